@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(berth VERSION 0.1.0 DESCRIPTION "A resumable upload server" LANGUAGES CXX)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  message(FATAL_ERROR "g++ 12 destroys temporaries twice in a co_await expression. "
+                      "Build with clang (the presets do) or g++ 13 or later.")
+endif()
+
+option(BERTH_TESTS "Build the tests and the benchmark" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+include(cmake/dependencies.cmake)
+include(cmake/folder.cmake)
+
+add_subdirectory(messages)
+add_subdirectory(config)
+add_subdirectory(persistence/metadata)
+add_subdirectory(persistence/content)
+add_subdirectory(actors)
+add_subdirectory(io)
+
+if(BERTH_TESTS)
+  add_subdirectory(tests)
+endif()

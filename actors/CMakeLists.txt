@@ -1,0 +1,1 @@
+berth_folder(actors PUBLIC berth_metadata berth_content)

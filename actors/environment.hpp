@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "actors/ports.hpp"
+#include "messages/lifecycle.hpp"
+#include "persistence/metadata/metadata_store.hpp"
+
+namespace berth {
+
+/// The numbers that the actors go by.
+struct policy {
+  lifetimes times;
+  std::uint64_t max_size = std::uint64_t{1} << 40;
+  std::size_t max_metadata_bytes = 8192;
+  std::size_t max_parts = 1000;
+  /// Creations a second for each tenant on this node, with a burst of as many. Zero is no limit.
+  std::uint32_t creation_rate = 0;
+  std::uint32_t anonymous_creation_rate = 0;
+  /// A long request commits after so many bytes, or so much time.
+  std::uint64_t checkpoint_bytes = std::uint64_t{256} << 20;
+  duration checkpoint_interval = std::chrono::seconds{5};
+  /// How long a request waits for a verdict.
+  duration verdict_wait = std::chrono::seconds{25};
+  /// The beat of all timed work.
+  duration tick = std::chrono::milliseconds{500};
+  /// A session without a writer leaves memory after this.
+  duration session_idle = std::chrono::seconds{5};
+  duration reconcile_interval = std::chrono::minutes{10};
+  std::size_t max_sessions = 100'000;
+  std::size_t check_concurrency = 4;
+  /// How many large writes, hashes and assemblies run at once.
+  std::size_t transfer_concurrency = 16;
+  /// No other node uses the stores. So leases from before the start are void, and the token of a
+  /// creation can be kept for the first writer.
+  bool single_node = false;
+};
+
+/// All that one node's actors are given. It outlives them and their blocking work.
+struct environment {
+  policy limits;
+  metadata_store& metadata;
+  content_store& content;
+  executor& blocking;
+  authenticator& credentials;
+  observer& watcher;
+  /// This node's clock. Leases, claims and expiry go by the database's.
+  std::function<timestamp()> now;
+  /// So many unguessable bytes. Called from any thread.
+  std::function<std::string(std::size_t)> random;
+  std::vector<std::shared_ptr<check>> checks;
+  /// Null without hooks.
+  gatekeeper* hooks = nullptr;
+};
+
+}  // namespace berth

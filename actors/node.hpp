@@ -1,0 +1,41 @@
+#pragma once
+
+#include <caf/actor_system.hpp>
+#include <functional>
+#include <memory>
+
+#include "actors/environment.hpp"
+#include "messages/interfaces.hpp"
+
+namespace berth {
+
+struct crew;
+
+/// One server's actors, as front ends and tests see them. Calls may come from any thread.
+class node {
+ public:
+  /// Starts the supervisor, which starts the others.
+  node(caf::actor_system& system, const environment& env);
+  /// Ends the actors at once, as a crash would. They go when the scheduler next runs them.
+  ~node();
+  node(const node&) = delete;
+  node& operator=(const node&) = delete;
+
+  /// Ask anew for each request: the supervisor replaces an actor that has crashed.
+  admission_actor admission() const;
+
+  /// Runs blocking work, such as a query of the management API, on a worker. `then` is called on
+  /// any thread, with the `failure` that the work threw, or `overloaded`.
+  void run_blocking(std::function<void()> work, std::function<void(result<>)> then) const;
+
+  /// Refuses new work with `draining`, lets writers commit what they have, then calls `then`.
+  void drain(std::function<void()> then) const;
+
+  /// The handles of all long-lived actors, for tests that crash them.
+  const crew& actors() const { return *crew_; }
+
+ private:
+  std::shared_ptr<crew> crew_;
+};
+
+}  // namespace berth

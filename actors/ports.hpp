@@ -1,0 +1,103 @@
+#pragma once
+
+// What the actors need from outside, besides the stores. Tests and the simulation pass their own.
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "messages/principal.hpp"
+#include "persistence/content/content_store.hpp"
+
+namespace berth {
+
+/// Runs blocking work off the actors' threads, each piece at once and beside the others. The
+/// workers bound how much is posted.
+class executor {
+ public:
+  virtual ~executor() = default;
+  virtual void post(std::function<void()> work) = 0;
+};
+
+/// Turns a credential into a principal. Both calls throw `unauthenticated` for a bad one.
+class authenticator {
+ public:
+  virtual ~authenticator() = default;
+  /// Never blocks. Empty if the answer needs `look_up`.
+  virtual std::optional<principal> recognize(const std::string& credential) = 0;
+  /// Blocks, on any thread. Throws `unavailable` if it cannot tell.
+  virtual principal look_up(const std::string& credential) = 0;
+};
+
+/// The application's say in creation and termination. Calls block, on any thread, and throw
+/// `refused` or `unavailable`.
+class gatekeeper {
+ public:
+  virtual ~gatekeeper() = default;
+  /// May change the draft's id, metadata and origin. Gives what to add to the answer, or null.
+  virtual std::shared_ptr<const hook_reply> before_create(const caller& from, upload& draft) = 0;
+  virtual bool guards_termination() const = 0;
+  virtual void before_terminate(const caller& from, const upload& row) = 0;
+};
+
+/// One step of verification (C6).
+class check {
+ public:
+  virtual ~check() = default;
+  /// Never blocks.
+  virtual bool applies_to(const upload& row) const = 0;
+  /// Blocks, on any thread, within a time limit of its own. Returning approves. Throwing `rejected`
+  /// refuses for good; any other error is no answer, and the upload waits.
+  virtual void examine(const upload& row, content_reader& content) = 0;
+};
+
+/// Something that the actors did or met. The server logs and counts these, and the simulation
+/// proves with them that it reaches each branch.
+enum class probe : std::uint8_t {
+  created,
+  creation_compensated,
+  compensation_failed,
+  takeover,
+  sealed,
+  stale_token_refused,
+  append_failed,
+  conflict,
+  assembled,
+  check_unanswered,
+  rejected,
+  published,
+  finish_interrupted,
+  ambiguous_completion,
+  actor_crashed,
+  recovery_resumed,
+  recovery_published_source,
+  recovery_found_published,
+  recovery_found_lost,
+  recovery_parked,
+  recovery_postponed,
+  recovery_held_in_memory,
+  expired,
+  purged,
+  purge_failed,
+  stale_claim_reclaimed,
+  forgotten,
+  stray_removed,
+  scan_failed,
+  event_delivered,
+  event_postponed,
+};
+inline constexpr std::size_t probe_count = static_cast<std::size_t>(probe::event_postponed) + 1;
+
+/// The enumerator's own name, such as `stale_claim_reclaimed`.
+std::string_view name_of(probe what);
+
+/// Called from any thread.
+class observer {
+ public:
+  virtual ~observer() = default;
+  /// `id` is empty if no one upload is concerned.
+  virtual void note(probe what, const upload_id& id, std::string_view detail) = 0;
+};
+
+}  // namespace berth

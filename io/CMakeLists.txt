@@ -1,0 +1,5 @@
+add_subdirectory(http)
+add_subdirectory(outbound)
+add_subdirectory(console)
+add_subdirectory(remote)
+add_subdirectory(cli)

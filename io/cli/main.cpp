@@ -1,0 +1,5 @@
+#include "io/cli/commands.hpp"
+
+int main(int argc, char** argv) {
+  return berth::cli::run(argc, argv);
+}

@@ -1,0 +1,1 @@
+berth_folder(console PUBLIC berth_http PkgConfig::prometheus)

@@ -1,0 +1,2 @@
+berth_folder(http
+  PUBLIC berth_actors Boost::url OpenSSL::SSL nlohmann_json::nlohmann_json spdlog::spdlog)

@@ -1,0 +1,1 @@
+berth_folder(remote PUBLIC berth_actors caf::io caf::openssl)

@@ -1,0 +1,1 @@
+berth_folder(messages PUBLIC caf::core OpenSSL::Crypto Threads::Threads)

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace berth {
+
+/// Immutable content, passed by reference count. Its buffer is free when the last copy goes.
+struct bytes {
+  std::shared_ptr<const void> owner;
+  std::string_view view;
+
+  static bytes of(std::string content) {
+    auto owner = std::make_shared<const std::string>(std::move(content));
+    return {.owner = owner, .view = *owner};
+  }
+};
+
+}  // namespace berth

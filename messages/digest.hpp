@@ -1,0 +1,56 @@
+#pragma once
+
+#include <openssl/sha.h>
+#include <openssl/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace berth {
+
+/// A SHA-256 whose state can be stored beside the offset, and continued by any node.
+class running_digest {
+ public:
+  /// `state` comes from `save`, or is empty for no bytes.
+  explicit running_digest(std::string_view state = {});
+  void update(std::string_view content);
+  /// Printable, and the same on every platform.
+  std::string save() const;
+  /// The 32 raw bytes of the digest so far. More updates may follow.
+  std::string value() const;
+
+ private:
+  SHA256_CTX context_{};
+};
+
+/// The 32 raw bytes of the SHA-256 of `content`.
+std::string sha256(std::string_view content);
+
+/// The 32 raw bytes of the HMAC-SHA-256 of `content`.
+std::string hmac_sha256(std::string_view key, std::string_view content);
+
+enum class checksum_algorithm : std::uint8_t { md5, sha1, sha256, sha512 };
+
+/// What a client states about the bytes of one request.
+struct checksum {
+  checksum_algorithm algorithm = checksum_algorithm::sha256;
+  std::string value;  ///< Raw bytes.
+  bool operator==(const checksum&) const = default;
+};
+
+/// Computes a `checksum`.
+class running_checksum {
+ public:
+  explicit running_checksum(checksum_algorithm algorithm);
+  void update(std::string_view content);
+  /// Ends the computation.
+  checksum finish();
+
+ private:
+  checksum_algorithm algorithm_;
+  std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_;
+};
+
+}  // namespace berth

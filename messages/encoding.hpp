@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace berth {
+
+std::string to_hex(std::string_view raw);
+std::optional<std::string> from_hex(std::string_view text);
+
+/// The standard alphabet, padded. Decoding accepts missing padding, and nothing else irregular.
+std::string to_base64(std::string_view raw);
+std::optional<std::string> from_base64(std::string_view text);
+
+/// Text fit for a log line or a database: control characters and broken UTF-8 become `?`, and
+/// anything past `limit` bytes is cut at a character's boundary.
+std::string printable(std::string_view text, std::size_t limit = 1024);
+
+}  // namespace berth

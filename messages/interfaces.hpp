@@ -1,0 +1,75 @@
+#pragma once
+
+// The typed actors that front ends talk to. Every request is answered exactly once.
+
+#include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/typed_actor.hpp>
+
+#include "messages/requests.hpp"
+#include "messages/result.hpp"
+
+namespace berth {
+
+template <class Request, class Answer>
+using answers = typename caf::replies_to<Request>::template with<result<Answer>>;
+
+/// A session, as the holder of its lease sees it. A token that is not the current one is refused
+/// with `stale_token`. After any error the lease is over, and nothing needs to be released.
+using writer_actor = caf::typed_actor<
+    // Adds bytes, in the order sent. The answer gives back credit and promises no durability. At
+    // most `append_window_bytes` may be unanswered. Small appends are answered at once.
+    answers<append_bytes, done>,
+    // Makes all that was appended durable, unless it has a checksum, and extends the lease.
+    answers<renew_lease, snapshot>,
+    // Commits and ends the lease; it may follow unanswered appends, and then repeats their error.
+    // At full length it finalizes and waits, so the row is complete or short of its length.
+    // Otherwise: `verifying`, `ambiguous_completion`, `rejected` or `digest_mismatch`.
+    answers<release_writer, snapshot>>;
+
+inline constexpr std::size_t append_window_bytes = std::size_t{8} << 20;
+
+/// An upload, with the lease if one was asked for and bytes can still be added.
+struct opened {
+  snapshot row;
+  /// Null without a lease. Its holder uses `row->token`, and must end with `release_writer`.
+  writer_actor writer;
+  /// What a `pre-create` hook adds to the answer, or null.
+  std::shared_ptr<const hook_reply> reply;
+};
+
+/// The one door to the actors. Each message is authorized before anything else happens (C1).
+using admission_actor = caf::typed_actor<
+    // Without `write`, an empty upload or a concatenation of finished parts waits for its verdict.
+    // A concatenation of unfinished parts is answered at once, as UPLOADING.
+    answers<create_upload, opened>,
+    // Gives a new token. On a finishing upload it waits for the verdict. A complete upload gives
+    // no writer, or `already_complete` if the intent has bytes.
+    answers<acquire_writer, opened>,
+    // Fences a live writer and gives an offset to resume from, or waits for the verdict. The row is
+    // complete, short of its length, or a concatenation of unfinished parts. Else `gone`,
+    // `verifying` or `ambiguous_completion`.
+    answers<probe_upload, snapshot>,
+    // Reads the row in any state, and disturbs nobody.
+    answers<inspect_upload, snapshot>,
+    // Cancels or deletes.
+    answers<cancel_upload, done>,
+    // Opens READY content (C7). Else `not_ready` or `gone`.
+    answers<open_download, download>,
+    // Checks a credential for a request that is not about one upload.
+    answers<authenticate, principal>>;
+
+}  // namespace berth
+
+// These never cross the wire, and CAF prints none of their content.
+template <class T>
+struct caf::allowed_unsafe_message_type<berth::result<T>> : std::true_type {};
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::append_bytes)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::renew_lease)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::release_writer)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::create_upload)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::acquire_writer)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::probe_upload)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::inspect_upload)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::cancel_upload)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::open_download)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::authenticate)

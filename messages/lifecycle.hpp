@@ -1,0 +1,94 @@
+#pragma once
+
+// Every way in which an upload's row may change. The rules are pure: each gets the row and the
+// database's time, changes the row, or refuses by throwing `failure`.
+
+#include <chrono>
+
+#include "messages/upload.hpp"
+
+namespace berth {
+
+struct lifetimes {
+  /// An upload expires so long after its last byte, or after its creation if it has none.
+  duration idle = std::chrono::hours{24};
+  duration unstarted = std::chrono::hours{1};
+  /// The row of an ended upload is kept so long.
+  duration history = std::chrono::days{30};
+  /// A lease or a cleanup claim lapses so long after it was last renewed.
+  duration lease = std::chrono::seconds{15};
+};
+
+/// The acknowledged bytes of an upload: what a writer commits.
+struct progress {
+  std::uint64_t offset = 0;
+  staging staged;
+  std::string digest_state;
+};
+
+/// The error for any request to write to an upload that has ended or is in conflict.
+error refusal_for(const upload& row);
+
+namespace rules {
+
+// Rules that take a token refuse any but the row's own with `stale_token`.
+
+/// Fills in a new row, whose first token belongs to its creator.
+void create(upload& row, timestamp now, const lifetimes& times);
+
+/// Raises the token for a new writer, and seals what a writer before it left open.
+void acquire(upload& row, timestamp now, const lifetimes& times, bool take_over);
+/// Raises the token over a writer that has not released, and seals. Otherwise changes nothing.
+void fence(upload& row, timestamp now);
+/// Sets a deferred length, or checks a repeated one.
+void declare_length(upload& row, std::uint64_t length);
+/// Records the client's digest, or checks a repeated one. An empty one changes nothing.
+void declare_digest(upload& row, const std::string& digest);
+/// Sets aside at least so many bytes for an upload of deferred length.
+void reserve(upload& row, fencing_token token, std::uint64_t bytes);
+/// Extends the lease. With `active`, bytes have arrived, which also puts off expiry.
+void renew(upload& row, timestamp now, const lifetimes& times, fencing_token token, bool active);
+/// Commits offset, segments and digest state together.
+void advance(upload& row, timestamp now, const lifetimes& times, fencing_token token,
+             const progress& made);
+/// A clean release: the staged length is durably the offset. A finishing upload keeps its lease.
+void release(upload& row, fencing_token token);
+void mark_conflict(upload& row, timestamp now, fencing_token token, const std::string& reason);
+
+/// A part at full length becomes HELD.
+void hold(upload& row, timestamp now, fencing_token token);
+/// Keeps a HELD part from cleanup while a concatenation reads it. `first` counts a new reader.
+void pin(upload& row, timestamp now, const lifetimes& times, bool first);
+void unpin(upload& row);
+/// Records the source and the server's digest (C5), which must equal the running one.
+void begin_verifying(upload& row, timestamp now, fencing_token token, const source& made,
+                     const std::string& digest);
+/// Records the verifier's approval (C6).
+void approve(upload& row, timestamp now, fencing_token token);
+void reject(upload& row, timestamp now, fencing_token token, const error& cause);
+void mark_ready(upload& row, timestamp now, fencing_token token);
+
+/// Raises the token of a finishing upload for a new owner. Unless `force`, a live lease refuses
+/// with `lease_held`. A PUBLISHING upload enters the recovery queue.
+void adopt(upload& row, timestamp now, const lifetimes& times, bool force);
+/// Gives up the lease of a finishing upload until a later try, with back-off.
+void postpone(upload& row, timestamp now, fencing_token token, const std::string& reason);
+void park(upload& row, timestamp now, fencing_token token, const std::string& reason);
+void mark_lost(upload& row, timestamp now, fencing_token token);
+/// An operator makes an entry of the recovery queue due now, parked or not.
+void retry_recovery(upload& row, timestamp now, const std::string& who);
+/// An operator gives up on an entry of the recovery queue. The upload is LOST.
+void abandon_recovery(upload& row, timestamp now, const std::string& who);
+
+// Cleanup claims (C9). Each raises the token, and cannot be undone.
+
+/// Cancels an unfinished upload, or deletes a READY one.
+void terminate(upload& row, timestamp now, const lifetimes& times);
+/// Claims an upload that is due for the cleaner: it has expired, or it has ended and no claim on it
+/// is live. Else `lease_held`.
+void claim(upload& row, timestamp now, const lifetimes& times);
+/// The content is durably removed. This releases the quota.
+void finish_cleanup(upload& row, timestamp now, const lifetimes& times, fencing_token token);
+
+}  // namespace rules
+}  // namespace berth

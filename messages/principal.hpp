@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "messages/upload.hpp"
+
+namespace berth {
+
+/// An HTTP request as hooks see it.
+struct request_summary {
+  std::string method;
+  std::string uri;
+  std::string remote_address;
+  std::vector<std::pair<std::string, std::string>> headers;
+};
+
+/// Who says they are asking.
+struct caller {
+  /// An API key, a JWT, a grant or a link's signature. Empty for an anonymous caller.
+  std::string credential;
+  /// Null unless hooks are configured.
+  std::shared_ptr<const request_summary> request;
+};
+
+enum class scope : std::uint8_t {
+  upload = 1,  ///< Create, resume and append; see the status; cancel an unfinished upload.
+  read = 2,    ///< Download, and see the status.
+  remove = 4,  ///< Cancel or delete any upload.
+  list = 8,    ///< List uploads, and see usage.
+  share = 16,  ///< Mint grants and download links.
+  admin = 32,  ///< All of these in every tenant; keys, tenants and recovery.
+};
+
+/// What a backend allows a browser or phone.
+struct grant {
+  restrictions allowed;
+  std::uint64_t max_count = 1;
+  /// Set on each upload, over what the client sends.
+  upload_metadata metadata;
+  /// Ends new uploads, and not the resuming of those that the grant began.
+  timestamp expires_at{};
+};
+
+inline constexpr std::string_view anonymous_tenant = "anonymous";
+
+/// Who is asking, once the credential has been checked.
+struct principal {
+  std::string tenant;
+  /// A set of `scope` bits.
+  std::uint8_t scopes = 0;
+  /// Names the key or subject in logs and histories. Never a secret.
+  std::string name;
+  /// Confines the principal to the uploads that this grant began.
+  std::shared_ptr<const grant> granted;
+  /// Confines the principal to one upload, as a download link does.
+  std::optional<upload_id> only;
+
+  bool has(scope needed) const {
+    return (scopes & (static_cast<unsigned>(needed) | static_cast<unsigned>(scope::admin))) != 0;
+  }
+
+  /// To anyone else an upload does not exist.
+  bool sees(const upload& row) const {
+    if (has(scope::admin)) return true;
+    return row.tenant == tenant && (!only || *only == row.id) &&
+           (!granted || granted->allowed.grant_id == row.allowed.grant_id);
+  }
+};
+
+}  // namespace berth

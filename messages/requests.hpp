@@ -1,0 +1,118 @@
+#pragma once
+
+// What front ends say to the actors. `interfaces.hpp` pairs each message with its answer.
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "messages/bytes.hpp"
+#include "messages/digest.hpp"
+#include "messages/principal.hpp"
+#include "messages/upload.hpp"
+
+namespace berth {
+
+class content_reader;
+
+/// An upload's row as it was at one moment.
+using snapshot = std::shared_ptr<const upload>;
+
+/// What a writer states before its first byte.
+struct write_intent {
+  /// How many bytes will come, if that is known. Too many are refused before the first is read.
+  std::optional<std::uint64_t> size;
+  /// Computed over the writer's bytes. With any, they commit whole or not at all.
+  std::vector<checksum_algorithm> checksums;
+};
+
+struct create_upload {
+  caller from;
+  /// Empty if deferred, and for a concatenation.
+  std::optional<std::uint64_t> length;
+  upload_metadata metadata;
+  upload_kind kind = upload_kind::plain;
+  std::vector<upload_id> parts;
+  std::string concat_header;
+  /// The raw SHA-256 of the whole upload, or empty.
+  std::string client_digest;
+  /// A repeat with the same key gives the same upload, and a writer only if it has no bytes yet.
+  std::string idempotency_key;
+  /// Asks for a writer with the new upload.
+  std::optional<write_intent> write;
+  /// Keeps the id that the upload had in another server. Needs the `admin` scope.
+  std::optional<upload_id> id;
+  /// Creates the upload for another tenant. Needs the `admin` scope.
+  std::string tenant;
+};
+
+struct acquire_writer {
+  caller from;
+  upload_id id;
+  /// Replaces a live writer, where false is refused with `lease_held`.
+  bool take_over = true;
+  /// Refuses with `offset_mismatch` unless the upload stands here.
+  std::optional<std::uint64_t> offset;
+  /// Declares a deferred length, or repeats a known one.
+  std::optional<std::uint64_t> length;
+  /// The raw SHA-256 of the whole upload, or empty.
+  std::string client_digest;
+  write_intent intent;
+};
+
+struct append_bytes {
+  fencing_token token{};
+  bytes content;
+};
+
+struct renew_lease {
+  fencing_token token{};
+};
+
+/// How a writer's bytes ended.
+enum class ending : std::uint8_t {
+  whole,    ///< As announced. At full length the upload is finalized.
+  last,     ///< As announced, and the upload ends here: this settles a deferred length.
+  cut,      ///< The sender broke off. Its bytes are kept unless they had a checksum.
+  discard,  ///< The request was bad. Bytes that are not yet committed are dropped.
+};
+
+struct release_writer {
+  fencing_token token{};
+  ending how = ending::whole;
+  /// Each must use an algorithm of the `write_intent`.
+  std::vector<checksum> checksums;
+  /// The raw SHA-256 of the whole upload, or empty.
+  std::string client_digest;
+};
+
+struct probe_upload {
+  caller from;
+  upload_id id;
+};
+
+struct inspect_upload {
+  caller from;
+  upload_id id;
+};
+
+struct cancel_upload {
+  caller from;
+  upload_id id;
+};
+
+struct open_download {
+  caller from;
+  upload_id id;
+};
+
+struct download {
+  snapshot row;
+  std::shared_ptr<content_reader> content;
+};
+
+struct authenticate {
+  caller from;
+};
+
+}  // namespace berth

@@ -1,0 +1,79 @@
+#include "messages/upload.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+
+namespace berth {
+namespace {
+
+constexpr auto state_names = std::to_array<std::string_view>(
+    {"UPLOADING", "VERIFYING", "PUBLISHING", "READY", "HELD", "CONFLICT", "REJECTED", "CANCELLED",
+     "EXPIRED", "DELETED", "LOST"});
+
+}  // namespace
+
+std::string_view name_of(upload_state state) {
+  return state_names.at(static_cast<std::size_t>(state));
+}
+
+std::optional<upload_state> parse_state(std::string_view name) {
+  for (std::size_t i = 0; i < state_names.size(); ++i)
+    if (name.size() == state_names[i].size() &&
+        strncasecmp(name.data(), state_names[i].data(), name.size()) == 0)
+      return static_cast<upload_state>(i);
+  return std::nullopt;
+}
+
+std::string_view name_of(upload_kind kind) {
+  constexpr auto names = std::to_array<std::string_view>({"plain", "part", "concatenation"});
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+bool is_finishing(const upload& row) {
+  if (row.state == upload_state::uploading)
+    return row.kind == upload_kind::concatenation || row.length == row.offset;
+  return row.state == upload_state::verifying || row.state == upload_state::publishing;
+}
+
+bool is_complete(const upload& row) {
+  return row.state == upload_state::ready || row.state == upload_state::held;
+}
+
+bool has_ended(const upload& row) {
+  return row.state >= upload_state::rejected;
+}
+
+bool can_expire(const upload& row) {
+  return !has_ended(row) && row.state != upload_state::publishing &&
+         row.state != upload_state::ready;
+}
+
+bool is_ambiguous(const upload& row) {
+  return row.state == upload_state::publishing && row.recovery.has_value();
+}
+
+usage usage_of(const upload& row) {
+  if (row.purged || row.state == upload_state::conflict) return {};
+  const bool receiving = row.state == upload_state::uploading;
+  const std::uint64_t unwritten = row.reserved - std::min(row.reserved, row.offset);
+  return {.bytes = static_cast<std::int64_t>(row.reserved),
+          .open_uploads = receiving || is_finishing(row) ? 1 : 0,
+          .pending_bytes = receiving ? static_cast<std::int64_t>(unwritten) : 0};
+}
+
+std::optional<timestamp> recovery_due_at(const upload& row) {
+  if (!is_finishing(row) || (row.recovery && row.recovery->parked)) return std::nullopt;
+  return row.lease_until;
+}
+
+std::optional<timestamp> cleanup_due_at(const upload& row) {
+  if (row.purged) return row.expires_at;
+  if (has_ended(row)) return row.lease_until;
+  if (!can_expire(row)) return std::nullopt;
+  // A lease delays expiry only for a writer, whose latest bytes the row may not show yet.
+  return std::max({row.expires_at, row.pinned_until, row.writing ? row.lease_until : timestamp{}});
+}
+
+}  // namespace berth

@@ -1,0 +1,173 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/error.hpp"
+#include "messages/history.hpp"
+#include "messages/ids.hpp"
+#include "messages/metadata.hpp"
+
+namespace berth {
+
+enum class upload_state : std::uint8_t {
+  uploading,
+  verifying,
+  publishing,  ///< The recorded approval. It only goes forward.
+  ready,       ///< The only state that can be downloaded.
+  held,        ///< A finished part of a concatenation.
+  conflict,    ///< Staged content differs from its record, and is kept as found.
+  rejected,
+  cancelled,
+  expired,
+  deleted,
+  lost,
+};
+
+enum class upload_kind : std::uint8_t { plain, part, concatenation };
+
+/// `UPLOADING`, `READY` and so on.
+std::string_view name_of(upload_state state);
+/// Accepts any letter case.
+std::optional<upload_state> parse_state(std::string_view name);
+/// `plain`, `part` or `concatenation`.
+std::string_view name_of(upload_kind kind);
+
+/// A run of staged bytes, named by the token that began it.
+struct segment {
+  fencing_token token{};
+  std::uint64_t length = 0;
+  /// A writer may have gone on past `length`. Those bytes do not count, and nobody appends here.
+  bool sealed = false;
+  bool operator==(const segment&) const = default;
+};
+
+/// Where an upload's acknowledged bytes are. The lengths of the segments add up to its offset.
+struct staging {
+  std::vector<segment> segments;
+  /// How often a token was raised over a writer that had not released cleanly.
+  std::uint64_t seals = 0;
+  /// Printable text of the content store's own, such as a modification time or a list of parts.
+  std::string notes;
+  bool operator==(const staging&) const = default;
+};
+
+/// The closed and durable content that is verified, and the only one that may be published.
+struct source {
+  /// Names the staged object.
+  fencing_token token{};
+  /// As the content store found it.
+  std::uint64_t length = 0;
+  /// Printable text of the content store's own.
+  std::string notes;
+  bool operator==(const source&) const = default;
+};
+
+/// What a grant allows, fixed when the upload is made.
+struct restrictions {
+  std::string grant_id;
+  std::optional<std::uint64_t> max_size;
+  /// Media types such as `image/png` or `image/*`. Empty allows all.
+  std::vector<std::string> types;
+  bool operator==(const restrictions&) const = default;
+};
+
+/// An upload's place in the recovery queue.
+struct recovery_entry {
+  timestamp since{};
+  std::uint32_t attempts = 0;
+  /// Recovery cannot decide, and waits for an operator.
+  bool parked = false;
+  std::string last_error;
+  bool operator==(const recovery_entry&) const = default;
+};
+
+/// Why an upload ended, or is in conflict.
+struct verdict {
+  errc code = errc::rejected;
+  std::string reason;
+  bool operator==(const verdict&) const = default;
+};
+
+/// One row of the metadata store. Only the rules in `lifecycle.hpp` change it.
+struct upload {
+  upload_id id;
+  std::string tenant;
+  upload_kind kind = upload_kind::plain;
+  upload_metadata metadata;
+  /// Of a concatenation: its parts in order, and the `Upload-Concat` header that listed them.
+  std::vector<upload_id> parts;
+  std::string concat_header;
+  restrictions allowed;
+  /// Unique in the tenant, or empty.
+  std::string idempotency_key;
+  /// Printable text that describes the creating request to hooks, or empty.
+  std::string origin;
+
+  upload_state state = upload_state::uploading;
+  std::optional<verdict> outcome;
+
+  fencing_token token{};
+  /// The token's holder may have staged bytes beyond the offset.
+  bool writing = false;
+  /// Until then the token's holder is taken to be at work, and background actors leave it alone.
+  timestamp lease_until{};
+
+  std::optional<std::uint64_t> length;
+  /// The quota and space set aside: the length, or more than the offset while that is deferred.
+  std::uint64_t reserved = 0;
+  std::uint64_t offset = 0;
+  staging staged;
+  /// The saved `running_digest` of the bytes before the offset.
+  std::string digest_state;
+  /// Raw SHA-256 values, or empty: what the client expects, and what the server found.
+  std::string client_digest;
+  std::string digest;
+  std::optional<source> approved_source;
+
+  /// How many concatenations read this part, and when their pins lapse.
+  std::uint32_t pins = 0;
+  timestamp pinned_until{};
+  std::optional<recovery_entry> recovery;
+  /// The upload has ended, and its content is removed.
+  bool purged = false;
+
+  timestamp created_at{};
+  timestamp updated_at{};
+  /// When it expires, if its state can. Once it is purged: when its row is forgotten.
+  timestamp expires_at{};
+  upload_history history;
+
+  bool operator==(const upload&) const = default;
+};
+
+/// All bytes are in (or all parts are named) and the verdict is open.
+bool is_finishing(const upload& row);
+/// READY or HELD: what clients are told is success.
+bool is_complete(const upload& row);
+/// REJECTED, CANCELLED, EXPIRED, DELETED or LOST: claimed for cleanup, irreversibly.
+bool has_ended(const upload& row);
+/// UPLOADING, VERIFYING, HELD or CONFLICT.
+bool can_expire(const upload& row);
+/// PUBLISHING, and in the hands of recovery (C8).
+bool is_ambiguous(const upload& row);
+
+/// What an upload costs its tenant. A store keeps each tenant's sum in step with its rows, so
+/// quota is taken and released exactly once.
+struct usage {
+  std::int64_t bytes = 0;
+  std::int64_t open_uploads = 0;
+  /// Space that is promised and not yet written.
+  std::int64_t pending_bytes = 0;
+  bool operator==(const usage&) const = default;
+};
+usage usage_of(const upload& row);
+
+/// When the recovery actor should look at an upload next, if ever.
+std::optional<timestamp> recovery_due_at(const upload& row);
+/// When the cleaner should look at an upload next, if ever.
+std::optional<timestamp> cleanup_due_at(const upload& row);
+
+}  // namespace berth

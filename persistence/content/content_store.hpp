@@ -1,0 +1,161 @@
+#pragma once
+
+// Where bytes live. All calls block, and throw `failure`: `content_conflict` if staged content
+// differs from its record, `no_space`, or else `unavailable`. A store may be called from any
+// thread. A writer, reader or batch is used by one thread at a time.
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "messages/requests.hpp"
+
+namespace berth {
+
+/// Adds bytes under one token. Destroying it touches no content, and is quick.
+class content_writer {
+ public:
+  virtual ~content_writer() = default;
+
+  /// Nothing is durable before `content_batch::settle`. After a failure, the writer is only fit
+  /// for `undo`.
+  virtual void write(std::span<const bytes> chunks) = 0;
+
+  /// Drops what was written since the last settle. The next settle makes that durable. The caller
+  /// knows that the last settle was committed.
+  virtual void undo() = 0;
+
+  /// How many more bytes may be written before a settle has to be committed.
+  virtual std::uint64_t headroom() const { return UINT64_MAX; }
+};
+
+/// Reads content that does not change.
+class content_reader {
+ public:
+  virtual ~content_reader() = default;
+
+  /// Fills `buffer`, or as much as is left. Reading on from the last call is the fast way.
+  virtual std::size_t read(std::uint64_t offset, std::span<char> buffer) = 0;
+
+  /// An open file that holds exactly the content, for `sendfile`. It belongs to the reader.
+  virtual std::optional<int> descriptor() const { return std::nullopt; }
+
+  /// A short-lived URL that serves the content with these headers, if downloads are redirected.
+  /// Does not block.
+  virtual std::optional<std::string> redirect(std::string_view /*content_type*/,
+                                              std::string_view /*disposition*/) const {
+    return std::nullopt;
+  }
+};
+
+/// What a writer does after a settle.
+enum class settling : std::uint8_t {
+  checkpoint,  ///< Goes on.
+  release,     ///< Nothing. The length is durably the offset, so the next writer may continue.
+  finish,      ///< Nothing, and the upload is at its full length.
+};
+
+struct settled {
+  staging staged;
+  /// After `finish`, if the staged content needs no assembly and no second reading.
+  std::optional<source> whole;
+};
+
+/// Work that shares its syncs. What a call did counts only once `commit` has returned. A call that
+/// throws does not disturb the others; a failed `commit` concerns them all.
+class content_batch {
+ public:
+  virtual ~content_batch() = default;
+
+  /// Makes the writer's bytes durable, names included. The writer outlives the batch.
+  virtual settled settle(content_writer& writer, settling next) = 0;
+
+  /// Gives the approved source its public name, and never replaces what has that name.
+  virtual void publish(const upload& row) = 0;
+
+  /// Makes a publish durable that another process may have left unsynced.
+  virtual void confirm(const upload& row) = 0;
+
+  /// Removes the staged names that the row refers to, then the published one. Repeatable.
+  virtual void remove(const upload& row) = 0;
+
+  virtual void commit() = 0;
+};
+
+/// A source, and the raw SHA-256 of what was read to make it. Empty if nothing had to be read.
+struct prepared {
+  source made;
+  std::string digest;
+};
+
+/// Where the content of a PUBLISHING upload is.
+enum class whereabouts : std::uint8_t { staged, published, missing };
+
+/// Something in the staging area.
+struct staged_name {
+  upload_id id;
+  fencing_token token{};
+  /// The store's own name for it.
+  std::string name;
+};
+
+/// Gets names in batches of bounded size, and returns false to stop.
+template <class Name>
+using visitor = std::function<bool(std::span<const Name>)>;
+
+class content_store {
+ public:
+  virtual ~content_store() = default;
+
+  /// Opens a writer for the row's token, at its offset. It continues an unsealed last segment,
+  /// which must have exactly its recorded length (C4), or else makes a new one. It holds no
+  /// descriptor until its first write.
+  virtual std::unique_ptr<content_writer> open_writer(const upload& row) = 0;
+
+  virtual std::unique_ptr<content_batch> begin() = 0;
+
+  /// How many operations are worth putting in one batch.
+  virtual std::size_t batch_limit() const = 0;
+
+  /// Makes a closed and durable source of the staged content of `pieces`: the row itself, or the
+  /// parts of a concatenation. What is assembled is named by the row's token.
+  virtual prepared prepare(const upload& row, std::span<const snapshot> pieces) = 0;
+
+  /// Reads the row's `approved_source`, before it is published.
+  virtual std::unique_ptr<content_reader> read_source(const upload& row) = 0;
+
+  /// Reads published content. Throws `content_conflict` if it is missing or has another length.
+  virtual std::unique_ptr<content_reader> read_published(const upload& row) = 0;
+
+  /// Looks for the source first and the destination last, so that a concurrent publish is never
+  /// taken for a loss. `published` if anything has the public name.
+  virtual whereabouts locate(const upload& row) = 0;
+
+  /// Throws `content_conflict` unless the row's segments are as recorded. Changes nothing.
+  virtual void check_staged(const upload& row) = 0;
+
+  virtual void list_staged(const visitor<staged_name>& visit) = 0;
+  virtual void list_published(const visitor<std::string>& visit) = 0;
+  /// Whether the row's segments or source use this name.
+  virtual bool refers_to(const upload& row, const staged_name& name) const = 0;
+  virtual void discard(const staged_name& name) = 0;
+
+  /// The space that may still be promised, if the store has a limit.
+  virtual std::optional<std::uint64_t> room() = 0;
+
+  /// Read afresh at each call. Empty if the store has none.
+  virtual std::string store_id() = 0;
+  /// Durably gives the store an id, unless it has one.
+  virtual void adopt_store_id(const std::string& id) = 0;
+
+  /// Where an application finds published content, in the form of tusd's `Storage` field.
+  virtual std::vector<std::pair<std::string, std::string>> address_of(const upload& row) const = 0;
+};
+
+/// The raw SHA-256 of all that a reader holds.
+std::string digest_of(content_reader& reader);
+
+}  // namespace berth

@@ -1,0 +1,58 @@
+#pragma once
+
+// The seam between SQL that is written once and the thin drivers beneath it. All calls block and
+// throw `failure`: `unavailable` or `no_space` if nothing was changed, else `outcome_unknown`.
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "messages/ids.hpp"
+
+namespace berth::sql {
+
+/// Text is printable UTF-8 without NUL. Other bytes are stored in hex or base64.
+using value = std::variant<std::monostate, std::int64_t, std::string>;
+using row = std::vector<value>;
+
+struct statement {
+  /// Lives as long as the program, and is prepared once for each connection. Parameters are `$1`,
+  /// `$2` and so on. A driver drops a closing ` FOR UPDATE` that it does not need.
+  std::string_view text;
+  std::vector<value> parameters;
+};
+
+/// What a statement selected or returned. To learn whether a write matched, use `RETURNING`.
+using rows = std::vector<row>;
+
+class connection {
+ public:
+  virtual ~connection() = default;
+
+  /// Runs statements in order, in one round trip.
+  virtual std::vector<rows> run_all(std::span<const statement> statements) = 0;
+
+  rows run(const statement& one) { return std::move(run_all({&one, 1}).front()); }
+
+  /// The database's clock.
+  virtual timestamp now() = 0;
+};
+
+class database {
+ public:
+  virtual ~database() = default;
+
+  /// Runs `work` in one transaction, and commits durably. If it throws, nothing is changed. After a
+  /// deadlock it is run again.
+  virtual void write(const std::function<void(connection&)>& work) = 0;
+
+  /// Runs plain reads, which wait for no writer.
+  virtual void read(const std::function<void(connection&)>& work) = 0;
+};
+
+}  // namespace berth::sql

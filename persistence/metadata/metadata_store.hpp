@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "messages/requests.hpp"
+#include "messages/result.hpp"
+
+namespace berth {
+
+/// One rule of the lifecycle, for one upload.
+struct change {
+  upload_id id;
+  /// The rule starts from an empty row, and the result is inserted.
+  bool creates = false;
+  /// Gets the row, locked, and the database's time. It refuses by throwing `failure`. It is pure,
+  /// and may be called again if the transaction is retried.
+  std::function<void(upload& row, timestamp now)> rule;
+  /// For a creation under a grant: how many uploads other than parts the grant may have. All its
+  /// parts together may reserve that many times its largest size.
+  std::optional<std::uint64_t> grant_count;
+};
+
+enum class duty : std::uint8_t { recovery, cleanup };
+
+/// The rows of all uploads. Calls block, may come from any thread, and throw `failure`:
+/// `unavailable` or `no_space` if nothing was changed, and `outcome_unknown` otherwise.
+class metadata_store {
+ public:
+  virtual ~metadata_store() = default;
+
+  /// Applies changes in order, in one durable transaction, and gives each one's row afterwards.
+  /// A refused change leaves no trace and does not disturb the others. With each row go its
+  /// tenant's usage and its events for the outbox. A rule that changes nothing writes nothing.
+  ///
+  /// Refusals, besides the rule's own: `not_found`; `duplicate` for a taken id; and for a change
+  /// that reserves more, `quota_exceeded` first, then `no_space` if all pending bytes would exceed
+  /// `room`. A creation whose idempotency key is taken gives the row that has it, unchanged.
+  virtual std::vector<result<snapshot>> apply(std::span<const change> changes,
+                                              std::optional<std::uint64_t> room) = 0;
+
+  /// A plain read of what is durable. Null if there is no such upload.
+  virtual snapshot find(const upload_id& id) = 0;
+
+  /// Uploads whose `recovery_due_at` or `cleanup_due_at` is at most `ahead` from now, earliest
+  /// first. Uses an index.
+  virtual std::vector<snapshot> due(duty which, duration ahead, std::size_t limit) = 0;
+
+  /// Removes the rows of those uploads that are purged.
+  virtual void forget(std::span<const upload_id> ids) = 0;
+
+  /// Made with the database, and shared with its content store.
+  virtual std::string store_id() = 0;
+};
+
+}  // namespace berth

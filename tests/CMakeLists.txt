@@ -1,0 +1,23 @@
+find_package(Catch2 REQUIRED)
+find_package(rapidcheck REQUIRED)
+enable_testing()
+
+add_subdirectory(support)
+
+# Makes the program `test_NAME` from the C++ sources in and below tests/FOLDER.
+function(berth_tests name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(sources)
+    add_executable(test_${name} ${sources})
+    target_link_libraries(test_${name} PRIVATE berth_test_main berth_support ${ARGN})
+    add_test(NAME ${name} COMMAND test_${name})
+  endif()
+endfunction()
+
+berth_tests(messages messages rapidcheck)
+berth_tests(config config berth_config)
+berth_tests(metadata persistence/metadata)
+berth_tests(content persistence/content)
+berth_tests(actors actors)
+berth_tests(http io/http berth_http rapidcheck)
+berth_tests(outbound io/outbound berth_outbound)
