@@ -1,0 +1,96 @@
+#pragma once
+
+// The one seam between the filesystem store and the operating system. All calls block, and throw
+// `failure`: `no_space`, or else `unavailable`. A directory may be called from any thread; a file
+// is used by one thread at a time.
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "messages/bytes.hpp"
+
+namespace berth {
+
+struct file_status {
+  std::uint64_t size = 0;
+  /// Changes when the content does.
+  std::int64_t modified_ns = 0;
+};
+
+/// Follows its inode through any rename or removal. Destroying it closes it, and syncs nothing.
+class open_file {
+ public:
+  virtual ~open_file() = default;
+
+  /// Writes all the chunks, one after another. After a failure, any part may have been written.
+  virtual void write(std::uint64_t offset, std::span<const bytes> chunks) = 0;
+  /// Fills `buffer`, unless the file ends first.
+  virtual std::size_t read(std::uint64_t offset, std::span<char> buffer) = 0;
+  virtual void truncate(std::uint64_t size) = 0;
+  virtual file_status status() = 0;
+
+  /// Makes the content and the size durable, but not the name. After a failure, what it covered
+  /// may be lost even if a later sync succeeds.
+  virtual void sync() = 0;
+
+  /// These two only shorten the next sync, and make nothing durable. A failure of either is a
+  /// failed sync.
+  virtual void start_write_back(std::uint64_t /*offset*/, std::uint64_t /*size*/) {}
+  virtual void await_write_back(std::uint64_t /*offset*/, std::uint64_t /*size*/) {}
+  /// A hint that these bytes need not stay in memory.
+  virtual void evict(std::uint64_t /*offset*/, std::uint64_t /*size*/) {}
+
+  virtual std::optional<int> descriptor() const { return std::nullopt; }
+};
+
+enum class open_mode : std::uint8_t { read, write };
+enum class rename_outcome : std::uint8_t { renamed, no_source, name_taken };
+
+struct disk_space {
+  std::uint64_t available = 0;
+  std::uint64_t total = 0;
+};
+
+/// A change of names is durable only after `sync`.
+class open_directory {
+ public:
+  virtual ~open_directory() = default;
+
+  /// Makes an empty file, open for writing. Null if the name is taken.
+  virtual std::unique_ptr<open_file> create(const std::string& name) = 0;
+  /// Never creates. Null if there is no such file.
+  virtual std::unique_ptr<open_file> open(const std::string& name, open_mode mode) = 0;
+  virtual std::optional<file_status> status(const std::string& name) = 0;
+
+  /// Never replaces, and a crash never leaves the file with neither name. The new name is durable
+  /// once `target` is synced. `target` comes from the same `file_system`.
+  virtual rename_outcome rename(const std::string& name, open_directory& target,
+                                const std::string& new_name) = 0;
+  /// False if there was no such file.
+  virtual bool remove(const std::string& name) = 0;
+  virtual void sync() = 0;
+
+  /// Visits the names, without `.` and `..`, until `visit` returns false. `visit` may remove files.
+  virtual void list(const std::function<bool(std::string_view name)>& visit) = 0;
+  virtual disk_space space() = 0;
+};
+
+class file_system {
+ public:
+  virtual ~file_system() = default;
+
+  /// Null if there is no such directory.
+  virtual std::unique_ptr<open_directory> open(const std::string& path) = 0;
+  /// Durably makes a directory and its parents, unless they exist.
+  virtual void make_directory(const std::string& path) = 0;
+};
+
+/// The operating system's.
+std::shared_ptr<file_system> posix_file_system();
+
+}  // namespace berth
