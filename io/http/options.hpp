@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/http/route.hpp"
+
+namespace berth::http {
+
+/// A request that has ended. The views last as long as the call that gets them.
+struct request_record {
+  std::string_view request_id;
+  /// Empty if no one upload is concerned.
+  std::string_view upload_id;
+  /// One of the standard methods, or `OTHER`. Fit to be a metric's label.
+  std::string_view method;
+  /// `create`, `append`, `offset`, `terminate`, `download`, `options`, a route's path, or `none`.
+  std::string_view route;
+  /// The client's address, as far as trusted proxies tell.
+  std::string_view client;
+  /// 499 if the client left before it was answered.
+  unsigned status = 0;
+  /// Of the bodies.
+  std::uint64_t bytes_received = 0;
+  std::uint64_t bytes_sent = 0;
+  std::chrono::microseconds elapsed{};
+  /// Null unless the answer was a problem document.
+  const error* cause = nullptr;
+};
+
+struct options {
+  /// An address or a name. Port 0 takes a free one.
+  std::string host = "127.0.0.1";
+  std::uint16_t port = 1080;
+  /// PEM files. With them the port speaks TLS.
+  std::string tls_certificate;
+  std::string tls_key;
+
+  /// Where uploads are made, as this server sees the path.
+  std::string base_path = "/files/";
+  /// What clients put before this server's paths. Empty takes it from each request.
+  std::string public_url;
+  /// Addresses or CIDR networks whose `Forwarded` and `X-Forwarded-*` headers count.
+  std::vector<std::string> trusted_proxies;
+  /// Origins such as `https://app.example.com` or `https://*.example.com`. Empty or `*` allows all.
+  std::vector<std::string> allowed_origins;
+
+  /// Announced to clients. The actors enforce it.
+  std::uint64_t max_size = std::uint64_t{1} << 40;
+  std::size_t max_header_bytes = std::size_t{64} << 10;
+  /// For a TLS handshake, and for a header from its first byte.
+  duration header_timeout = std::chrono::seconds{10};
+  /// Silence in a body, in either direction, and between requests.
+  duration body_timeout = std::chrono::seconds{60};
+  /// All body buffers together.
+  std::size_t buffer_bytes = std::size_t{128} << 20;
+  /// Zero is what the descriptor limit allows.
+  std::size_t max_connections = 0;
+  /// Fills `caller::request`, which hooks need.
+  bool describe_requests = false;
+
+  /// The first that matches is taken, and the base path goes before all.
+  std::vector<route> routes;
+  /// Called for each request, on its connection's thread. It must not block.
+  std::function<void(const request_record&)> observe;
+};
+
+}  // namespace berth::http

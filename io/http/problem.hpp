@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string_view>
+
+#include "io/http/route.hpp"
+#include "messages/error.hpp"
+
+namespace berth::http {
+
+/// A problem's `type` is this, followed by its name.
+inline constexpr std::string_view problem_prefix = "urn:berth:problem:";
+
+unsigned status_of(errc code);
+
+/// The RFC 9457 answer for an error, with `Retry-After` or `WWW-Authenticate` where they apply, and
+/// changed by the error's `reply`. Only the log gets the error's `detail`.
+response problem(const error& cause);
+
+/// Faults of a request that exist only in HTTP.
+enum class fault : std::uint8_t {
+  method_not_allowed,
+  request_timeout,
+  precondition_failed,
+  unsupported_version,
+  unsupported_media_type,
+  range_not_satisfiable,
+  header_too_large,
+  origin_not_allowed,
+  not_implemented,
+};
+
+response problem(fault what, std::string_view message);
+
+/// The same as `problem`, but with the IETF draft's own types where it has one.
+response draft_problem(const error& cause, std::uint64_t provided_offset);
+
+/// Applies what a hook wants said, but for headers that frame the message or belong to the upload
+/// protocols. A refusal keeps a status of 400 or more.
+void apply_hook_reply(const hook_reply& reply, response& answer);
+
+}  // namespace berth::http

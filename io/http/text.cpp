@@ -1,0 +1,81 @@
+#include "io/http/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace berth::http {
+namespace {
+
+char lower_letter(char c) {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+/// Removes a token or a quoted string, and the semicolon after it.
+std::string take_parameter_value(std::string_view& list) {
+  if (!list.starts_with('"')) return std::string(take_until(list, ';'));
+  std::string value;
+  std::size_t at = 1;
+  for (; at < list.size() && list[at] != '"'; ++at) {
+    if (list[at] == '\\' && at + 1 < list.size()) ++at;
+    value += list[at];
+  }
+  list.remove_prefix(at);
+  take_until(list, ';');
+  return value;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  while (text.starts_with(' ') || text.starts_with('\t')) text.remove_prefix(1);
+  while (text.ends_with(' ') || text.ends_with('\t')) text.remove_suffix(1);
+  return text;
+}
+
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view taken = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(text.size(), taken.size() + 1));
+  return trim(taken);
+}
+
+bool equals_ignoring_case(std::string_view left, std::string_view right) {
+  return left.size() == right.size() &&
+         std::ranges::equal(left, right, {}, lower_letter, lower_letter);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lowered(text);
+  for (char& c : lowered) c = lower_letter(c);
+  return lowered;
+}
+
+bool is_token(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) {
+    return (lower_letter(c) >= 'a' && lower_letter(c) <= 'z') || (c >= '0' && c <= '9') ||
+           std::string_view("!#$%&'*+-.^_`|~").find(c) != std::string_view::npos;
+  });
+}
+
+std::optional<std::uint64_t> parse_count(std::string_view text) {
+  std::uint64_t count = 0;
+  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (fault != std::errc{} || end != text.data() + text.size() || count > INT64_MAX)
+    return std::nullopt;
+  return count;
+}
+
+std::optional<std::string> parameter_of(std::string_view list, std::string_view name) {
+  while (!list.empty()) {
+    const std::size_t end = list.find_first_of("=;");
+    if (end == std::string_view::npos) break;
+    const std::string_view key = trim(list.substr(0, end));
+    const bool has_value = list[end] == '=';
+    list = trim(list.substr(end + 1));
+    if (!has_value) continue;
+    std::string value = take_parameter_value(list);
+    if (equals_ignoring_case(key, name)) return value;
+  }
+  return std::nullopt;
+}
+
+}  // namespace berth::http

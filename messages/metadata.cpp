@@ -1,0 +1,93 @@
+#include "messages/metadata.hpp"
+
+#include <algorithm>
+
+#include "messages/encoding.hpp"
+
+namespace berth {
+namespace {
+
+/// A pair as the header has it: the value is base64.
+struct encoded_pair {
+  std::string_view key;
+  std::string_view value;
+};
+
+std::string_view without_blanks(std::string_view text) {
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+/// Empty list members are skipped, as in any HTTP list.
+std::vector<encoded_pair> split_pairs(std::string_view header) {
+  std::vector<encoded_pair> pairs;
+  while (!header.empty()) {
+    const std::size_t comma = std::min(header.size(), header.find(','));
+    const std::string_view member = without_blanks(header.substr(0, comma));
+    header.remove_prefix(std::min(header.size(), comma + 1));
+    if (member.empty()) continue;
+    const std::size_t space = std::min(member.size(), member.find(' '));
+    pairs.push_back({member.substr(0, space), without_blanks(member.substr(space))});
+  }
+  return pairs;
+}
+
+bool is_metadata_key(std::string_view key) {
+  return !key.empty() && key.find_first_of(" ,") == std::string_view::npos &&
+         printable(key, key.size()) == key;
+}
+
+error bad_pair(std::string_view key, std::string_view fault) {
+  return {.code = errc::invalid_request,
+          .message = "The metadata key \"" + printable(key, 64) + "\" " + std::string(fault) + "."};
+}
+
+constexpr std::string_view bad_key = "is not printable text without spaces and commas";
+
+void append_pair(std::string& header, const encoded_pair& pair) {
+  if (!header.empty()) header += ',';
+  header += pair.key;
+  if (!pair.value.empty()) header.append(" ").append(pair.value);
+}
+
+}  // namespace
+
+result<upload_metadata> upload_metadata::parse(std::string_view header) {
+  std::vector<encoded_pair> pairs = split_pairs(header);
+  upload_metadata parsed;
+  for (const encoded_pair& pair : pairs) {
+    if (!is_metadata_key(pair.key)) return bad_pair(pair.key, bad_key);
+    if (!from_base64(pair.value)) return bad_pair(pair.key, "has a value that is not base64");
+    append_pair(parsed.encoded_, pair);
+  }
+  std::ranges::sort(pairs, {}, &encoded_pair::key);
+  const auto twice = std::ranges::adjacent_find(pairs, {}, &encoded_pair::key);
+  if (twice != pairs.end()) return bad_pair(twice->key, "is given twice");
+  return parsed;
+}
+
+std::vector<std::pair<std::string, std::string>> upload_metadata::pairs() const {
+  std::vector<std::pair<std::string, std::string>> decoded;
+  for (const encoded_pair& pair : split_pairs(encoded_))
+    decoded.emplace_back(pair.key, from_base64(pair.value).value_or(""));
+  return decoded;
+}
+
+std::optional<std::string> upload_metadata::get(std::string_view key) const {
+  for (const encoded_pair& pair : split_pairs(encoded_))
+    if (pair.key == key) return from_base64(pair.value);
+  return std::nullopt;
+}
+
+void upload_metadata::set(std::string_view key, std::string_view value) {
+  if (!is_metadata_key(key)) throw failure(bad_pair(key, bad_key));
+  const std::string encoded_value = to_base64(value);
+  std::vector<encoded_pair> pairs = split_pairs(encoded_);
+  const auto found = std::ranges::find(pairs, key, &encoded_pair::key);
+  (found == pairs.end() ? pairs.emplace_back() : *found) = {key, encoded_value};
+  std::string header;
+  for (const encoded_pair& pair : pairs) append_pair(header, pair);
+  encoded_ = std::move(header);
+}
+
+}  // namespace berth
