@@ -22,7 +22,8 @@ using row = std::vector<value>;
 
 struct statement {
   /// Lives as long as the program, and is prepared once for each connection. Parameters are `$1`,
-  /// `$2` and so on. A driver drops a closing ` FOR UPDATE` that it does not need.
+  /// `$2` and so on. The dialect is what PostgreSQL and SQLite share, and PostgreSQL's
+  /// `FOR UPDATE`, `COLLATE "C"` and `pg_advisory_xact_lock`, which SQLite's driver ignores.
   std::string_view text;
   std::vector<value> parameters;
 };

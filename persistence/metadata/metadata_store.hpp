@@ -21,6 +21,8 @@ struct change {
   /// For a creation under a grant: how many uploads other than parts the grant may have. All its
   /// parts together may reserve that many times its largest size.
   std::optional<std::uint64_t> grant_count;
+  /// The grant's expiry. Some time after it, what the grant has used is forgotten.
+  std::optional<timestamp> grant_expires_at;
 };
 
 enum class duty : std::uint8_t { recovery, cleanup };

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/upload.hpp"
+#include "persistence/metadata/database.hpp"
+#include "persistence/metadata/quota.hpp"
+
+namespace berth {
+
+struct tenant_account {
+  std::string name;
+  /// What was set for this tenant.
+  quota own;
+  /// What holds, defaults included. An empty member is no limit.
+  quota limits;
+  usage used;
+};
+
+struct api_key {
+  /// Names the key in lists and logs. No secret.
+  std::string id;
+  std::string tenant;
+  /// A set of `scope` bits.
+  std::uint8_t scopes = 0;
+  std::string label;
+  timestamp created_at{};
+  std::optional<timestamp> revoked_at;
+};
+
+/// Every API key begins so.
+inline constexpr std::string_view key_prefix = "berth_";
+
+/// A fresh, unguessable API key. It is valid once it is given to `add_key`.
+std::string new_key_secret();
+
+/// Tenants, API keys and signing secrets. Calls block, may come from any thread, and throw
+/// `failure`. Nothing is cached, so a change holds on every node at once.
+class accounts {
+ public:
+  explicit accounts(sql::database& database, default_quotas defaults = {})
+      : database_(database), defaults_(defaults) {}
+
+  /// Every name has an account: one that was never used has the defaults and no usage.
+  tenant_account tenant(const std::string& name) const;
+  /// Those that have limits, keys or uploads, or once had, in order of name.
+  std::vector<tenant_account> tenants(const std::string& after, std::size_t limit) const;
+  /// Replaces the tenant's own limits. A name is 1 to 256 bytes of printable text.
+  tenant_account set_quota(const std::string& name, const quota& own) const;
+
+  /// Stores the secret's hash. A secret that is known gives its key unchanged, revoked or not.
+  api_key add_key(std::string_view secret, const std::string& tenant, std::uint8_t scopes,
+                  const std::string& label) const;
+  /// Also finds a revoked key.
+  std::optional<api_key> find_key(std::string_view secret) const;
+  /// In order of id, revoked ones included. An empty `tenant` means all.
+  std::vector<api_key> keys(const std::string& tenant, const std::string& after,
+                            std::size_t limit) const;
+  /// Repeatable. Throws `not_found` for an unknown id.
+  api_key revoke_key(const std::string& id) const;
+
+  /// 32 random bytes, made at the first call for this name and the same on all nodes ever after.
+  std::string signing_secret(const std::string& name) const;
+
+ private:
+  sql::database& database_;
+  default_quotas defaults_;
+};
+
+}  // namespace berth

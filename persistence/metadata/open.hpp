@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "persistence/metadata/database.hpp"
+
+namespace berth::sql {
+
+enum class opening : std::uint8_t {
+  create,     ///< Makes the SQLite file if there is none.
+  existing,   ///< Refuses a missing SQLite file with `not_found`.
+  read_only,  ///< Likewise, and refuses every write.
+};
+
+struct options {
+  opening mode = opening::create;
+  /// The most connections that are open at once.
+  std::size_t connections = 8;
+  /// The longest wait for a connection or a lock, and on PostgreSQL for a statement.
+  duration timeout = std::chrono::seconds{10};
+};
+
+/// `location` is a `postgres://` or `postgresql://` URL, the path of a SQLite file, or `:memory:`.
+/// Whatever is read through the result is durable. No error shows a password.
+std::unique_ptr<database> open(const std::string& location, const options& chosen = {});
+
+/// Whether `location` names a PostgreSQL server.
+bool is_postgres(std::string_view location);
+
+/// Brings the schema up to date, and writes nothing if it is. Several processes may call it at
+/// once. A schema that is newer than this program is refused with `wrong_store`.
+void migrate(database& target);
+
+/// Throws `wrong_store` unless the schema is exactly this program's. Changes nothing.
+void expect_current_schema(database& target);
+
+}  // namespace berth::sql
