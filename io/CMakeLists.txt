@@ -1,3 +1,4 @@
+add_subdirectory(access)
 add_subdirectory(http)
 add_subdirectory(outbound)
 add_subdirectory(console)

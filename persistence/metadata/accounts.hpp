@@ -55,6 +55,7 @@ class accounts {
                   const std::string& label) const;
   /// Also finds a revoked key.
   std::optional<api_key> find_key(std::string_view secret) const;
+  std::optional<api_key> key(const std::string& id) const;
   /// In order of id, revoked ones included. An empty `tenant` means all.
   std::vector<api_key> keys(const std::string& tenant, const std::string& after,
                             std::size_t limit) const;

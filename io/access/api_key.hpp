@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "messages/principal.hpp"
+#include "persistence/metadata/accounts.hpp"
+
+namespace berth {
+
+/// The tenant of what is uploaded with the first start's key.
+inline constexpr std::string_view default_tenant = "default";
+
+struct issued_key {
+  api_key record;
+  /// Shown once. Only its hash is stored.
+  std::string secret;
+};
+
+/// Makes and stores a key. Blocks.
+issued_key issue_key(const accounts& store, const std::string& tenant, std::uint8_t scopes,
+                     const std::string& label);
+
+principal holder_of(const api_key& key);
+/// The id of the API key that a principal holds. Empty for any other credential.
+std::string key_id_of(const principal& who);
+
+/// `DIR/admin.key`.
+std::filesystem::path admin_key_path(const std::filesystem::path& data_dir);
+
+/// The key in that file, without the white space around it. Empty if there is no such file.
+std::optional<std::string> read_admin_key(const std::filesystem::path& data_dir);
+
+/// Makes the file unless it exists, and then the key's row. So a start that is killed halfway is
+/// completed by the next, and starts that share a directory agree. A revoked key stays revoked.
+/// Gives whether this call made the file.
+bool ensure_admin_key(const accounts& store, const std::filesystem::path& data_dir);
+
+}  // namespace berth

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "actors/ports.hpp"
+#include "io/access/expiring_cache.hpp"
+#include "io/access/jwt.hpp"
+#include "io/access/signer.hpp"
+#include "persistence/metadata/accounts.hpp"
+
+namespace berth {
+
+/// How long a node goes on trusting a key that it has looked up.
+inline constexpr duration key_memory = std::chrono::seconds{1};
+
+struct access_options {
+  bool allow_anonymous = false;
+  jwt_options jwt;
+  /// The system's clock if null.
+  std::function<timestamp()> now;
+};
+
+/// Knows every kind of credential: none, API keys, grants, links and JWTs.
+class credential_checker final : public authenticator {
+ public:
+  /// Blocks to read the signing secret.
+  credential_checker(const accounts& store, access_options options);
+
+  std::optional<principal> recognize(const std::string& credential) override;
+  principal look_up(const std::string& credential) override;
+
+  const signer& mint() const { return signer_; }
+  /// Makes a revocation hold on this node at once. Other nodes follow within `key_memory`.
+  void forget_keys();
+
+ private:
+  principal anonymous() const;
+  principal look_up_key(const std::string& credential);
+  principal look_up_signed(const std::string& credential);
+  principal look_up_jwt(const std::string& credential);
+  std::optional<principal> recall(const std::string& name);
+  principal trust_briefly(const std::string& name, const std::function<principal()>& query);
+
+  accounts store_;
+  bool allow_anonymous_;
+  std::function<timestamp()> now_;
+  signer signer_;
+  std::optional<jwt_verifier> jwts_;
+
+  std::mutex mutex_;
+  /// By a credential's SHA-256, or by the id of a key that minted one.
+  expiring_cache<principal> known_{16'384};
+  std::uint64_t revocations_ = 0;
+};
+
+}  // namespace berth

@@ -1,0 +1,46 @@
+#include "io/access/media_types.hpp"
+
+#include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
+#include <cctype>
+
+#include "messages/encoding.hpp"
+#include "messages/error.hpp"
+
+namespace berth {
+namespace {
+
+// RFC 6838, section 4.2.
+bool is_media_name(std::string_view name) {
+  return !name.empty() && name.size() <= 127 &&
+         std::all_of(name.begin(), name.end(), [](char letter) {
+           return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+                  std::string_view("!#$&-^_.+").find(letter) != std::string_view::npos;
+         });
+}
+
+bool covers_type(std::string_view pattern, std::string_view type) {
+  if (pattern == "*/*") return true;
+  if (pattern.ends_with("/*"))
+    return boost::istarts_with(type, pattern.substr(0, pattern.size() - 1));
+  return boost::iequals(type, pattern);
+}
+
+}  // namespace
+
+void require_type_pattern(std::string_view pattern) {
+  const auto slash = pattern.find('/');
+  const auto subtype = slash == std::string_view::npos ? "" : pattern.substr(slash + 1);
+  if (pattern == "*/*" ||
+      (is_media_name(pattern.substr(0, slash)) && (subtype == "*" || is_media_name(subtype))))
+    return;
+  fail(errc::invalid_request,
+       "\"" + printable(pattern, 64) + "\" is not a media type such as image/png or image/*.");
+}
+
+bool allows_type(std::span<const std::string> patterns, std::string_view type) {
+  return patterns.empty() || std::any_of(patterns.begin(), patterns.end(),
+                                         [&](const auto& one) { return covers_type(one, type); });
+}
+
+}  // namespace berth

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace berth {
+
+/// Throws `invalid_request` unless the text has the form `image/png`, `image/*` or `*/*`.
+void require_type_pattern(std::string_view pattern);
+
+/// Whether any pattern covers the type, in any letter case. No patterns allow every type.
+bool allows_type(std::span<const std::string> patterns, std::string_view type);
+
+}  // namespace berth

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "messages/principal.hpp"
+
+namespace berth {
+
+/// Everything inside one tenant: all scopes but `admin`.
+inline constexpr std::uint8_t tenant_scopes = 31;
+
+/// The scope with this exact name, such as `upload`.
+std::optional<scope> scope_named(std::string_view name);
+
+/// Accepts any letter case. Throws `invalid_request` for an unknown name, or for none.
+std::uint8_t parse_scopes(const std::vector<std::string>& names);
+
+std::vector<std::string> names_of_scopes(std::uint8_t scopes);
+
+}  // namespace berth
