@@ -1,0 +1,58 @@
+#pragma once
+
+// The directories of a filesystem store, and its store id.
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "persistence/content/filesystem/file_system.hpp"
+
+namespace berth::on_disk {
+
+/// A directory that all threads hold open together.
+class shared_directory {
+ public:
+  explicit shared_directory(std::unique_ptr<open_directory> names) : names_(std::move(names)) {}
+  open_directory& operator*() const { return *names_; }
+  open_directory* operator->() const { return names_.get(); }
+
+  /// Grows with each failed sync. A name made before one may never become durable.
+  std::uint64_t failed_syncs() const { return failed_syncs_; }
+  void sync();
+
+ private:
+  std::unique_ptr<open_directory> names_;
+  /// The system reports a failure to only one of the threads that sync a descriptor.
+  std::mutex syncing_;
+  std::atomic<std::uint64_t> failed_syncs_ = 0;
+};
+
+struct directories {
+  shared_directory staging;
+  shared_directory published;
+};
+
+class layout {
+ public:
+  layout(std::shared_ptr<file_system> disk, std::string root);
+
+  /// Opens them at the first call. Throws `wrong_store` while there is no store id.
+  directories& open();
+
+  std::string store_id();
+  void adopt_store_id(const std::string& id);
+  std::string published_path(const std::string& name) const;
+
+ private:
+  std::unique_ptr<open_directory> make_and_open(const std::string& path);
+
+  std::shared_ptr<file_system> disk_;
+  std::string root_;
+  std::mutex opening_;
+  std::unique_ptr<directories> opened_;
+};
+
+}  // namespace berth::on_disk

@@ -1,0 +1,239 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+
+#include "messages/error.hpp"
+#include "persistence/content/filesystem/file_system.hpp"
+
+namespace berth {
+namespace {
+
+[[noreturn]] void fail_with_errno(std::string_view call, const std::string& path,
+                                  std::string_view name = {}) {
+  const int number = errno;
+  std::string detail = std::string(call) + " " + path + (name.empty() ? "" : "/") +
+                       std::string(name) + ": " + std::generic_category().message(number);
+  if (number == ENOSPC || number == EDQUOT)
+    fail(errc::no_space, "The storage is full.", std::move(detail));
+  fail(errc::unavailable, "The storage failed.", std::move(detail));
+}
+
+constexpr std::int64_t nanoseconds_of(std::int64_t seconds, std::int64_t fraction_ns) {
+  return (seconds * 1'000'000'000) + fraction_ns;
+}
+
+class posix_file final : public open_file {
+ public:
+  posix_file(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
+  posix_file(const posix_file&) = delete;
+  posix_file& operator=(const posix_file&) = delete;
+  ~posix_file() override { ::close(descriptor_); }
+
+  void write(std::uint64_t offset, std::span<const bytes> chunks) override {
+    std::array<iovec, 64> pieces{};
+    // So many bytes of the first chunk are written already.
+    std::size_t skip = 0;
+    for (;;) {
+      for (; !chunks.empty() && skip >= chunks.front().view.size(); chunks = chunks.subspan(1))
+        skip -= chunks.front().view.size();
+      if (chunks.empty()) return;
+      const std::size_t count = std::min(chunks.size(), pieces.size());
+      for (std::size_t i = 0; i < count; ++i) {
+        const std::string_view rest = chunks[i].view.substr(i == 0 ? skip : 0);
+        pieces[i] = {.iov_base = const_cast<char*>(rest.data()), .iov_len = rest.size()};
+      }
+      const ssize_t written = TEMP_FAILURE_RETRY(::pwritev(
+          descriptor_, pieces.data(), static_cast<int>(count), static_cast<off_t>(offset)));
+      if (written < 0) fail_with_errno("write", path_);
+      offset += written;
+      skip += written;
+    }
+  }
+
+  std::size_t read(std::uint64_t offset, std::span<char> buffer) override {
+    std::size_t filled = 0;
+    while (filled < buffer.size()) {
+      const std::span<char> rest = buffer.subspan(filled);
+      const ssize_t count = TEMP_FAILURE_RETRY(
+          ::pread(descriptor_, rest.data(), rest.size(), static_cast<off_t>(offset + filled)));
+      if (count < 0) fail_with_errno("read", path_);
+      if (count == 0) break;
+      filled += count;
+    }
+    return filled;
+  }
+
+  void truncate(std::uint64_t size) override {
+    if (TEMP_FAILURE_RETRY(::ftruncate(descriptor_, static_cast<off_t>(size))) != 0)
+      fail_with_errno("truncate", path_);
+  }
+
+  file_status status() override {
+    struct stat found{};
+    if (::fstat(descriptor_, &found) != 0) fail_with_errno("stat", path_);
+    return {.size = static_cast<std::uint64_t>(found.st_size),
+            .modified_ns = nanoseconds_of(found.st_mtim.tv_sec, found.st_mtim.tv_nsec)};
+  }
+
+  void sync() override {
+    if (::fdatasync(descriptor_) != 0) fail_with_errno("sync", path_);
+  }
+
+  void start_write_back(std::uint64_t offset, std::uint64_t size) override {
+    write_back(offset, size, SYNC_FILE_RANGE_WRITE);
+  }
+
+  void await_write_back(std::uint64_t offset, std::uint64_t size) override {
+    write_back(offset, size, SYNC_FILE_RANGE_WAIT_BEFORE);
+  }
+
+  void evict(std::uint64_t offset, std::uint64_t size) override {
+    ::posix_fadvise(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
+                    POSIX_FADV_DONTNEED);
+  }
+
+  std::optional<int> descriptor() const override { return descriptor_; }
+
+ private:
+  void write_back(std::uint64_t offset, std::uint64_t size, unsigned flags) {
+    // Some sandboxes lack the call. The sync then does all the work.
+    if (::sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
+                          flags) != 0 &&
+        errno != ENOSYS)
+      fail_with_errno("write back", path_);
+  }
+
+  int descriptor_;
+  std::string path_;
+};
+
+class posix_directory final : public open_directory {
+ public:
+  posix_directory(int descriptor, std::string path)
+      : descriptor_(descriptor), path_(std::move(path)) {}
+  posix_directory(const posix_directory&) = delete;
+  posix_directory& operator=(const posix_directory&) = delete;
+  ~posix_directory() override { ::close(descriptor_); }
+
+  std::unique_ptr<open_file> create(const std::string& name) override {
+    return open_with(name, O_WRONLY | O_CREAT | O_EXCL, EEXIST);
+  }
+
+  std::unique_ptr<open_file> open(const std::string& name, open_mode mode) override {
+    return open_with(name, mode == open_mode::read ? O_RDONLY : O_WRONLY, ENOENT);
+  }
+
+  std::optional<file_status> status(const std::string& name) override {
+    struct statx found{};
+    // Without the flag, NFS answers from its cache and misses what another node wrote.
+    if (::statx(descriptor_, name.c_str(), AT_STATX_FORCE_SYNC | AT_SYMLINK_NOFOLLOW,
+                STATX_SIZE | STATX_MTIME, &found) == 0)
+      return file_status{
+          .size = found.stx_size,
+          .modified_ns = nanoseconds_of(found.stx_mtime.tv_sec, found.stx_mtime.tv_nsec)};
+    if (errno != ENOENT) fail_with_errno("stat", path_, name);
+    return std::nullopt;
+  }
+
+  rename_outcome rename(const std::string& name, open_directory& target,
+                        const std::string& new_name) override {
+    const int other = static_cast<posix_directory&>(target).descriptor_;
+    if (::renameat2(descriptor_, name.c_str(), other, new_name.c_str(), RENAME_NOREPLACE) == 0)
+      return rename_outcome::renamed;
+    // NFS knows no such flag, but a link does not replace either.
+    if (errno == EINVAL && ::linkat(descriptor_, name.c_str(), other, new_name.c_str(), 0) == 0) {
+      target.sync();
+      remove(name);
+      return rename_outcome::renamed;
+    }
+    if (errno == EEXIST) return rename_outcome::name_taken;
+    if (errno == ENOENT) return rename_outcome::no_source;
+    fail_with_errno("rename", path_, name);
+  }
+
+  bool remove(const std::string& name) override {
+    if (::unlinkat(descriptor_, name.c_str(), 0) == 0) return true;
+    if (errno != ENOENT) fail_with_errno("remove", path_, name);
+    return false;
+  }
+
+  void sync() override {
+    if (::fsync(descriptor_) != 0) fail_with_errno("sync", path_);
+  }
+
+  void list(const std::function<bool(std::string_view)>& visit) override {
+    // A descriptor of its own, since a listing has a position.
+    const int own = ::openat(descriptor_, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (own < 0) fail_with_errno("list", path_);
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(::fdopendir(own), ::closedir);
+    if (!stream) {
+      ::close(own);
+      fail_with_errno("list", path_);
+    }
+    for (;;) {
+      errno = 0;
+      const dirent* entry = ::readdir(stream.get());
+      if (entry == nullptr) break;
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != ".." && !visit(name)) return;
+    }
+    if (errno != 0) fail_with_errno("list", path_);
+  }
+
+  disk_space space() override {
+    struct statvfs found{};
+    if (::fstatvfs(descriptor_, &found) != 0) fail_with_errno("statvfs", path_);
+    return {.available = found.f_bavail * found.f_frsize, .total = found.f_blocks * found.f_frsize};
+  }
+
+ private:
+  std::unique_ptr<open_file> open_with(const std::string& name, int flags, int expected_errno) {
+    std::string path = path_ + "/" + name;
+    const int opened = ::openat(descriptor_, name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0640);
+    if (opened >= 0) return std::make_unique<posix_file>(opened, std::move(path));
+    if (errno != expected_errno) fail_with_errno("open", path);
+    return nullptr;
+  }
+
+  int descriptor_;
+  std::string path_;
+};
+
+class posix_disk final : public file_system {
+ public:
+  std::unique_ptr<open_directory> open(const std::string& path) override {
+    const int opened = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (opened >= 0) return std::make_unique<posix_directory>(opened, path);
+    if (errno != ENOENT) fail_with_errno("open", path);
+    return nullptr;
+  }
+
+  void make_directory(const std::string& path) override {
+    if (open(path)) return;
+    std::string parent = std::filesystem::path(path).parent_path();
+    if (parent.empty()) parent = ".";
+    make_directory(parent);
+    if (::mkdir(path.c_str(), 0750) != 0 && errno != EEXIST) fail_with_errno("mkdir", path);
+    const std::unique_ptr<open_directory> above = open(parent);
+    if (!above) fail_with_errno("open", parent);
+    above->sync();
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<file_system> posix_file_system() {
+  return std::make_shared<posix_disk>();
+}
+
+}  // namespace berth

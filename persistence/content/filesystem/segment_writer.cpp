@@ -1,0 +1,115 @@
+#include "persistence/content/filesystem/segment_writer.hpp"
+
+#include "messages/result.hpp"
+#include "persistence/content/filesystem/staged_files.hpp"
+
+namespace berth::on_disk {
+
+segment_writer::segment_writer(shared_directory& staging, const upload& row)
+    : staging_(staging), staged_(row.staged) {
+  const file_status last = expect_segments(*staging_, row);
+  if (staged_.segments.empty() || staged_.segments.back().sealed) {
+    create_segment(row);
+    return;
+  }
+  name_ = segment_name(row.id, staged_.segments.back().token);
+  length_ = staged_.segments.back().length;
+  write_back_ = write_back(length_);
+  compare(last);
+}
+
+void segment_writer::create_segment(const upload& row) {
+  // The file made at creation does not count, and never will. Reconciliation is the fallback.
+  if (staged_.segments.empty() && row.token != creation_token)
+    (void)catch_failure([&] { staging_->remove(segment_name(row.id, creation_token)); });
+  name_ = segment_name(row.id, row.token);
+  failed_syncs_before_creation_ = staging_.failed_syncs();
+  if (!staging_->create(name_))
+    fail(errc::unavailable, "The storage failed.", "the new segment " + name_ + " exists already");
+  staged_.segments.push_back({.token = row.token});
+  staged_.notes.clear();
+  needs_sync_ = true;
+  name_is_durable_ = false;
+}
+
+void segment_writer::compare(const std::optional<file_status>& found) {
+  const file_status status = expect_length(found, name_, length_);
+  if (length_ > 0 && staged_.notes != time_note(status)) staged_.notes = touched_note;
+}
+
+void segment_writer::open() {
+  if (file_) return;
+  std::unique_ptr<open_file> file = staging_->open(name_, open_mode::write);
+  compare(file ? std::optional(file->status()) : std::nullopt);
+  file_ = std::move(file);
+}
+
+void segment_writer::expect_phase(phase expected) const {
+  if (phase_ != expected)
+    fail(errc::unavailable, "The storage failed.", "the writer of " + name_ + " is out of use");
+}
+
+void segment_writer::write(std::span<const bytes> chunks) {
+  expect_phase(phase::ready);
+  phase_ = phase::write_failed;
+  open();
+  needs_sync_ = true;
+  file_->write(length_, chunks);
+  for (const bytes& chunk : chunks) length_ += chunk.view.size();
+  phase_ = phase::in_doubt;
+  write_back_.pace(*file_, length_);
+  phase_ = phase::ready;
+}
+
+void segment_writer::undo() {
+  if (phase_ != phase::write_failed) expect_phase(phase::ready);
+  phase_ = phase::write_failed;
+  length_ = staged_.segments.back().length;
+  if (file_ && needs_sync_) {
+    // Truncating would lengthen a file that someone has cut, and so hide the conflict.
+    expect_length(file_->status(), name_, length_, true);
+    file_->truncate(length_);
+    write_back_ = write_back(length_);
+  }
+  phase_ = phase::ready;
+}
+
+settled segment_writer::begin_settle(settling next) {
+  expect_phase(phase::ready);
+  phase_ = phase::in_doubt;
+  next_ = next;
+  expect_name_intact();
+  open();
+  const file_status status = expect_length(file_->status(), name_, length_);
+  write_back_.start_rest(*file_, length_);
+  if (!needs_sync_) compare(status);
+  if (staged_.notes != touched_note) staged_.notes = time_note(status);
+  staged_.segments.back().length = length_;
+
+  settled made{.staged = staged_};
+  if (next == settling::finish && is_in_one_piece(staged_) && staged_.notes != touched_note)
+    made.whole = describe_source(staged_.segments.back().token, false, status);
+  return made;
+}
+
+void segment_writer::await_data() {
+  if (needs_sync_) file_->await_write_back(0, length_);
+}
+
+void segment_writer::sync() {
+  if (needs_sync_) file_->sync();
+}
+
+void segment_writer::expect_name_intact() const {
+  if (!name_is_durable_ && staging_.failed_syncs() != failed_syncs_before_creation_)
+    fail(errc::unavailable, "The storage failed.", "a failed sync covered the name " + name_);
+}
+
+void segment_writer::end_settle() {
+  needs_sync_ = false;
+  name_is_durable_ = true;
+  phase_ = next_ == settling::checkpoint ? phase::ready : phase::closed;
+  if (phase_ == phase::closed) file_.reset();
+}
+
+}  // namespace berth::on_disk

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "persistence/content/content_store.hpp"
+#include "persistence/content/filesystem/layout.hpp"
+#include "persistence/content/filesystem/write_back.hpp"
+
+namespace berth::on_disk {
+
+/// Appends to the last segment of an upload. A batch takes it through `begin_settle`, `await_data`,
+/// `sync` and `end_settle`; if that is cut short, the writer refuses all further work.
+class segment_writer final : public content_writer {
+ public:
+  segment_writer(shared_directory& staging, const upload& row);
+
+  void write(std::span<const bytes> chunks) override;
+  void undo() override;
+
+  settled begin_settle(settling next);
+  void await_data();
+  void sync();
+  /// The staging directory must be synced before `end_settle`.
+  bool needs_name_synced() const { return !name_is_durable_; }
+  void expect_name_intact() const;
+  void end_settle();
+
+ private:
+  enum class phase : std::uint8_t { ready, write_failed, in_doubt, closed };
+
+  void create_segment(const upload& row);
+  /// C4, and the rule of the modification time.
+  void compare(const std::optional<file_status>& found);
+  void open();
+  void expect_phase(phase expected) const;
+
+  shared_directory& staging_;
+  /// As of the last settle, but with the writer's segment at the end from the start.
+  staging staged_;
+  std::string name_;
+  std::uint64_t length_ = 0;
+  std::unique_ptr<open_file> file_;
+  write_back write_back_;
+  phase phase_ = phase::ready;
+  settling next_ = settling::checkpoint;
+  bool needs_sync_ = false;
+  bool name_is_durable_ = true;
+  std::uint64_t failed_syncs_before_creation_ = 0;
+};
+
+}  // namespace berth::on_disk

@@ -1,0 +1,47 @@
+#pragma once
+
+// What a row says about the files in the staging directory, and whether they agree.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "persistence/content/content_store.hpp"
+#include "persistence/content/filesystem/file_system.hpp"
+#include "persistence/content/record.hpp"
+
+namespace berth::on_disk {
+
+std::string segment_name(const upload_id& id, fencing_token token);
+std::string assembly_name(const upload_id& id, fencing_token token);
+/// The name of the row's `approved_source`.
+std::string source_name(const upload& row);
+/// Nothing for a file that berth did not name.
+std::optional<staged_name> parse_staged_name(std::string_view name);
+/// The names of the row's segments and source.
+std::vector<std::string> recorded_names(const upload& row);
+
+/// `staging.notes` holds the last segment's modification time as its writer left it, or this once
+/// it has been found changed.
+constexpr std::string_view touched_note = "touched";
+std::string time_note(const file_status& status);
+
+/// `source.notes` says which name the source has, and its modification time.
+source describe_source(fencing_token token, bool assembled, const file_status& status);
+bool is_untouched(const source& made, const file_status& status);
+
+/// Throws `content_conflict` unless the file has the length, or more where `may_be_longer`.
+file_status expect_length(const std::optional<file_status>& found, const std::string& name,
+                          std::uint64_t length, bool may_be_longer = false);
+/// Checks each of the row's segments, and returns the status of the last. With `in_use`, a writer
+/// may have gone on past the offset.
+file_status expect_segments(open_directory& staging, const upload& row, bool in_use = false);
+/// Whether the row has one segment that was never sealed.
+bool is_in_one_piece(const staging& staged);
+
+/// Reads a file that must have exactly this length.
+std::unique_ptr<content_reader> read_exactly(open_directory& directory, const std::string& name,
+                                             std::uint64_t length);
+
+}  // namespace berth::on_disk

@@ -1,0 +1,28 @@
+#include "persistence/content/filesystem/write_back.hpp"
+
+namespace berth::on_disk {
+namespace {
+
+/// Ranges end on multiples of this, so that no page is written while it is still being filled.
+constexpr std::uint64_t step_bytes = std::uint64_t{2} << 20;
+constexpr std::uint64_t in_flight_bytes = 8 * step_bytes;
+
+}  // namespace
+
+void write_back::pace(open_file& file, std::uint64_t length) {
+  const std::uint64_t full = length - (length % step_bytes);
+  if (full <= started_) return;
+  start_rest(file, full);
+  if (full <= evicted_ + in_flight_bytes) return;
+  const std::uint64_t size = full - in_flight_bytes - evicted_;
+  file.await_write_back(evicted_, size);
+  file.evict(evicted_, size);
+  evicted_ += size;
+}
+
+void write_back::start_rest(open_file& file, std::uint64_t length) {
+  if (length > started_) file.start_write_back(started_, length - started_);
+  started_ = length;
+}
+
+}  // namespace berth::on_disk

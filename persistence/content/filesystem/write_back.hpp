@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+#include "persistence/content/filesystem/file_system.hpp"
+
+namespace berth::on_disk {
+
+/// Keeps the disk busy while a file grows, so that the last sync is short and a large upload
+/// holds only a few MiB of the page cache. Any failure is a failed sync.
+class write_back {
+ public:
+  /// The file is durable up to `length`.
+  explicit write_back(std::uint64_t length = 0) : started_(length), evicted_(length) {}
+
+  /// The file has grown to `length`. Waits if the disk is too far behind.
+  void pace(open_file& file, std::uint64_t length);
+  /// Starts on all that is left.
+  void start_rest(open_file& file, std::uint64_t length);
+
+ private:
+  std::uint64_t started_;
+  std::uint64_t evicted_;
+};
+
+}  // namespace berth::on_disk
