@@ -29,4 +29,5 @@ add_subdirectory(io)
 
 if(BERTH_TESTS)
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

@@ -1,0 +1,116 @@
+#include "http_client.hpp"
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/url/url.hpp>
+#include <deque>
+#include <functional>
+
+#include "runs.hpp"
+
+namespace berth::bench {
+namespace {
+
+/// Bounds each stage of a run, beyond the time that was asked for.
+constexpr std::chrono::minutes patience{10};
+/// How many clients connect, prepare or check at once, so that no listen queue overflows.
+constexpr std::size_t untimed_clients = 32;
+
+http_target target_of(const workload& work, const corpus& files, const boost::urls::url& url) {
+  auto fields = " HTTP/1.1\r\nHost: " + std::string(url.encoded_host_and_port()) + "\r\n";
+  if (!work.key.empty()) fields += "Authorization: Bearer " + work.key + "\r\n";
+  if (work.speaks == dialect::tus) fields += "Tus-Resumable: 1.0.0\r\n";
+  if (work.speaks == dialect::draft) fields += "Upload-Draft-Interop-Version: 6\r\n";
+  return {work, files, std::string(url.encoded_path()), fields};
+}
+
+/// All the clients of a run, on one thread.
+class http_run {
+ public:
+  http_run(const workload& work, const corpus& files, const boost::urls::url& url)
+      : work_(work), files_(files), target_(target_of(work, files, url)) {
+    bool secure = url.scheme() == "https";
+    tls_.set_verify_mode(asio::ssl::verify_peer);
+    if (secure && work.trust.empty()) tls_.set_default_verify_paths();
+    if (secure && !work.trust.empty()) tls_.load_verify_file(work.trust);
+    std::string service(url.has_port() ? url.port() : url.scheme());
+    auto server = asio::ip::tcp::resolver(io_).resolve(url.host_address(), service)->endpoint();
+    for (std::size_t i = 0; i < work.clients; ++i)
+      clients_.emplace_back(io_, secure ? &tls_ : nullptr, target_);
+    for_each(work.clients,
+             [&](http_client&, std::size_t i) { return clients_[i].connect(server); });
+  }
+
+  std::vector<transfer> upload_stock() {
+    std::vector<transfer> stock(work_.stock);
+    for_each(stock.size(), [&](http_client& client, std::size_t i) -> asio::awaitable<void> {
+      stock[i] = {.index = i, .location = co_await client.upload(i)};
+    });
+    return stock;
+  }
+
+  void time(meter& gauge, const std::vector<transfer>& stock) {
+    gauge.start();
+    on_clients(clients_.size(), [&](http_client& client) -> asio::awaitable<void> {
+      while (auto next = gauge.next()) {
+        if (work_.what == operation::download) {
+          next->index %= stock.size();
+          co_await client.download(stock[next->index], false);
+        } else if (work_.what == operation::trickle) {
+          next->location = co_await client.trickle(next->index);
+        } else {
+          next->location = co_await client.upload(next->index);
+        }
+        auto size = files_.at(next->index).size;
+        gauge.finish(std::move(*next), size);
+      }
+    });
+    gauge.stop();
+  }
+
+  void check(const std::vector<transfer>& stored) {
+    for_each(stored.size(),
+             [&](http_client& client, std::size_t i) { return client.download(stored[i], true); });
+  }
+
+ private:
+  void on_clients(std::size_t count,
+                  const std::function<asio::awaitable<void>(http_client&)>& body) {
+    for (std::size_t i = 0; i < count; ++i)
+      asio::co_spawn(io_, body(clients_[i]), [](const std::exception_ptr& thrown) {
+        if (thrown) std::rethrow_exception(thrown);
+      });
+    io_.restart();
+    io_.run_for(patience + std::chrono::seconds(static_cast<int>(work_.seconds)));
+    if (!io_.stopped()) throw std::runtime_error("The server has stopped answering.");
+  }
+
+  void for_each(std::size_t count,
+                const std::function<asio::awaitable<void>(http_client&, std::size_t)>& step) {
+    std::size_t next = 0;
+    on_clients(std::min(untimed_clients, clients_.size()),
+               [&](http_client& client) -> asio::awaitable<void> {
+                 while (next < count) co_await step(client, next++);
+               });
+  }
+
+  const workload& work_;
+  const corpus& files_;
+  http_target target_;
+  asio::io_context io_{1};
+  asio::ssl::context tls_{asio::ssl::context::tls_client};
+  std::deque<http_client> clients_;
+};
+
+}  // namespace
+
+std::size_t run_over_http(const workload& work, const corpus& files, meter& gauge) {
+  http_run run(work, files, boost::urls::url(work.url));
+  std::vector<transfer> stored;
+  if (work.what == operation::download) stored = run.upload_stock();
+  run.time(gauge, stored);
+  if (work.what != operation::download) stored = gauge.to_check();
+  run.check(stored);
+  return stored.size();
+}
+
+}  // namespace berth::bench

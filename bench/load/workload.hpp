@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace berth::bench {
+
+enum class operation : std::uint8_t {
+  upload,
+  download,  ///< Of `stock` files, which are uploaded before the clock starts.
+  trickle,   ///< Each client keeps one request open for the whole time.
+};
+
+enum class dialect : std::uint8_t { tus, draft, put };
+
+/// One measurement against one server.
+struct workload {
+  std::string url;
+  std::string key;
+  /// The CA file for `https://`, or the directory of certificates for `actor://`.
+  std::string trust;
+  operation what = operation::upload;
+  dialect speaks = dialect::tus;
+  std::size_t clients = 1;
+  std::uint64_t min_size = 4 << 10;
+  std::uint64_t max_size = 32 << 10;
+  /// Each file has one chunk size from this range.
+  std::uint64_t min_chunk = std::numeric_limits<std::int64_t>::max();
+  std::uint64_t max_chunk = std::numeric_limits<std::int64_t>::max();
+  /// No transfer starts after so many, or after so long.
+  std::uint64_t count = std::numeric_limits<std::uint64_t>::max();
+  double seconds = 5;
+  std::size_t stock = 256;
+  /// Above 1, a file is sent in so many parts and concatenated.
+  std::size_t parts = 1;
+  bool checksums = false;
+  /// At most so many uploads, evenly spread, are read back and compared.
+  std::size_t checked = 1000;
+  std::uint64_t seed = 1;
+  /// The server's processes. Their children count too.
+  std::vector<int> pids;
+};
+
+}  // namespace berth::bench
