@@ -1,1 +1,1 @@
-berth_folder(config PUBLIC CLI11::CLI11 PRIVATE PkgConfig::toml)
+berth_folder(config PRIVATE PkgConfig::toml)

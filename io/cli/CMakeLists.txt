@@ -1,6 +1,8 @@
 berth_folder(cli
-  PUBLIC berth_config berth_http berth_outbound berth_console berth_remote CURL::libcurl)
+  PUBLIC berth_config berth_http berth_outbound berth_console berth_remote CURL::libcurl
+  PRIVATE berth_access CLI11::CLI11)
 target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
 
 add_executable(berth main.cpp)
-target_link_libraries(berth PRIVATE berth_cli)
+# Commands register themselves, so nothing refers to their files.
+target_link_libraries(berth PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,berth_cli>)

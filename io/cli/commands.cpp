@@ -1,14 +1,206 @@
+// The one file that includes CLI11, which is slow to compile.
+
 #include "io/cli/commands.hpp"
 
 #include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
+#include <map>
+
+#include "config/load.hpp"
+#include "config/table.hpp"
+#include "config/values.hpp"
+#include "io/cli/command.hpp"
 
 namespace berth::cli {
+namespace {
+
+constinit const registration* last_registration = nullptr;
+
+using value_taker = std::function<void(const std::string&)>;
+
+CLI::Option* add_value(CLI::App& parser, const std::string& names, const std::string& help,
+                       value_taker take) {
+  const auto space = names.find(' ');
+  const auto take_each = [take = std::move(take)](const CLI::results_t& values) {
+    for (const auto& value : values) take(value);
+    return true;
+  };
+  auto* added = parser.add_option(names.substr(0, space), CLI::callback_t{take_each}, help);
+  if (space != std::string::npos) added->type_name(names.substr(space + 1));
+  return added;
+}
+
+void add_setting(CLI::App& parser, const config::section& section,
+                 const config::definition& setting, config::sources& given) {
+  const std::string name(setting.name);
+  const bool is_list = setting.written_as == config::form::list;
+  auto* added = add_value(parser, "--" + name, std::string(setting.help),
+                          [&given, name, is_list](const std::string& value) {
+                            auto& text = given.flags[name];
+                            text = is_list ? text + "," + value : value;
+                          });
+  added->type_name(std::string(config::placeholder_of(setting)));
+  added->default_str(std::string(setting.preset))->group(std::string(section.title))->take_all();
+  if (setting.written_as == config::form::toggle) added->expected(0);
+}
+
+int report(const std::string& message, int code) {
+  std::cerr << "berth: " << message << '\n';
+  return code;
+}
+
+}  // namespace
+
+registration::registration(const char* name, const char* help, void (*define)(command&)) noexcept
+    : name(name), help(help), define(define), next(std::exchange(last_registration, this)) {}
+
+command& command::subcommand(const std::string& name, const std::string& help) {
+  parser_.require_subcommand(0, 1);
+  auto* parser = parser_.add_subcommand(name, help)->fallthrough(parser_.get_parent() != nullptr);
+  return *subcommands_.emplace_back(std::make_unique<command>(*parser));
+}
+
+void command::flag(const std::string& names, bool& value, const std::string& help) {
+  parser_.add_flag(names, value, help);
+}
+
+void command::option(const std::string& names, std::string& value, const std::string& help) {
+  add_value(parser_, names, help, [&value](const auto& text) { value = text; })->default_str(value);
+}
+
+void command::option(const std::string& names, std::optional<std::string>& value,
+                     const std::string& help) {
+  add_value(parser_, names, help, [&value](const auto& text) { value = text; });
+}
+
+void command::option(const std::string& names, std::uint64_t& value, const std::string& help) {
+  const auto take = [&value, names](const std::string& text) {
+    try {
+      value = config::parse_count(text);
+    } catch (const config::invalid& problem) {
+      throw config::invalid(names + ": " + problem.what() + ", not \"" + text + '"');
+    }
+  };
+  add_value(parser_, names, help, take)->default_str(value != 0 ? std::to_string(value) : "");
+}
+
+void command::option(const std::string& names, std::vector<std::string>& values,
+                     const std::string& help) {
+  add_value(parser_, names, help, [&values](const auto& text) {
+    values.push_back(text);
+  })->take_all();
+}
+
+void command::required_option(const std::string& names, std::string& value,
+                              const std::string& help) {
+  add_value(parser_, names, help, [&value](const auto& text) { value = text; })->required();
+}
+
+void command::argument(const std::string& name, std::string& value, const std::string& help) {
+  required_option(name, value, help);
+}
+
+void command::argument(const std::string& name, std::optional<std::string>& value,
+                       const std::string& help) {
+  option(name, value, help);
+}
+
+void command::argument(const std::string& name, std::vector<std::string>& values,
+                       const std::string& help) {
+  add_value(parser_, name, help, [&values](const auto& text) { values.push_back(text); })
+      ->expected(1, -1)
+      ->required();
+}
+
+void command::add_settings(settings& loaded, reach wanted) {
+  auto& given = keep<config::sources>();
+  option("--config FILE", given.file, "A TOML file of settings. BERTH_CONFIG may name it too.");
+  for (const auto& section : config::sections()) {
+    for (const auto& setting : section.definitions) {
+      if (wanted == reach::all || setting.name == "data-dir" ||
+          (wanted == reach::stores && section.locates_stores)) {
+        add_setting(parser_, section, setting, given);
+      }
+    }
+  }
+  load_ = [&loaded, &given] {
+    given.environment = config::process_environment();
+    std::vector<std::string> warnings;
+    loaded = config::load(given, warnings);
+    for (const auto& warning : warnings) std::cerr << "berth: " << warning << '\n';
+  };
+}
+
+const target& command::add_target(reach wanted) {
+  auto& where = keep<target>();
+  const auto add = [&](const char* names, const char* variable, std::string& value,
+                       const char* help) {
+    add_value(parser_, names, help, [&value](const auto& text) {
+      value = text;
+    })->envname(variable);
+  };
+  add("--server URL", "BERTH_SERVER", where.server, "A server other than the data directory's.");
+  add("--key KEY", "BERTH_KEY", where.key, "An API key, a grant or a JWT.");
+  add("--ca-file FILE", "BERTH_CA_FILE", where.ca_file, "PEM certificates to trust for HTTPS.");
+  add_settings(where.local, wanted);
+  return where;
+}
+
+const settings& command::server_options() {
+  auto& loaded = keep<settings>();
+  add_settings(loaded, reach::all);
+  return loaded;
+}
+
+const settings& command::store_options() {
+  auto& loaded = keep<settings>();
+  add_settings(loaded, reach::stores);
+  return loaded;
+}
+
+const target& command::client_options() {
+  return add_target(reach::data_dir);
+}
+
+const target& command::target_options() {
+  return add_target(reach::stores);
+}
+
+int command::run() {
+  if (load_) load_();
+  for (const auto& each : subcommands_) {
+    if (each->parser_.parsed()) return each->run();
+  }
+  if (action_) return action_();
+  std::cerr << parser_.help();
+  return exit_usage;
+}
 
 int run(int argc, char** argv) {
-  CLI::App app{"A resumable upload server", "berth"};
-  app.set_version_flag("--version", BERTH_VERSION);
-  CLI11_PARSE(app, argc, argv);
-  return 0;
+  // A closed socket or pipe is an error to handle, not a reason to die.
+  std::signal(SIGPIPE, SIG_IGN);
+  CLI::App parser{"A resumable upload server", "berth"};
+  parser.set_version_flag("--version", "berth " BERTH_VERSION);
+  command program(parser);
+  try {
+    std::map<std::string, const registration*> by_name;
+    for (const auto* each = last_registration; each != nullptr; each = each->next) {
+      by_name[each->name] = each;
+    }
+    for (const auto& [name, each] : by_name) each->define(program.subcommand(name, each->help));
+    parser.parse(argc, argv);
+    return program.run();
+  } catch (const CLI::ParseError& problem) {
+    if (problem.get_exit_code() == 0) return parser.exit(problem);
+    return report(std::string(problem.what()) + " (see --help)", exit_usage);
+  } catch (const config::invalid& problem) {
+    return report(problem.what(), exit_usage);
+  } catch (const failure& problem) {
+    return report(describe(problem.cause()), exit_code_of(problem.cause().code));
+  } catch (const std::exception& problem) {
+    return report(problem.what(), exit_failed);
+  }
 }
 
 }  // namespace berth::cli

@@ -1,0 +1,42 @@
+#pragma once
+
+// The forms in which people write values. Each parser throws `invalid`, saying what it expects.
+
+#include <chrono>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/settings.hpp"
+
+namespace berth::config {
+
+/// A mistake in a setting or an argument. The text is for the person who made it.
+class invalid : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+std::string_view trimmed(std::string_view text);
+std::string lowered(std::string_view text);
+
+/// `true`, `yes`, `on`, `1` and their opposites, in any letter case.
+bool parse_switch(std::string_view text);
+std::uint64_t parse_count(std::string_view text);
+/// `1048576`, `5GiB`, `1.5 TB`. `KB` is 1,000 bytes; `KiB` and `K` are 1,024.
+std::uint64_t parse_size(std::string_view text);
+/// `500ms`, `90s`, `1h30m`, `30d`. Only zero needs no unit.
+std::chrono::milliseconds parse_duration(std::string_view text);
+/// `HOST:PORT`, `[::1]:PORT`, or `:PORT` for every IPv4 interface. Empty text is no address.
+listen_address parse_address(std::string_view text);
+/// Items between commas.
+std::vector<std::string> parse_list(std::string_view text);
+/// Words between spaces. Quotes keep a word's spaces, and nothing is expanded.
+std::vector<std::string> parse_words(std::string_view text);
+
+/// `512 B`, `1.5 GiB`: for people, and rounded.
+std::string format_size(std::uint64_t size);
+
+}  // namespace berth::config
