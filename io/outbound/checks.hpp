@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "actors/ports.hpp"
+
+namespace berth {
+
+/// An empty member switches its check off.
+struct check_options {
+  std::vector<std::string> allowed_types;
+  /// The path of a Unix socket, or `HOST:PORT`.
+  std::string clamd;
+  /// clamd calls a file clean that is larger than its `MaxFileSize`, so none may be sent to it.
+  std::uint64_t clamd_max_size = std::uint64_t{25} << 20;
+  /// A program and its arguments.
+  std::vector<std::string> command;
+  std::string url;
+  /// For each check of one upload.
+  duration timeout = std::chrono::minutes{5};
+};
+
+/// The chain, cheapest first. The check of types is always in it, since grants may ask for it.
+/// Throws `invalid_request` for options that cannot work.
+std::vector<std::shared_ptr<check>> make_checks(const check_options& options);
+
+std::shared_ptr<check> make_type_check(std::vector<std::string> allowed);
+std::shared_ptr<check> make_clamd_check(const std::string& address, std::uint64_t max_size,
+                                        duration timeout);
+std::shared_ptr<check> make_command_check(std::vector<std::string> command, duration timeout);
+std::shared_ptr<check> make_http_check(const std::string& url, duration timeout);
+
+/// Throws `rejected`, with the first line of what a check said as the reason for the client.
+[[noreturn]] void reject_saying(std::string_view said);
+
+}  // namespace berth

@@ -1,0 +1,185 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <system_error>
+
+#include "io/outbound/checks.hpp"
+#include "io/outbound/timed_io.hpp"
+#include "messages/encoding.hpp"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t command_chunk_bytes = std::size_t{256} << 10;
+constexpr std::size_t kept_output_bytes = 1024;
+constexpr int exit_poll_ms = 5;
+
+[[noreturn]] void command_unanswered(const std::string& detail) {
+  fail(errc::unavailable, "The checking command gave no usable answer.", printable(detail));
+}
+
+/// The server keeps both ends open. So a command that stops reading raises no SIGPIPE.
+struct command_pipe {
+  channel reading;
+  channel writing;
+
+  static command_pipe open(bool server_writes) {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+      command_unanswered(std::generic_category().message(errno));
+    ::fcntl(ends.at(server_writes ? 1 : 0), F_SETFL, O_NONBLOCK);
+    return {channel(ends[0]), channel(ends[1])};
+  }
+
+  /// Takes what is waiting, and keeps the beginning of it all.
+  void drain_into(std::string& kept) const {
+    std::array<char, 65'536> buffer;
+    const ssize_t count = ::read(reading.get(), buffer.data(), buffer.size());
+    if (count > 0)
+      kept.append(buffer.data(),
+                  std::min(static_cast<std::size_t>(count), kept_output_bytes - kept.size()));
+  }
+};
+
+std::vector<char*> argument_vector(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (auto& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// The server's own environment may hold its secrets.
+std::vector<std::string> command_environment(const upload& row) {
+  std::vector<std::string> variables{"UPLOAD_ID=" + row.id.text(), "UPLOAD_TENANT=" + row.tenant,
+                                     "UPLOAD_SIZE=" + std::to_string(row.length.value_or(0)),
+                                     "UPLOAD_SHA256=" + to_hex(row.digest),
+                                     "UPLOAD_METADATA=" + row.metadata.encoded()};
+  for (const char* name : {"PATH", "HOME", "LANG", "TMPDIR"})
+    if (const char* value = std::getenv(name)) variables.push_back(std::string(name) + '=' + value);
+  return variables;
+}
+
+/// A command in a process group of its own, which ends with this object.
+class running_command {
+ public:
+  running_command(std::vector<std::string> command, std::vector<std::string> variables,
+                  const std::array<int, 3>& streams) {
+    posix_spawn_file_actions_t files;
+    ::posix_spawn_file_actions_init(&files);
+    for (int stream = 0; stream < 3; ++stream)
+      ::posix_spawn_file_actions_adddup2(&files, streams.at(stream), stream);
+    ::posix_spawn_file_actions_addclosefrom_np(&files, 3);
+    posix_spawnattr_t attributes;
+    ::posix_spawnattr_init(&attributes);
+    sigset_t signals;
+    ::sigemptyset(&signals);
+    ::posix_spawnattr_setsigmask(&attributes, &signals);
+    ::sigfillset(&signals);
+    ::posix_spawnattr_setsigdefault(&attributes, &signals);
+    ::posix_spawnattr_setflags(
+        &attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    const int reason =
+        ::posix_spawnp(&process_, command.front().c_str(), &files, &attributes,
+                       argument_vector(command).data(), argument_vector(variables).data());
+    ::posix_spawnattr_destroy(&attributes);
+    ::posix_spawn_file_actions_destroy(&files);
+    if (reason != 0)
+      command_unanswered(command.front() + ": " + std::generic_category().message(reason));
+  }
+
+  // The process is reaped last, so its id cannot have passed to another group.
+  ~running_command() {
+    ::kill(-process_, SIGKILL);
+    ::kill(process_, SIGKILL);
+    while (::waitpid(process_, nullptr, 0) < 0 && errno == EINTR) {
+    }
+  }
+  running_command(const running_command&) = delete;
+  running_command& operator=(const running_command&) = delete;
+
+  /// Empty while it runs. Death by a signal gives 128 more than its number, as in a shell.
+  std::optional<int> exit_status() const {
+    siginfo_t info{};
+    if (::waitid(P_PID, static_cast<id_t>(process_), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+        info.si_pid == 0)
+      return std::nullopt;
+    return info.si_status + (info.si_code == CLD_EXITED ? 0 : 128);
+  }
+
+ private:
+  pid_t process_ = 0;
+};
+
+/// Writes content to a pipe as it finds room, and closes it at the end.
+class pipe_feeder {
+ public:
+  explicit pipe_feeder(content_reader& content) : content_(content) {}
+
+  void feed(channel& sink) {
+    if (waiting_.empty()) {
+      waiting_ = {chunk_.data(), content_.read(offset_, chunk_)};
+      offset_ += waiting_.size();
+    }
+    if (waiting_.empty()) return sink.close();
+    const ssize_t count = ::write(sink.get(), waiting_.data(), waiting_.size());
+    if (count > 0) waiting_.remove_prefix(static_cast<std::size_t>(count));
+  }
+
+ private:
+  content_reader& content_;
+  std::string chunk_ = std::string(command_chunk_bytes, '\0');
+  std::string_view waiting_;
+  std::uint64_t offset_ = 0;
+};
+
+class command_check final : public check {
+ public:
+  command_check(std::vector<std::string> command, duration timeout)
+      : command_(std::move(command)), timeout_(timeout) {}
+
+  bool applies_to(const upload& /*row*/) const override { return true; }
+
+  void examine(const upload& row, content_reader& content) override {
+    const time_limit limit(timeout_);
+    auto input = command_pipe::open(true);
+    const auto output = command_pipe::open(false);
+    const auto errors = command_pipe::open(false);
+    const running_command child(command_, command_environment(row),
+                                {input.reading.get(), output.writing.get(), errors.writing.get()});
+    pipe_feeder feeder(content);
+    std::string said;
+    std::string complained;
+    std::optional<int> status;
+    while (!status) {
+      if (limit.left_ms() == 0) command_unanswered("timed out");
+      std::array<pollfd, 3> watched{{{.fd = input.writing.get(), .events = POLLOUT},
+                                     {.fd = output.reading.get(), .events = POLLIN},
+                                     {.fd = errors.reading.get(), .events = POLLIN}}};
+      ::poll(watched.data(), watched.size(), exit_poll_ms);
+      if (watched[0].revents != 0) feeder.feed(input.writing);
+      status = child.exit_status();
+      output.drain_into(said);
+      errors.drain_into(complained);
+    }
+    if (*status == 1) reject_saying(said);
+    if (*status != 0) command_unanswered("status " + std::to_string(*status) + ": " + complained);
+  }
+
+ private:
+  std::vector<std::string> command_;
+  duration timeout_;
+};
+
+}  // namespace
+
+std::shared_ptr<check> make_command_check(std::vector<std::string> command, duration timeout) {
+  return std::make_shared<command_check>(std::move(command), timeout);
+}
+
+}  // namespace berth

@@ -1,0 +1,196 @@
+#include "io/outbound/hooks.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/predicate.hpp>
+#include <filesystem>
+
+#include "io/access/secrets.hpp"
+#include "io/outbound/checks.hpp"
+#include "io/outbound/hook_format.hpp"
+#include "messages/encoding.hpp"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t longest_hook_reply = std::size_t{64} << 10;
+
+struct hook_type {
+  std::string_view name;
+  /// Empty for a hook that blocks.
+  std::optional<event_kind> event;
+  bool by_default = true;
+};
+
+constexpr auto hook_types = std::to_array<hook_type>({
+    {"pre-create", std::nullopt},
+    {"pre-finish", std::nullopt, false},
+    {"pre-terminate", std::nullopt, false},
+    {"post-create", event_kind::created},
+    {"post-receive", event_kind::received},
+    {"post-finish", event_kind::finished},
+    {"post-terminate", event_kind::terminated},
+    {"post-reject", event_kind::rejected},
+    {"post-expire", event_kind::expired},
+    {"post-lose", event_kind::lost},
+});
+
+std::vector<std::string> enabled_hook_types(const std::vector<std::string>& chosen) {
+  std::vector<std::string> enabled;
+  std::string choices;
+  for (const auto& type : hook_types) {
+    choices.append(choices.empty() ? "" : ", ").append(type.name);
+    if (chosen.empty() && type.by_default) enabled.emplace_back(type.name);
+  }
+  for (const auto& name : chosen) {
+    enabled.push_back(boost::to_lower_copy(name));
+    if (std::none_of(hook_types.begin(), hook_types.end(),
+                     [&](const hook_type& type) { return type.name == enabled.back(); }))
+      fail(errc::invalid_request,
+           "There is no hook \"" + printable(name, 64) + "\". The hooks are " + choices + ".");
+  }
+  return enabled;
+}
+
+std::string_view hook_type_of(event_kind kind) {
+  for (const auto& type : hook_types)
+    if (type.event == kind) return type.name;
+  return {};
+}
+
+timestamp hook_clock_time() {
+  return std::chrono::floor<duration>(std::chrono::system_clock::now());
+}
+
+[[noreturn]] void refuse_for_hook(std::string message, hook_reply reply) {
+  throw failure({.code = errc::refused,
+                 .message = std::move(message),
+                 .reply = std::make_shared<const hook_reply>(std::move(reply))});
+}
+
+// Nothing has the public name before the verdict, so a receiver is shown the staged file.
+header_list pointing_at(const content_reader& content, header_list storage) {
+  const auto descriptor = content.descriptor();
+  std::error_code unknown;
+  for (auto& [name, value] : storage)
+    if (descriptor && name == "Path")
+      value =
+          std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(*descriptor), unknown);
+  return storage;
+}
+
+}  // namespace
+
+http_hooks::http_hooks(hook_options options, const content_store& content)
+    : options_(std::move(options)),
+      content_(content),
+      signer_(options_.secret),
+      receiver_("The hook receiver", options_.url, options_.timeout, longest_hook_reply) {
+  options_.events = enabled_hook_types(options_.events);
+}
+
+bool http_hooks::is_enabled(std::string_view type) const {
+  return std::find(options_.events.begin(), options_.events.end(), type) != options_.events.end();
+}
+
+std::vector<event_kind> http_hooks::wanted_events() const {
+  std::vector<event_kind> wanted;
+  for (const auto& type : hook_types)
+    if (type.event && is_enabled(type.name)) wanted.push_back(*type.event);
+  return wanted;
+}
+
+std::shared_ptr<const hook_reply> http_hooks::before_create(const caller& from, upload& draft) {
+  const request_summary request = shown_to_hooks(from);
+  draft.origin = describe_origin(request);
+  if (!is_enabled("pre-create")) return nullptr;
+  auto answer = ask({.type = "pre-create", .row = draft, .request = describe_request(request)},
+                    forwarded(request));
+  if (answer.reject_upload)
+    refuse_for_hook("The application refused the upload.", std::move(answer.response));
+  if (answer.changes_storage)
+    spdlog::warn("A pre-create hook set ChangeFileInfo.Storage, which berth does not follow.");
+  if (answer.id) draft.id = *answer.id;
+  if (answer.metadata) draft.metadata = *answer.metadata;
+  return std::make_shared<const hook_reply>(std::move(answer.response));
+}
+
+bool http_hooks::guards_termination() const {
+  return is_enabled("pre-terminate");
+}
+
+void http_hooks::before_terminate(const caller& from, const upload& row) {
+  const request_summary request = shown_to_hooks(from);
+  auto answer = ask({.type = "pre-terminate",
+                     .row = row,
+                     .storage = content_.address_of(row),
+                     .request = describe_request(request)},
+                    forwarded(request));
+  if (answer.reject_termination)
+    refuse_for_hook("The application refused to end the upload.", std::move(answer.response));
+}
+
+bool http_hooks::applies_to(const upload& /*row*/) const {
+  return is_enabled("pre-finish");
+}
+
+void http_hooks::examine(const upload& row, content_reader& content) {
+  const auto answer = ask({.type = "pre-finish",
+                           .row = row,
+                           .storage = pointing_at(content, content_.address_of(row)),
+                           .request = row.origin},
+                          {});
+  const unsigned status = answer.response.status;
+  if (answer.reject_upload || status / 100 == 4) reject_saying(answer.response.body);
+  if (status >= 500) receiver_.unanswered("pre-finish: StatusCode " + std::to_string(status));
+}
+
+receipt http_hooks::deliver(const outbox_event& event) {
+  const std::string_view type = hook_type_of(event.kind);
+  if (!is_enabled(type)) return receipt::noted;
+  const auto reply = send({.type = type,
+                           .id = event.id,
+                           .at = event.at,
+                           .row = *event.row,
+                           .storage = content_.address_of(*event.row),
+                           .request = event.row->origin},
+                          {});
+  if (event.kind != event_kind::received) return receipt::noted;
+  const auto answer = parse_hook_answer(reply.body);
+  return answer && answer->stop_upload ? receipt::stop_upload : receipt::noted;
+}
+
+header_list http_hooks::forwarded(const request_summary& request) const {
+  header_list headers;
+  for (const auto& wanted : options_.forward_headers)
+    for (const auto& [name, value] : request.headers)
+      if (boost::iequals(name, wanted)) headers.emplace_back(wanted, value);
+  return headers;
+}
+
+endpoint_reply http_hooks::send(const hook_call& call, const header_list& extra) {
+  const std::string body = format_hook_call(call);
+  header_list headers = signer_.headers(call.id, hook_clock_time(), body);
+  headers.emplace_back("Content-Type", "application/json");
+  headers.insert(headers.end(), extra.begin(), extra.end());
+  auto reply = receiver_.post(headers, body);
+  if (!reply.succeeded())
+    receiver_.unanswered(std::string(call.type) + ": status " + std::to_string(reply.status));
+  return reply;
+}
+
+hook_answer http_hooks::ask(hook_call call, const header_list& extra) {
+  call.id = to_hex(random_secret(16));
+  call.at = hook_clock_time();
+  const auto reply = send(call, extra);
+  const std::string subject = std::string(call.type) + ": ";
+  if (reply.cut) receiver_.unanswered(subject + "the reply is longer than 64 KiB");
+  auto answer = parse_hook_answer(reply.body);
+  if (!answer) receiver_.unanswered(subject + answer.error().message);
+  return std::move(answer).value();
+}
+
+}  // namespace berth

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "actors/event_sink.hpp"
+#include "actors/ports.hpp"
+#include "io/outbound/endpoint.hpp"
+#include "io/outbound/webhook_signer.hpp"
+
+namespace berth {
+
+struct hook_answer;
+struct hook_call;
+
+struct hook_options {
+  std::string url;
+  /// Types such as `post-finish`. Empty means all but `pre-finish` and `pre-terminate`.
+  std::vector<std::string> events;
+  /// Headers of the client's request that `pre-create` and `pre-terminate` are sent with.
+  std::vector<std::string> forward_headers;
+  /// See `webhook_signer`.
+  std::string secret;
+  duration timeout = std::chrono::seconds{15};
+};
+
+/// An application's receiver for hooks in tusd's HTTP format. As a check it is `pre-finish`.
+class http_hooks final : public gatekeeper, public check, public event_sink {
+ public:
+  /// Throws `invalid_request` for options that cannot work.
+  http_hooks(hook_options options, const content_store& content);
+
+  bool is_enabled(std::string_view type) const;
+  /// The events that the outbox has to keep.
+  std::vector<event_kind> wanted_events() const;
+
+  std::shared_ptr<const hook_reply> before_create(const caller& from, upload& draft) override;
+  bool guards_termination() const override;
+  void before_terminate(const caller& from, const upload& row) override;
+
+  bool applies_to(const upload& row) const override;
+  void examine(const upload& row, content_reader& content) override;
+
+  receipt deliver(const outbox_event& event) override;
+  duration patience() const override { return options_.timeout; }
+
+ private:
+  header_list forwarded(const request_summary& request) const;
+  endpoint_reply send(const hook_call& call, const header_list& extra);
+  hook_answer ask(hook_call call, const header_list& extra);
+
+  hook_options options_;
+  const content_store& content_;
+  webhook_signer signer_;
+  endpoint receiver_;
+};
+
+}  // namespace berth

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace berth {
+
+/// Lends out handles that are costly to make and serve one thread at a time. It holds no more than
+/// were ever in use at once, and outlives its loans.
+template <class Handle>
+class idle_pool {
+ public:
+  using owned = std::unique_ptr<Handle, void (*)(Handle*)>;
+
+  class loan {
+   public:
+    loan(idle_pool& pool, owned handle) : pool_(pool), handle_(std::move(handle)) {}
+    ~loan() {
+      const std::scoped_lock lock(pool_.mutex_);
+      pool_.idle_.push_back(std::move(handle_));
+    }
+    loan(const loan&) = delete;
+    loan& operator=(const loan&) = delete;
+
+    Handle* get() const { return handle_.get(); }
+
+   private:
+    idle_pool& pool_;
+    owned handle_;
+  };
+
+  explicit idle_pool(std::function<owned()> make) : make_(std::move(make)) {}
+
+  loan borrow() {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty()) {
+      lock.unlock();
+      return {*this, make_()};
+    }
+    owned handle = std::move(idle_.back());
+    idle_.pop_back();
+    return {*this, std::move(handle)};
+  }
+
+ private:
+  std::function<owned()> make_;
+  std::mutex mutex_;
+  std::vector<owned> idle_;
+};
+
+}  // namespace berth
