@@ -43,6 +43,12 @@ void expect_finishing(const upload& row) {
   if (!is_finishing(row)) fail(errc::not_ready, "The upload is not waiting to be finished.");
 }
 
+void expect_client_digest(const upload& row, const std::string& digest) {
+  if (!row.client_digest.empty() && row.client_digest != digest)
+    fail(errc::digest_mismatch, "The content's SHA-256 is " + to_hex(digest) + ", not " +
+                                    to_hex(row.client_digest) + " as the client stated.");
+}
+
 void expect_queued(const upload& row) {
   if (!row.recovery) fail(errc::not_found, "The upload is not in the recovery queue.");
 }
@@ -73,6 +79,7 @@ void raise_token(upload& row, timestamp now) {
 /// The token rises, so no writer or finisher can commit after this.
 void end(upload& row, timestamp now, upload_state state, std::string_view detail = {}) {
   row.writing = false;
+  row.idempotency_key.clear();
   raise_token(row, now);
   enter(row, now, state, detail);
 }
@@ -168,7 +175,9 @@ void mark_conflict(upload& row, timestamp now, fencing_token token, const std::s
 void hold(upload& row, timestamp now, fencing_token token) {
   expect_owner(row, token, upload_state::uploading);
   expect_finishing(row);
-  row.digest = running_digest(row.digest_state).value();
+  const std::string digest = running_digest(row.digest_state).value();
+  expect_client_digest(row, digest);
+  row.digest = digest;
   enter(row, now, upload_state::held);
 }
 
@@ -184,6 +193,11 @@ void unpin(upload& row) {
   if (row.pins > 0 && --row.pins == 0) row.pinned_until = {};
 }
 
+void await_parts(upload& row, timestamp now, fencing_token token) {
+  expect_owner(row, token, upload_state::uploading);
+  row.lease_until = now + std::clamp((now - row.created_at) / 10, duration{250}, duration{5000});
+}
+
 void begin_verifying(upload& row, timestamp now, fencing_token token, const source& made,
                      const std::string& digest) {
   expect_owner(row, token, upload_state::uploading);
@@ -191,6 +205,7 @@ void begin_verifying(upload& row, timestamp now, fencing_token token, const sour
     fail(errc::content_conflict, "The staged content does not have the declared length.");
   if (row.kind != upload_kind::concatenation && digest != running_digest(row.digest_state).value())
     fail(errc::content_conflict, "The staged content differs from the bytes that were received.");
+  expect_client_digest(row, digest);
   row.offset = made.length;
   row.digest = digest;
   row.digest_state.clear();
@@ -302,7 +317,6 @@ void finish_cleanup(upload& row, timestamp now, const lifetimes& times, fencing_
   row.staged = {};
   row.approved_source.reset();
   row.digest_state.clear();
-  row.idempotency_key.clear();
   row.expires_at = now + times.history;
   row.updated_at = now;
   row.history.add(now, "purged");

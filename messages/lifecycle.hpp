@@ -60,7 +60,10 @@ void hold(upload& row, timestamp now, fencing_token token);
 /// Keeps a HELD part from cleanup while a concatenation reads it. `first` counts a new reader.
 void pin(upload& row, timestamp now, const lifetimes& times, bool first);
 void unpin(upload& row);
-/// Records the source and the server's digest (C5), which must equal the running one.
+/// Gives up the lease of a concatenation for a while, since its parts are not all finished.
+void await_parts(upload& row, timestamp now, fencing_token token);
+/// C5: checks the declared length, the server's digest against the running one, then the client's
+/// digest. Records the source and the server's digest.
 void begin_verifying(upload& row, timestamp now, fencing_token token, const source& made,
                      const std::string& digest);
 /// Records the verifier's approval (C6).

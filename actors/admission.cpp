@@ -1,0 +1,222 @@
+#include "actors/admission.hpp"
+
+#include "actors/crew_member.hpp"
+#include "actors/draft.hpp"
+#include "actors/rate_limiter.hpp"
+
+namespace berth {
+namespace {
+
+/// The scopes of which a request needs one, and how a refusal names them.
+struct need {
+  std::uint8_t scopes;
+  std::string_view names;
+
+  template <class... Scopes>
+  constexpr explicit need(std::string_view listed, Scopes... any)
+      : scopes((static_cast<std::uint8_t>(any) | ...)), names(listed) {}
+};
+
+constexpr need to_upload{R"("upload")", scope::upload};
+constexpr need to_read{R"("read")", scope::read};
+constexpr need to_cancel{R"("upload" or "delete")", scope::upload, scope::remove};
+constexpr need to_inspect{R"("upload", "read" or "list")", scope::upload, scope::read, scope::list};
+
+/// Blocks.
+snapshot find_own(const environment& env, const principal& who, const upload_id& id) {
+  snapshot row = find_upload(env, id);
+  if (!who.sees(*row)) fail_not_found();
+  return row;
+}
+
+/// Blocks. C7.
+download open_ready(const environment& env, const principal& who, const upload_id& id) {
+  snapshot row = find_own(env, who, id);
+  if (row->state == upload_state::ready) {
+    auto content = catch_failure([&] { return env.content.read_published(*row); });
+    if (content) return {.row = std::move(row), .content = std::move(content).value()};
+    // It may have been deleted since its row was read.
+    row = find_upload(env, id);
+    if (!has_ended(*row))
+      fail(errc::unavailable, "The content cannot be read.", describe(content.error()));
+  }
+  if (has_ended(*row) || row->state == upload_state::conflict)
+    fail(errc::gone, refusal_for(*row).message);
+  fail(errc::not_ready, "The upload is " + std::string(name_of(row->state)) +
+                            ". Only a READY one can be downloaded.");
+}
+
+class admission final : public crew_member {
+ public:
+  using crew_member::crew_member;
+
+  admission_actor::behavior_type behavior() {
+    return {
+        [this](create_upload& m) { return answer_with(create(std::move(m))); },
+        [this](acquire_writer& m) { return answer_with(pass_on<opened>(std::move(m))); },
+        [this](probe_upload& m) { return answer_with(pass_on<snapshot>(std::move(m))); },
+        [this](inspect_upload& m) { return answer_with(inspect(std::move(m))); },
+        [this](cancel_upload& m) { return answer_with(cancel(std::move(m))); },
+        [this](open_download& m) { return answer_with(open(std::move(m))); },
+        [this](authenticate& m) { return answer_with(identify(std::move(m.from.credential))); },
+    };
+  }
+
+ private:
+  task<principal> identify(std::string credential) {
+    if (actors().draining) throw failure(shutting_down());
+    if (auto known = env().credentials.recognize(credential)) co_return std::move(*known);
+    co_return co_await run(actors().calls, [credential](const environment& env) {
+      return env.credentials.look_up(credential);
+    });
+  }
+
+  task<principal> authorize(const caller& from, need needed) {
+    principal who = co_await identify(from.credential);
+    if (!who.has(static_cast<scope>(needed.scopes)))
+      fail(errc::forbidden, "The credential lacks the scope " + std::string(needed.names) + ".");
+    co_return who;
+  }
+
+  template <class Request>
+  auto to_session(principal who, upload_id id, Request request) {
+    return ask(actors().supervisor.get(),
+               admitted<Request>{std::move(who), std::move(id), std::move(request)});
+  }
+
+  template <class Answer, class Request>
+  task<Answer> pass_on(Request m) {
+    principal who = co_await authorize(m.from, to_upload);
+    upload_id id = m.id;
+    co_return co_await to_session(std::move(who), std::move(id), std::move(m));
+  }
+
+  task<snapshot> inspect(inspect_upload m) {
+    const principal who = co_await authorize(m.from, to_inspect);
+    co_return co_await run(actors().lookups, [who, id = m.id](const environment& env) {
+      return find_own(env, who, id);
+    });
+  }
+
+  task<download> open(open_download m) {
+    const principal who = co_await authorize(m.from, to_read);
+    co_return co_await run(actors().lookups, [who, id = m.id](const environment& env) {
+      return open_ready(env, who, id);
+    });
+  }
+
+  task<> cancel(cancel_upload m) {
+    const principal who = co_await authorize(m.from, to_cancel);
+    if (env().hooks != nullptr && env().hooks->guards_termination())
+      co_await run(actors().calls, [who, m](const environment& env) {
+        const snapshot row = find_own(env, who, m.id);
+        if (!has_ended(*row)) env.hooks->before_terminate(m.from, *row);
+      });
+    co_await to_session(who, m.id, m);
+  }
+
+  /// C1: authorization, of which the hook is a part, then quota, then storage. C2: the row first.
+  task<opened> create(create_upload m) {
+    const principal who = co_await authorize(m.from, to_upload);
+    const auto draft = std::make_shared<upload>(draft_upload(m, who, env()));
+    limit_rate(who);
+    if (!draft->parts.empty()) add_parts(*draft, co_await find_parts(draft->parts), who, limits());
+    const std::shared_ptr<const hook_reply> reply = co_await consult_hook(m.from, draft);
+    const snapshot row = co_await reserve(draft, who, m.write.has_value());
+    opened answer =
+        co_await (row->id == draft->id ? begin(who, row, m.write) : repeat(who, draft, row, m));
+    answer.reply = reply;
+    co_return answer;
+  }
+
+  void limit_rate(const principal& who) {
+    const std::uint32_t rate =
+        who.tenant == anonymous_tenant ? limits().anonymous_creation_rate : limits().creation_rate;
+    if (!creations_.allow(who.tenant, rate, env().now()))
+      fail(errc::rate_limited,
+           "The tenant may create " + std::to_string(rate) + " uploads a second.");
+  }
+
+  pending<std::vector<snapshot>> find_parts(std::vector<upload_id> ids) {
+    return run(actors().lookups, [ids = std::move(ids)](const environment& env) {
+      std::vector<snapshot> parts;
+      parts.reserve(ids.size());
+      for (const upload_id& id : ids) parts.push_back(env.metadata.find(id));
+      return parts;
+    });
+  }
+
+  task<std::shared_ptr<const hook_reply>> consult_hook(const caller& from,
+                                                       std::shared_ptr<upload> draft) {
+    if (env().hooks == nullptr) co_return nullptr;
+    auto reply = co_await run(actors().calls, [from, draft](const environment& env) {
+      return env.hooks->before_create(from, *draft);
+    });
+    expect_metadata_fits(*draft, limits());
+    co_return reply;
+  }
+
+  pending<snapshot> reserve(snapshot draft, const principal& who, bool writes) {
+    const bool keeps_token = writes || limits().single_node || draft->length == 0;
+    const auto create = [&times = limits().times, draft, writes, keeps_token](upload& row,
+                                                                              timestamp now) {
+      row = *draft;
+      rules::create(row, now, times);
+      if (writes) rules::renew(row, now, times, row.token, false);
+      if (!keeps_token && row.writing) rules::release(row, row.token);
+    };
+    return ask(
+        actors().changes.get(),
+        change{.id = draft->id,
+               .creates = true,
+               .rule = create,
+               .grant_count = who.granted ? std::optional(who.granted->max_count) : std::nullopt});
+  }
+
+  task<opened> begin(principal who, snapshot row, std::optional<write_intent> intent) {
+    session_start start{.row = row, .intent = std::move(intent)};
+    if (row->kind != upload_kind::concatenation) start.writer = co_await make_staging(row);
+    note(probe::created, row->id);
+    if (!row->writing && !is_finishing(*row)) co_return opened{.row = row};
+    co_return co_await to_session(std::move(who), row->id, std::move(start));
+  }
+
+  task<std::shared_ptr<content_writer>> make_staging(snapshot row) {
+    const auto writer = co_await attempt(run(actors().lookups, [row](const environment& env) {
+      return std::shared_ptr(env.content.open_writer(*row));
+    }));
+    if (!writer) {
+      const result<> undone = co_await attempt(compensate(row->id));
+      note(undone ? probe::creation_compensated : probe::compensation_failed, row->id,
+           describe(undone ? writer.error() : undone.error()));
+    }
+    co_return writer.value();
+  }
+
+  /// If this fails too, the cleaner finds the reservation: by its claim, or when it expires
+  /// unstarted.
+  task<> compensate(upload_id id) {
+    co_await commit(id, [&times = limits().times](upload& row, timestamp now) {
+      rules::terminate(row, now, times);
+      rules::finish_cleanup(row, now, times, row.token);
+    });
+  }
+
+  /// The idempotency key is taken: the answer is about the upload that has it.
+  task<opened> repeat(principal who, snapshot draft, snapshot first, const create_upload& m) {
+    expect_repeat(*draft, *first, who);
+    const snapshot row = co_await to_session(who, first->id, probe_upload{});
+    if (!m.write || row->offset > 0 || is_complete(*row)) co_return opened{.row = row};
+    co_return co_await to_session(who, row->id, acquire_writer{.offset = 0, .intent = *m.write});
+  }
+
+  rate_limiter creations_;
+};
+
+}  // namespace
+
+admission_actor spawn_admission(caf::actor_system& system, std::shared_ptr<crew> others) {
+  return spawn_actor<admission_actor, admission>(system, std::move(others));
+}
+
+}  // namespace berth

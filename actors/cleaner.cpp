@@ -1,0 +1,90 @@
+#include "actors/cleaner.hpp"
+
+#include "actors/crew_member.hpp"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t cleanup_batch = 256;
+
+class cleaner final : public crew_member {
+ public:
+  using crew_member::crew_member;
+
+  cleaner_actor::behavior_type behavior() {
+    return {[this](purge_request& m) { return answer_with(purge(std::move(m.claimed))); },
+            [this](tick) {
+              if (!std::exchange(scanning_, true)) start(scan());
+            }};
+  }
+
+ private:
+  task<> scan() {
+    result<bool> more = true;
+    while (more && more.value() && !actors().draining) more = co_await attempt(clean_batch());
+    if (!more) note(probe::scan_failed, {}, describe(more.error()));
+    scanning_ = false;
+  }
+
+  /// Says whether another batch is worth trying at once.
+  task<bool> clean_batch() {
+    const std::vector<snapshot> due = co_await run(actors().calls, [](const environment& env) {
+      return env.metadata.due(duty::cleanup, {}, cleanup_batch);
+    });
+    std::vector<upload_id> forgotten;
+    std::vector<pending<done>> sweeps;
+    for (const snapshot& row : due) {
+      if (row->purged)
+        forgotten.push_back(row->id);
+      else
+        sweeps.push_back(launch(sweep(row)));
+    }
+    std::size_t cleaned = forgotten.size();
+    for (const pending<done>& each : sweeps)
+      if (co_await attempt(each)) ++cleaned;
+    if (!forgotten.empty())
+      co_await run(actors().calls,
+                   [forgotten](const environment& env) { env.metadata.forget(forgotten); });
+    for (const upload_id& id : forgotten) note(probe::forgotten, id);
+    co_return due.size() == cleanup_batch&& cleaned > 0;
+  }
+
+  task<> sweep(snapshot seen) {
+    snapshot claimed = co_await commit(
+        seen->id,
+        [&times = limits().times](upload& row, timestamp now) { rules::claim(row, now, times); });
+    if (!has_ended(*seen))
+      note(probe::expired, seen->id);
+    else if (seen->lease_until != timestamp{})
+      note(probe::stale_claim_reclaimed, seen->id);
+    co_await purge(std::move(claimed));
+  }
+
+  task<> purge(snapshot claimed) {
+    const result<> outcome = co_await attempt(remove_and_release(claimed));
+    note(outcome ? probe::purged : probe::purge_failed, claimed->id,
+         outcome ? "" : describe(outcome.error()));
+    outcome.value();
+  }
+
+  task<> remove_and_release(snapshot claimed) {
+    co_await run_durably([&given = env(), claimed](content_batch& batch) {
+      expect_same_store(given);
+      batch.remove(*claimed);
+    });
+    co_await commit(claimed->id,
+                    [&times = limits().times, token = claimed->token](upload& row, timestamp now) {
+                      rules::finish_cleanup(row, now, times, token);
+                    });
+  }
+
+  bool scanning_ = false;
+};
+
+}  // namespace
+
+cleaner_actor spawn_cleaner(caf::actor_system& system, std::shared_ptr<crew> others) {
+  return spawn_actor<cleaner_actor, cleaner>(system, std::move(others));
+}
+
+}  // namespace berth

@@ -1,0 +1,105 @@
+#include "actors/draft.hpp"
+
+#include "actors/session/appender.hpp"
+#include "messages/encoding.hpp"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t id_random_bytes = 16;
+constexpr std::size_t min_anonymous_key_bytes = 16;
+
+/// Keys are kept apart by grant. A concatenation is its own key, so a repeated final request gives
+/// the same upload.
+std::string idempotency_key_of(const create_upload& request, const upload& draft) {
+  std::string key = request.idempotency_key;
+  // Anonymous callers share one tenant, and a guessed key would give away an upload's URL.
+  if (!key.empty() && draft.tenant == anonymous_tenant && key.size() < min_anonymous_key_bytes)
+    fail(errc::invalid_request,
+         "An anonymous Idempotency-Key needs 16 characters or more. Use a random UUID.");
+  if (key.empty() && draft.kind == upload_kind::concatenation) {
+    key = '\n' + draft.metadata.encoded() + '\n' + draft.client_digest;
+    for (const upload_id& part : draft.parts) key += '\n' + part.text();
+  }
+  return key.empty() ? key : to_hex(sha256(draft.allowed.grant_id + '\n' + key));
+}
+
+void apply_grant(upload& draft, const grant& granted, timestamp now) {
+  if (granted.expires_at <= now)
+    fail(errc::unauthenticated, "The grant has expired, and begins no new uploads.");
+  draft.allowed = granted.allowed;
+  for (const auto& [key, value] : granted.metadata.pairs()) draft.metadata.set(key, value);
+}
+
+void check_shape(const create_upload& request, const policy& limits) {
+  const bool joins = request.kind == upload_kind::concatenation;
+  if (joins == request.parts.empty())
+    fail(errc::invalid_request, "A concatenation, and nothing else, lists parts.");
+  if (joins && (request.length || request.write))
+    fail(errc::invalid_request, "A concatenation has no length or bytes of its own.");
+  if (request.parts.size() > limits.max_parts)
+    fail(errc::invalid_request,
+         "A concatenation may have at most " + std::to_string(limits.max_parts) + " parts.");
+  if (!request.client_digest.empty() && request.client_digest.size() != SHA256_DIGEST_LENGTH)
+    fail(errc::invalid_request, "A SHA-256 digest has 32 bytes.");
+}
+
+}  // namespace
+
+upload draft_upload(const create_upload& request, const principal& who, const environment& env) {
+  if ((request.id || !request.tenant.empty()) && !who.has(scope::admin))
+    fail(errc::forbidden, "Choosing an upload's id or tenant needs the scope \"admin\".");
+  upload draft{
+      .id = request.id ? *request.id : upload_id::make(env.now(), env.random(id_random_bytes)),
+      .tenant = request.tenant.empty() ? who.tenant : request.tenant,
+      .kind = request.kind,
+      .metadata = request.metadata,
+      .parts = request.parts,
+      .concat_header = request.concat_header,
+      .client_digest = request.client_digest};
+  if (who.granted) apply_grant(draft, *who.granted, env.now());
+  check_shape(request, env.limits);
+  expect_metadata_fits(draft, env.limits);
+  expect_fits(draft, env.limits, 0, request.length.value_or(0));
+  draft.length = request.length;
+  draft.reserved = request.write ? request.write->size.value_or(0) : 0;
+  expect_fits(draft, env.limits, 0, draft.reserved);
+  draft.idempotency_key = idempotency_key_of(request, draft);
+  return draft;
+}
+
+void add_parts(upload& draft, std::span<const snapshot> parts, const principal& who,
+               const policy& limits) {
+  std::uint64_t length = 0;
+  bool known = true;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const snapshot& part = parts[i];
+    const std::string name = "The part " + draft.parts[i].text();
+    if (!part || !who.sees(*part) || part->tenant != draft.tenant)
+      fail(errc::not_found, name + " does not exist.");
+    if (part->kind != upload_kind::part)
+      fail(errc::invalid_request, name + " was not created as a partial upload.");
+    if (has_ended(*part) || part->state == upload_state::conflict)
+      fail(errc::gone, name + " is gone.");
+    expect_fits(draft, limits, length, part->length.value_or(0));
+    length += part->length.value_or(0);
+    known = known && part->length;
+  }
+  if (known) draft.length = length;
+}
+
+void expect_metadata_fits(const upload& draft, const policy& limits) {
+  if (draft.metadata.encoded().size() > limits.max_metadata_bytes)
+    fail(errc::invalid_request, "The metadata may have at most " +
+                                    std::to_string(limits.max_metadata_bytes) + " bytes, encoded.");
+}
+
+void expect_repeat(const upload& draft, const upload& first, const principal& who) {
+  // A hook may have changed the metadata of each request in its own way.
+  const bool same_metadata = !first.origin.empty() || draft.metadata == first.metadata;
+  if (!who.sees(first) || draft.kind != first.kind || draft.parts != first.parts ||
+      !same_metadata || (draft.length && first.length && draft.length != first.length))
+    fail(errc::duplicate, "The Idempotency-Key was used for a different upload.");
+}
+
+}  // namespace berth

@@ -1,0 +1,49 @@
+#include "actors/lease.hpp"
+
+namespace berth {
+
+lease::lease(crew_member& actor, snapshot row)
+    : actor_(actor),
+      token_(row->token),
+      committed_(std::move(row)),
+      renewed_at_(committed_->lease_until == timestamp{} ? timestamp{} : actor.env().now()) {}
+
+void lease::stage(fenced_rule next) {
+  if (!draft_) draft_ = std::make_unique<upload>(*committed_);
+  next(*draft_, actor_.env().now(), token_);
+  staged_.push_back(std::move(next));
+}
+
+task<> lease::commit() {
+  if (staged_.empty()) co_return;
+  committing_ = true;
+  rule all = [staged = std::exchange(staged_, {}), token = token_](upload& row, timestamp now) {
+    for (const fenced_rule& each : staged) each(row, now, token);
+  };
+  const result<snapshot> after = co_await attempt(actor_.commit(committed_->id, std::move(all)));
+  committing_ = false;
+  draft_.reset();
+  if (after.is(errc::stale_token))
+    actor_.note(probe::stale_token_refused, committed_->id, "by the database");
+  if (after.value()->lease_until > committed_->lease_until) renewed_at_ = actor_.env().now();
+  committed_ = after.value();
+}
+
+task<> lease::commit(fenced_rule last) {
+  staged_.push_back(std::move(last));
+  return commit();
+}
+
+bool lease::keep_alive(bool bytes_arrived) {
+  const lifetimes& times = actor_.limits().times;
+  const timestamp now = actor_.env().now();
+  if (committing_ || now - renewed_at_ < times.lease / 3) return false;
+  renewed_at_ = now;
+  const auto renew = [&times, token = token_, bytes_arrived](upload& row, timestamp at) {
+    rules::renew(row, at, times, token, bytes_arrived);
+  };
+  actor_.tell(actor_.actors().changes.get(), change{.id = committed_->id, .rule = renew});
+  return true;
+}
+
+}  // namespace berth

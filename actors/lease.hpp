@@ -1,0 +1,41 @@
+#pragma once
+
+#include "actors/crew_member.hpp"
+
+namespace berth {
+
+/// One token's hold on an upload. Rules can be staged, so that several share one transaction.
+class lease {
+ public:
+  /// Gets the row, the database's time, and the lease's token.
+  using fenced_rule = std::function<void(upload& row, timestamp now, fencing_token token)>;
+
+  /// `row` is the result of the change that issued the token.
+  lease(crew_member& actor, snapshot row);
+
+  fencing_token token() const { return token_; }
+  const snapshot& committed() const { return committed_; }
+  /// The committed row, with the staged rules applied.
+  const upload& row() const { return draft_ ? *draft_ : *committed_; }
+
+  /// Applies a rule to `row()` now, and to the database with the next commit.
+  void stage(fenced_rule next);
+  /// Commits the staged rules. If that fails they are dropped, and the outcome may be unknown.
+  task<> commit();
+  task<> commit(fenced_rule last);
+
+  /// Extends the lease in the background once a third of it has passed, and says whether it did.
+  /// A failure shows at the next commit.
+  bool keep_alive(bool bytes_arrived);
+
+ private:
+  crew_member& actor_;
+  fencing_token token_;
+  snapshot committed_;
+  std::unique_ptr<upload> draft_;
+  std::vector<fenced_rule> staged_;
+  timestamp renewed_at_;
+  bool committing_ = false;
+};
+
+}  // namespace berth

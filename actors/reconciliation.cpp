@@ -1,0 +1,26 @@
+#include "actors/reconciliation.hpp"
+
+#include "actors/crew_member.hpp"
+
+namespace berth {
+
+bool is_stray(const content_store& content, const upload* row, const staged_name& name) {
+  // A row is made before its first name, so a name without one belongs to a forgotten upload.
+  if (row == nullptr || row->state == upload_state::ready || has_ended(*row)) return true;
+  if (row->state == upload_state::conflict) return false;
+  return name.token < row->token && !content.refers_to(*row, name);
+}
+
+void reconcile(const environment& env, const std::atomic<bool>& stop) {
+  env.content.list_staged([&](std::span<const staged_name> names) {
+    expect_same_store(env);
+    for (const staged_name& name : names) {
+      if (!is_stray(env.content, env.metadata.find(name.id).get(), name)) continue;
+      env.content.discard(name);
+      env.watcher.note(probe::stray_removed, name.id, name.name);
+    }
+    return !stop;
+  });
+}
+
+}  // namespace berth

@@ -1,0 +1,296 @@
+#include "actors/session/appender.hpp"
+
+#include <algorithm>
+
+namespace berth {
+namespace {
+
+/// Up to this size, hashing costs less than the trip to a worker.
+constexpr std::uint64_t small_bytes = std::uint64_t{64} << 10;
+/// A deferred length reserves up to so much ahead, to save transactions.
+constexpr std::uint64_t reserve_ahead_bytes = std::uint64_t{64} << 20;
+constexpr std::size_t max_queued_chunks = 65536;
+
+}  // namespace
+
+std::uint64_t size_limit(const upload& row, const policy& limits) {
+  return std::min(limits.max_size, row.allowed.max_size.value_or(limits.max_size));
+}
+
+void expect_fits(const upload& row, const policy& limits, std::uint64_t offset,
+                 std::uint64_t size) {
+  const std::uint64_t limit = row.length.value_or(size_limit(row, limits));
+  if (offset <= limit && size <= limit - offset) return;
+  fail(errc::too_large,
+       row.length ? "The bytes go past the upload's length of " + std::to_string(limit) + "."
+                  : "An upload may have at most " + std::to_string(limit) + " bytes.");
+}
+
+void appender::tally::update(std::span<const bytes> chunks) {
+  for (const bytes& chunk : chunks) {
+    digest.update(chunk.view);
+    for (running_checksum& each : checksums) each.update(chunk.view);
+  }
+}
+
+appender::appender(crew_member& actor, snapshot row, std::shared_ptr<content_writer> writer,
+                   const write_intent& intent)
+    : actor_(actor),
+      lease_(std::make_shared<lease>(actor, std::move(row))),
+      writer_(std::move(writer)),
+      tally_(std::make_shared<tally>(tally{running_digest(lease_->row().digest_state)})),
+      disk_(actor),
+      received_(lease_->row().offset),
+      written_(received_),
+      active_at_(actor.env().now()),
+      committed_at_(active_at_),
+      small_(intent.size && *intent.size <= small_bytes) {
+  for (const checksum_algorithm algorithm : intent.checksums)
+    tally_->checksums.emplace_back(algorithm);
+}
+
+void appender::append(bytes content, reply<done> duty) {
+  const result<> fits = catch_failure([&] {
+    expect_fits(lease_->row(), actor_.limits(), received_, content.view.size());
+    if (received_ - written_ + content.view.size() > append_window_bytes ||
+        queue_.size() >= max_queued_chunks)
+      fail(errc::overloaded, "Too many appended bytes are unanswered.");
+  });
+  if (!fits) {
+    credits_.push_back(std::move(duty));
+    break_off(fits.error());
+    start_pump();
+    return;
+  }
+  received_ += content.view.size();
+  queue_.push_back(std::move(content));
+  active_at_ = actor_.env().now();
+  bytes_since_renewal_ = true;
+  if (small_ && received_ - written_ <= small_bytes) {
+    duty.deliver(done{});
+  } else {
+    credits_.push_back(std::move(duty));
+    start_pump();
+  }
+}
+
+void appender::on_tick() {
+  if (closing_) return;
+  if (!queue_.empty() || checkpoint_is_due()) start_pump();
+  if (silence() < actor_.limits().times.lease / 2 && lease_->keep_alive(bytes_since_renewal_))
+    bytes_since_renewal_ = false;
+}
+
+bool appender::checkpoint_is_due() const {
+  const upload& row = lease_->row();
+  // Committing the last byte would let recovery finalize a request that may yet prove bad.
+  if (closing_ || commits_whole() || written_ == row.offset || row.length == written_) return false;
+  return written_ - row.offset >= actor_.limits().checkpoint_bytes ||
+         actor_.env().now() - committed_at_ >= actor_.limits().checkpoint_interval;
+}
+
+void appender::start_pump() {
+  if (!std::exchange(pumping_, true)) actor_.start(pump(shared_from_this()));
+}
+
+void appender::break_off(error cause) {
+  if (!std::exchange(failed_, true)) refusal_ = std::move(cause);
+  closing_ = true;
+  queue_.clear();
+}
+
+task<> appender::pump([[maybe_unused]] std::shared_ptr<appender> keep) {
+  const auto turn = co_await disk_.enter();
+  const result<> outcome = co_await attempt(write_queued());
+  if (!outcome) co_await give_up(outcome.error());
+  pumping_ = false;
+}
+
+task<> appender::write_queued() {
+  while (!failed_ && (!queue_.empty() || checkpoint_is_due())) {
+    if (checkpoint_is_due()) {
+      co_await checkpoint();
+      continue;
+    }
+    const std::size_t credit_count = credits_.size();
+    co_await write_group(std::exchange(queue_, {}), received_ - written_);
+    // Credits of a group that failed stay, and get its error.
+    for (std::size_t i = 0; reply<done> & credit : std::exchange(credits_, {})) {
+      if (i++ < credit_count)
+        credit.deliver(done{});
+      else
+        credits_.push_back(std::move(credit));
+    }
+  }
+  if (failed_) throw failure(*refusal_);
+}
+
+task<> appender::write_group(std::vector<bytes> chunks, std::uint64_t size) {
+  co_await make_room(size);
+  const office<job_worker>& transfers = actor_.actors().transfers;
+  std::optional<pending<done>> hashed;
+  if (size <= small_bytes)
+    tally_->update(chunks);
+  else
+    hashed = actor_.run(transfers,
+                        [sums = tally_, chunks](const environment&) { sums->update(chunks); });
+  const result<> written =
+      co_await attempt(actor_.run(transfers, [writer = writer_, chunks = std::move(chunks)](
+                                                 const environment&) { writer->write(chunks); }));
+  if (hashed) co_await *hashed;
+  written.value();
+  written_ += size;
+}
+
+task<> appender::make_room(std::uint64_t size) {
+  if (size > writer_->headroom() && !commits_whole()) co_await checkpoint();
+  const std::uint64_t end = written_ + size;
+  if (end <= lease_->row().reserved) co_return;
+  const auto reserve = [this](std::uint64_t total) {
+    return lease_->commit([total](upload& row, timestamp, fencing_token token) {
+      rules::reserve(row, token, total);
+    });
+  };
+  const std::uint64_t ahead = std::min(end + std::min(end, reserve_ahead_bytes),
+                                       size_limit(lease_->row(), actor_.limits()));
+  const result<> generous = co_await attempt(reserve(ahead));
+  if (generous.is(errc::quota_exceeded) || generous.is(errc::no_space))
+    co_await reserve(end);
+  else
+    generous.value();
+}
+
+task<snapshot> appender::renew() {
+  active_at_ = actor_.env().now();
+  const auto turn = co_await disk_.enter();
+  if (closing_) throw failure(*refusal_);
+  result<> outcome = co_await attempt(write_queued());
+  if (outcome && !commits_whole() && written_ > lease_->row().offset) {
+    outcome = co_await attempt(checkpoint());
+  } else if (outcome) {
+    const auto extend = [&times = actor_.limits().times](upload& row, timestamp now,
+                                                         fencing_token token) {
+      rules::renew(row, now, times, token, false);
+    };
+    outcome = co_await attempt(lease_->commit(extend));
+  }
+  if (!outcome) co_await give_up(outcome.error());
+  outcome.value();
+  co_return lease_->committed();
+}
+
+task<> appender::checkpoint() {
+  co_await settle({}, settling::checkpoint);
+  co_await lease_->commit();
+  in_doubt_ = false;
+  committed_at_ = actor_.env().now();
+}
+
+/// Writes and syncs, then stages the commit of offset and digest state.
+task<settled> appender::settle(std::vector<bytes> last, settling next, bool undo) {
+  // A long sync would hold up the small files of a shared batch.
+  const bool alone = written_ - lease_->row().offset > 4 * small_bytes;
+  auto work = [writer = writer_, last = std::move(last), next, undo](content_batch& batch) {
+    if (undo) writer->undo();
+    if (!last.empty()) writer->write(last);
+    return batch.settle(*writer, next);
+  };
+  const auto in_own_batch = [work](const environment& env) {
+    const std::unique_ptr<content_batch> batch = env.content.begin();
+    settled outcome = work(*batch);
+    batch->commit();
+    return outcome;
+  };
+  in_doubt_ = true;
+  settled outcome = co_await (alone ? actor_.run(actor_.actors().transfers, in_own_batch)
+                                    : actor_.run_durably(std::move(work)));
+  const upload& before = lease_->row();
+  progress made{.offset = undo ? before.offset : written_,
+                .staged = outcome.staged,
+                .digest_state = undo ? before.digest_state : tally_->digest.save()};
+  lease_->stage([&times = actor_.limits().times, made = std::move(made), next](
+                    upload& row, timestamp now, fencing_token token) {
+    rules::advance(row, now, times, token, made);
+    if (next != settling::checkpoint) rules::release(row, token);
+  });
+  co_return outcome;
+}
+
+task<std::optional<source>> appender::close(release_writer request, error refusal) {
+  if (!std::exchange(closing_, true)) refusal_ = std::move(refusal);
+  const auto turn = co_await disk_.enter();
+  if (is_closed()) throw failure(*refusal_);
+  const bool keeps =
+      request.how != ending::discard && !(request.how == ending::cut && commits_whole());
+  const result<std::optional<source>> whole =
+      co_await attempt(keeps ? release(std::move(request)) : release_unchanged());
+  if (!whole) co_await give_up(whole.error());
+  for (reply<done>& credit : std::exchange(credits_, {})) credit.deliver(done{});
+  writer_.reset();
+  co_return whole.value();
+}
+
+task<std::optional<source>> appender::release(release_writer request) {
+  if (failed_ || received_ - written_ > small_bytes) co_await write_queued();
+  co_await make_room(received_ - written_);
+  std::vector<bytes> last = std::exchange(queue_, {});
+  tally_->update(last);
+  written_ = received_;
+  check_ending(request);
+  const bool full = request.how == ending::last || lease_->row().length == written_;
+  const settled outcome =
+      co_await settle(std::move(last), full ? settling::finish : settling::release);
+  if (request.how == ending::last || !request.client_digest.empty())
+    lease_->stage([request, length = written_, &times = actor_.limits().times](
+                      upload& row, timestamp now, fencing_token token) {
+      rules::declare_digest(row, request.client_digest);
+      if (request.how != ending::last) return;
+      rules::declare_length(row, length);
+      rules::renew(row, now, times, token, false);
+    });
+  if (!full) co_await lease_->commit();
+  co_return outcome.whole;
+}
+
+void appender::check_ending(const release_writer& request) {
+  std::vector<checksum> found;
+  for (running_checksum& each : tally_->checksums) found.push_back(each.finish());
+  for (const checksum& stated : request.checksums)
+    if (std::ranges::find(found, stated) == found.end())
+      fail(errc::checksum_mismatch, "The bytes do not match their checksum, and were dropped.");
+  upload trial{.length = lease_->row().length, .client_digest = lease_->row().client_digest};
+  rules::declare_digest(trial, request.client_digest);
+  if (request.how == ending::last) rules::declare_length(trial, written_);
+}
+
+task<std::optional<source>> appender::release_unchanged() {
+  queue_.clear();
+  co_await settle({}, settling::release, true);
+  if (!is_finishing(lease_->row())) co_await lease_->commit();
+  co_return std::nullopt;
+}
+
+/// Ends a failed writer as cleanly as is safe. Without a clean release, the next token seals.
+task<> appender::give_up(error cause) {
+  break_off(cause);
+  if (writer_ != nullptr) {
+    const upload_id id = lease_->row().id;
+    const bool fenced = cause.code == errc::stale_token || cause.code == errc::gone;
+    actor_.note(cause.code == errc::content_conflict ? probe::conflict : probe::append_failed, id,
+                describe(cause));
+    if (cause.code == errc::content_conflict) {
+      (void)co_await attempt(
+          lease_->commit([cause](upload& row, timestamp now, fencing_token token) {
+            rules::mark_conflict(row, now, token, cause.message);
+          }));
+    } else if (!in_doubt_ && !fenced && cause.code != errc::outcome_unknown) {
+      if (co_await attempt(release_unchanged())) (void)co_await attempt(lease_->commit());
+    }
+    if (is_finishing(*lease_->committed()))
+      actor_.tell(actor_.actors().supervisor.get(), escalation{id});
+    writer_.reset();
+  }
+  for (reply<done>& credit : std::exchange(credits_, {})) credit.deliver(*refusal_);
+}
+
+}  // namespace berth

@@ -1,0 +1,178 @@
+#include "actors/session/finisher.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "actors/session/appender.hpp"
+#include "actors/verifier.hpp"
+
+namespace berth {
+namespace {
+
+[[noreturn]] void fail_part_gone(const upload_id& id) {
+  fail(errc::rejected, "The part " + id.text() + " is gone.");
+}
+
+bool is_verdict(errc code) {
+  return code == errc::rejected || code == errc::digest_mismatch || code == errc::too_large ||
+         code == errc::quota_exceeded;
+}
+
+}  // namespace
+
+task<std::vector<snapshot>> load_parts(crew_member& actor, std::vector<upload_id> ids) {
+  co_return co_await actor.run(
+      actor.actors().lookups, [ids = std::move(ids)](const environment& env) {
+        std::vector<snapshot> parts;
+        for (const upload_id& id : ids) {
+          const snapshot& part = parts.emplace_back(env.metadata.find(id));
+          if (!part || has_ended(*part) || part->state == upload_state::conflict)
+            fail_part_gone(id);
+        }
+        return parts;
+      });
+}
+
+bool all_held(std::span<const snapshot> parts) {
+  return std::ranges::all_of(
+      parts, [](const snapshot& part) { return part->state == upload_state::held; });
+}
+
+finisher::finisher(crew_member& actor, std::shared_ptr<lease> held, std::optional<source> whole)
+    : actor_(actor), lease_(std::move(held)), whole_(std::move(whole)) {}
+
+task<snapshot> finisher::run() {
+  const result<> outcome = co_await attempt(take_steps());
+  unpin_parts();
+  if (!outcome) co_await record(outcome.error());
+  if (lease_->row().state == upload_state::publishing) co_await publish();
+  co_return lease_->committed();
+}
+
+void finisher::on_tick() {
+  if (!lease_->keep_alive(false)) return;
+  const auto renew = [&times = actor_.limits().times](upload& row, timestamp now) {
+    rules::pin(row, now, times, false);
+  };
+  for (const upload_id& id : pinned_)
+    actor_.tell(actor_.actors().changes.get(), change{.id = id, .rule = renew});
+}
+
+task<> finisher::take_steps() {
+  const upload_kind kind = lease_->row().kind;
+  if (kind == upload_kind::part) {
+    lease_->stage(rules::hold);
+    co_return co_await lease_->commit();
+  }
+  if (lease_->row().state == upload_state::uploading) {
+    if (kind == upload_kind::concatenation && !co_await gather_parts())
+      co_return co_await lease_->commit(rules::await_parts);
+    co_await make_source();
+  }
+  co_await verify();
+  co_await lease_->commit(rules::approve);
+}
+
+/// Writes down why the steps stopped short of an approval.
+task<> finisher::record(error cause) {
+  // Raising the token settles a doubtful commit, and that is recovery's part.
+  if (cause.code == errc::stale_token || cause.code == errc::gone ||
+      cause.code == errc::outcome_unknown)
+    throw failure(cause);
+  co_await lease_->commit([cause](upload& row, timestamp now, fencing_token token) {
+    if (is_verdict(cause.code))
+      rules::reject(row, now, token, cause);
+    else if (cause.code == errc::content_conflict)
+      rules::mark_conflict(row, now, token, cause.message);
+    else
+      rules::postpone(row, now, token, cause.message);
+  });
+  const probe what = is_verdict(cause.code)                 ? probe::rejected
+                     : cause.code == errc::content_conflict ? probe::conflict
+                                                            : probe::check_unanswered;
+  actor_.note(what, lease_->row().id, describe(cause));
+}
+
+task<bool> finisher::gather_parts() {
+  pieces_ = co_await load_parts(actor_, lease_->row().parts);
+  if (!all_held(pieces_)) co_return false;
+  if (!lease_->row().length) {
+    std::uint64_t length = 0;
+    for (const snapshot& part : pieces_) {
+      expect_fits(lease_->row(), actor_.limits(), length, part->offset);
+      length += part->offset;
+    }
+    co_await lease_->commit([length](upload& row, timestamp, fencing_token token) {
+      rules::reserve(row, token, length);
+      rules::declare_length(row, length);
+    });
+  }
+  co_await pin_parts();
+  co_return true;
+}
+
+task<> finisher::pin_parts() {
+  const auto pin = [&times = actor_.limits().times](upload& row, timestamp now) {
+    rules::pin(row, now, times, true);
+  };
+  const std::set<upload_id> ids(lease_->row().parts.begin(), lease_->row().parts.end());
+  std::vector<pending<snapshot>> pins;
+  pins.reserve(ids.size());
+  for (const upload_id& id : ids) pins.push_back(actor_.commit(id, pin));
+  result<> all = done{};
+  for (auto next = pins.begin(); const upload_id& id : ids) {
+    const result<snapshot> pinned = co_await attempt(*next++);
+    if (pinned)
+      pinned_.push_back(id);
+    else
+      all = pinned.is(errc::gone) || pinned.is(errc::not_found)
+                ? catch_failure([&] { fail_part_gone(id); })
+                : pinned.error();
+  }
+  all.value();
+}
+
+void finisher::unpin_parts() {
+  const auto unpin = [](upload& row, timestamp) { rules::unpin(row); };
+  for (const upload_id& id : std::exchange(pinned_, {}))
+    actor_.tell(actor_.actors().changes.get(), change{.id = id, .rule = unpin});
+}
+
+task<> finisher::make_source() {
+  prepared content{.made = whole_.value_or(source{})};
+  if (!whole_) {
+    co_await lease_->commit();
+    if (pieces_.empty()) pieces_.push_back(lease_->committed());
+    content =
+        co_await actor_.run(actor_.actors().transfers,
+                            [row = lease_->committed(), pieces = pieces_](const environment& env) {
+                              // Content that a missing mount hides is not in conflict.
+                              expect_same_store(env);
+                              return env.content.prepare(*row, pieces);
+                            });
+    if (!content.digest.empty()) actor_.note(probe::assembled, lease_->row().id);
+    unpin_parts();
+  }
+  if (content.digest.empty()) content.digest = running_digest(lease_->row().digest_state).value();
+  lease_->stage([content](upload& row, timestamp now, fencing_token token) {
+    rules::begin_verifying(row, now, token, content.made, content.digest);
+  });
+}
+
+task<> finisher::verify() {
+  // A verdict that comes at once shares the transaction that records VERIFYING.
+  if (has_checks(actor_.env(), lease_->row())) co_await lease_->commit();
+  co_await actor_.ask(actor_.actors().verifier.get(),
+                      verification{std::make_shared<const upload>(lease_->row())});
+}
+
+task<> finisher::publish() {
+  result<> outcome = co_await attempt(actor_.run_durably(
+      [row = lease_->committed()](content_batch& batch) { batch.publish(*row); }));
+  if (outcome) outcome = co_await attempt(lease_->commit(rules::mark_ready));
+  if (outcome.is(errc::stale_token)) outcome.value();
+  if (!outcome) throw failure(ambiguity(describe(outcome.error())));
+  actor_.note(probe::published, lease_->row().id);
+}
+
+}  // namespace berth

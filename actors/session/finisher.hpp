@@ -1,0 +1,40 @@
+#pragma once
+
+#include "actors/lease.hpp"
+
+namespace berth {
+
+/// Takes an upload that has all its bytes to its verdict: rules C5 to C8.
+class finisher {
+ public:
+  /// `whole` is a source that the last writer found ready.
+  finisher(crew_member& actor, std::shared_ptr<lease> held, std::optional<source> whole);
+
+  /// Gives the row as it was left: with a verdict, or postponed. After an error the upload may have
+  /// no owner, and `ambiguous_completion` says that the publish was begun.
+  task<snapshot> run();
+  void on_tick();
+
+ private:
+  task<> take_steps();
+  task<> record(error cause);
+  task<bool> gather_parts();
+  task<> pin_parts();
+  task<> make_source();
+  task<> verify();
+  task<> publish();
+  void unpin_parts();
+
+  crew_member& actor_;
+  std::shared_ptr<lease> lease_;
+  std::optional<source> whole_;
+  std::vector<snapshot> pieces_;
+  std::vector<upload_id> pinned_;
+};
+
+/// Reads the parts of a concatenation, in order. Throws `rejected` if one can never be joined.
+task<std::vector<snapshot>> load_parts(crew_member& actor, std::vector<upload_id> ids);
+
+bool all_held(std::span<const snapshot> parts);
+
+}  // namespace berth

@@ -1,0 +1,166 @@
+#include "actors/supervisor.hpp"
+
+#include <caf/send.hpp>
+#include <map>
+
+#include "actors/admission.hpp"
+#include "actors/cleaner.hpp"
+#include "actors/crew_member.hpp"
+#include "actors/recovery.hpp"
+#include "actors/session/session.hpp"
+#include "actors/verifier.hpp"
+#include "actors/workers.hpp"
+
+namespace berth {
+namespace {
+
+class supervisor final : public crew_member {
+ public:
+  supervisor(caf::scheduled_actor& self, std::shared_ptr<crew> others)
+      : crew_member(self, std::move(others)) {
+    crew& all = actors();
+    all.supervisor.set(caf::actor_cast<supervisor_actor>(&self));
+    // A store that gains nothing from batches is far away, and gains from many requests at once.
+    const std::size_t batch_limit = env().content.batch_limit();
+    const bool distant = batch_limit == 1;
+    hire(all.changes, spawn_metadata_worker, env(), worker_shape{.lanes = 1, .batch_limit = 512});
+    hire(all.syncs, spawn_content_worker, env(),
+         worker_shape{.lanes = distant ? 32U : 2U, .batch_limit = batch_limit});
+    hire(all.lookups, spawn_job_worker, env(),
+         worker_shape{.lanes = distant ? 32U : 2U, .batch_limit = batch_limit});
+    hire(all.transfers, spawn_job_worker, env(),
+         worker_shape{.lanes = limits().transfer_concurrency});
+    hire(all.checks, spawn_job_worker, env(), worker_shape{.lanes = limits().check_concurrency});
+    hire(all.calls, spawn_job_worker, env(), worker_shape{.lanes = 32, .queue_limit = 4096});
+    hire(all.verifier, spawn_verifier, shared_actors());
+    hire(all.cleaner, spawn_cleaner, shared_actors());
+    hire(all.admission, spawn_admission, shared_actors());
+    hire(all.recovery, spawn_recovery, shared_actors());
+  }
+
+  ~supervisor() {
+    for (const member& each : members_) caf::anon_send_exit(each.actor, caf::exit_reason::kill);
+    for (const auto& [id, each] : sessions_)
+      caf::anon_send_exit(each.actor, caf::exit_reason::kill);
+  }
+
+  supervisor_actor::behavior_type behavior() {
+    self().set_down_handler([this](caf::down_msg& down) { replace(down); });
+    for (const member& each : members_) self().monitor(each.actor);
+    schedule_tick();
+    return {
+        [this](admitted<session_start>& m) { return route<opened>(std::move(m)); },
+        [this](admitted<acquire_writer>& m) { return route<opened>(std::move(m)); },
+        [this](admitted<probe_upload>& m) { return route<snapshot>(std::move(m)); },
+        [this](admitted<cancel_upload>& m) { return route<done>(std::move(m)); },
+        [this](admitted<resume_finishing>& m) { return route<done>(std::move(m)); },
+        [this](drain_request) { return answer_with(drain()); },
+        [this](tick) { on_tick(); },
+        [this](escalation& m) { tell(actors().recovery.get(), std::move(m)); },
+        [this](retirement& m) { retire(m); },
+    };
+  }
+
+ private:
+  struct member {
+    std::function<caf::actor()> spawn;
+    caf::actor actor;
+  };
+  struct active_session {
+    session_actor actor;
+    std::uint64_t requests_routed = 0;
+  };
+
+  template <class Handle, class Spawn, class Given, class... Shape>
+  void hire(office<Handle>& place, Spawn spawn, const Given& given, Shape... shape) {
+    const auto fill = [this, &place, spawn, &given, shape...] {
+      const Handle hired = spawn(self().home_system(), given, shape...);
+      place.set(hired);
+      return caf::actor_cast<caf::actor>(hired);
+    };
+    members_.push_back({.spawn = fill, .actor = fill()});
+  }
+
+  void replace(const caf::down_msg& down) {
+    for (member& each : members_) {
+      if (each.actor.address() != down.source) continue;
+      note(probe::actor_crashed, {}, caf::to_string(down.reason));
+      each.actor = each.spawn();
+      self().monitor(each.actor);
+    }
+    const auto crashed = std::ranges::find_if(
+        sessions_, [&](const auto& entry) { return entry.second.actor.address() == down.source; });
+    if (crashed == sessions_.end()) return;
+    note(probe::actor_crashed, crashed->first, caf::to_string(down.reason));
+    tell(actors().recovery.get(), escalation{crashed->first});
+    sessions_.erase(crashed);
+  }
+
+  template <class Answer, class Request>
+  answered_later<Answer> route(admitted<Request> m) {
+    reply<Answer> duty(self());
+    auto found = sessions_.find(m.id);
+    if (found == sessions_.end()) {
+      if (sessions_.size() >= limits().max_sessions) {
+        duty.deliver(
+            error{.code = errc::overloaded, .message = "Too many uploads are active. Try again."});
+        return {};
+      }
+      found =
+          sessions_
+              .try_emplace(
+                  m.id, active_session{spawn_session(self().home_system(), shared_actors(), m.id)})
+              .first;
+      self().monitor(found->second.actor);
+    }
+    ++found->second.requests_routed;
+    duty.delegate(found->second.actor, std::move(m));
+    return {};
+  }
+
+  /// The session goes with its last handle. One that has requests on their way stays.
+  void retire(const retirement& m) {
+    const auto found = sessions_.find(m.id);
+    if (found == sessions_.end() || found->second.requests_routed != m.requests_seen ||
+        found->second.actor.id() != m.session)
+      return;
+    self().demonitor(found->second.actor.address());
+    sessions_.erase(found);
+  }
+
+  void schedule_tick() {
+    caf::actor_clock& clock = self().home_system().clock();
+    clock.schedule_message(clock.now() + limits().tick, caf::strong_actor_ptr(self().ctrl()),
+                           caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, tick{}));
+  }
+
+  void on_tick() {
+    for (const auto& [id, each] : sessions_) tell(each.actor, tick{});
+    tell(actors().recovery.get(), tick{});
+    tell(actors().cleaner.get(), tick{});
+    schedule_tick();
+  }
+
+  task<> drain() {
+    std::vector<pending<done>> drained;
+    drained.reserve(sessions_.size());
+    for (const auto& [id, each] : sessions_) drained.push_back(ask(each.actor, drain_request{}));
+    for (const pending<done>& each : drained) (void)co_await attempt(each);
+  }
+
+  std::vector<member> members_;
+  std::map<upload_id, active_session> sessions_;
+};
+
+}  // namespace
+
+void start_supervisor(caf::actor_system& system, const std::shared_ptr<crew>& others) {
+  spawn_actor<supervisor_actor, supervisor>(system, others)
+      ->attach_functor([&system, others](const caf::error& reason) {
+        if (others->stopped) return;
+        others->env.watcher.note(probe::actor_crashed, {}, caf::to_string(reason));
+        start_supervisor(system, others);
+      });
+}
+
+}  // namespace berth
