@@ -1,0 +1,160 @@
+#include "persistence/metadata/accounts.hpp"
+
+#include <algorithm>
+
+#include "messages/digest.hpp"
+#include "messages/encoding.hpp"
+#include "persistence/metadata/random.hpp"
+#include "persistence/metadata/values.hpp"
+
+#define BERTH_TENANT_COLUMNS "name, max_bytes, max_open_uploads, bytes, open_uploads, pending_bytes"
+#define BERTH_KEY_COLUMNS "id, tenant, scopes, label, created_at, revoked_at"
+
+namespace berth {
+namespace {
+
+constexpr std::string_view select_key =
+    "SELECT " BERTH_KEY_COLUMNS " FROM api_keys WHERE hash = $1";
+
+void expect_tenant_name(const std::string& name) {
+  if (!sql::is_name(name))
+    fail(errc::invalid_request, "A tenant's name is 1 to 256 bytes of printable text.");
+}
+
+sql::value stored_limit(std::optional<std::uint64_t> limit) {
+  return limit ? sql::of(std::min(*limit, unlimited)) : sql::value{};
+}
+
+tenant_account read_tenant(const sql::row& cells, const default_quotas& defaults) {
+  const std::string& name = sql::to_text(cells.at(0));
+  const quota own{sql::to_optional_count(cells.at(1)), sql::to_optional_count(cells.at(2))};
+  return {.name = name,
+          .own = own,
+          .limits = effective_quota(name, own, defaults),
+          .used = {sql::to_integer(cells.at(3)), sql::to_integer(cells.at(4)),
+                   sql::to_integer(cells.at(5))}};
+}
+
+api_key read_key(const sql::row& cells) {
+  return {.id = sql::to_text(cells.at(0)),
+          .tenant = sql::to_text(cells.at(1)),
+          .scopes = static_cast<std::uint8_t>(sql::to_count(cells.at(2))),
+          .label = sql::to_text(cells.at(3)),
+          .created_at = sql::to_time(cells.at(4)),
+          .revoked_at =
+              sql::is_null(cells.at(5)) ? std::nullopt : std::optional(sql::to_time(cells.at(5)))};
+}
+
+/// A key is too long to guess, so a fast hash without salt is enough.
+std::string hash_of_key(std::string_view secret) {
+  return to_hex(sha256(secret));
+}
+
+}  // namespace
+
+std::string new_key_secret() {
+  return std::string(key_prefix) + random_hex(24);
+}
+
+tenant_account accounts::tenant(const std::string& name) const {
+  expect_tenant_name(name);
+  const sql::rows found = sql::select(
+      database_, {"SELECT " BERTH_TENANT_COLUMNS " FROM tenants WHERE name = $1", {name}});
+  if (found.empty()) return {.name = name, .limits = effective_quota(name, {}, defaults_)};
+  return read_tenant(found.front(), defaults_);
+}
+
+std::vector<tenant_account> accounts::tenants(const std::string& after, std::size_t limit) const {
+  std::vector<tenant_account> all;
+  for (const sql::row& cells :
+       sql::select(database_, {"SELECT " BERTH_TENANT_COLUMNS
+                               " FROM tenants WHERE name > $1 ORDER BY name LIMIT $2",
+                               {printable(after), stored_limit(limit)}}))
+    all.push_back(read_tenant(cells, defaults_));
+  return all;
+}
+
+tenant_account accounts::set_quota(const std::string& name, const quota& own) const {
+  expect_tenant_name(name);
+  const sql::rows stored = sql::execute(
+      database_,
+      {"INSERT INTO tenants (name, max_bytes, max_open_uploads) VALUES ($1, $2, $3) ON CONFLICT "
+       "(name) "
+       "DO UPDATE SET max_bytes = $2, max_open_uploads = $3 RETURNING " BERTH_TENANT_COLUMNS,
+       {name, stored_limit(own.bytes), stored_limit(own.open_uploads)}});
+  return read_tenant(stored.at(0), defaults_);
+}
+
+api_key accounts::add_key(std::string_view secret, const std::string& tenant, std::uint8_t scopes,
+                          const std::string& label) const {
+  expect_tenant_name(tenant);
+  if (!label.empty() && !sql::is_name(label))
+    fail(errc::invalid_request, "A key's label is at most 256 bytes of printable text.");
+  if (std::optional<api_key> known = find_key(secret)) return std::move(*known);
+  const std::string hash = hash_of_key(secret);
+  sql::rows stored;
+  database_.write([&](sql::connection& link) {
+    link.run({"INSERT INTO tenants (name) VALUES ($1) ON CONFLICT DO NOTHING", {tenant}});
+    link.run(
+        {"INSERT INTO api_keys (id, hash, tenant, scopes, label, created_at) VALUES ($1, $2, $3, "
+         "$4, $5, $6) ON CONFLICT DO NOTHING",
+         {hash.substr(0, 16), hash, tenant, sql::of(scopes), label, sql::of(link.now())}});
+    stored = link.run({select_key, {hash}});
+  });
+  if (stored.empty()) fail(errc::duplicate, "The key's id is taken.");
+  return read_key(stored.front());
+}
+
+std::optional<api_key> accounts::find_key(std::string_view secret) const {
+  const sql::rows found = sql::select(database_, {select_key, {hash_of_key(secret)}});
+  return found.empty() ? std::nullopt : std::optional(read_key(found.front()));
+}
+
+std::optional<api_key> accounts::key(const std::string& id) const {
+  const sql::rows found = sql::select(
+      database_, {"SELECT " BERTH_KEY_COLUMNS " FROM api_keys WHERE id = $1", {printable(id)}});
+  return found.empty() ? std::nullopt : std::optional(read_key(found.front()));
+}
+
+std::vector<api_key> accounts::keys(const std::string& tenant, const std::string& after,
+                                    std::size_t limit) const {
+  if (!tenant.empty()) expect_tenant_name(tenant);
+  std::vector<api_key> all;
+  for (const sql::row& cells : sql::select(
+           database_,
+           {"SELECT " BERTH_KEY_COLUMNS
+            " FROM api_keys WHERE id > $2 AND (tenant = $1 OR $1 = '') ORDER BY id LIMIT $3",
+            {tenant, printable(after), stored_limit(limit)}}))
+    all.push_back(read_key(cells));
+  return all;
+}
+
+api_key accounts::revoke_key(const std::string& id) const {
+  sql::rows revoked;
+  database_.write([&](sql::connection& link) {
+    revoked =
+        link.run({"UPDATE api_keys SET revoked_at = COALESCE(revoked_at, $2) WHERE id = $1 "
+                  "RETURNING " BERTH_KEY_COLUMNS,
+                  {printable(id), sql::of(link.now())}});
+  });
+  if (revoked.empty()) fail(errc::not_found, "There is no such key.");
+  return read_key(revoked.front());
+}
+
+std::string accounts::signing_secret(const std::string& name) const {
+  const sql::statement query{"SELECT secret FROM secrets WHERE name = $1", {name}};
+  sql::rows found = sql::select(database_, query);
+  if (found.empty()) {
+    database_.write([&](sql::connection& link) {
+      link.run(
+          {"INSERT INTO secrets VALUES ($1, $2) ON CONFLICT DO NOTHING", {name, random_hex(32)}});
+      found = link.run(query);
+    });
+  }
+  std::optional<std::string> secret = from_hex(sql::to_text(found.at(0).at(0)));
+  if (!secret || secret->size() != 32)
+    fail(errc::internal, "A signing secret in the database is damaged.");
+  return std::move(*secret);
+}
+
+}  // namespace berth

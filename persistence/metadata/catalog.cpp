@@ -1,0 +1,145 @@
+#include "persistence/metadata/catalog.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <mutex>
+#include <set>
+
+#include "messages/encoding.hpp"
+#include "persistence/metadata/record.hpp"
+#include "persistence/metadata/values.hpp"
+
+namespace berth {
+namespace {
+
+/// Where a page ended: the time by which it is ordered, and the id among equal times.
+struct page_position {
+  std::int64_t time_ms = 0;
+  std::string id;
+};
+
+std::string cursor_at(timestamp time, const upload& row) {
+  return to_hex(std::to_string(time.time_since_epoch().count()) + ' ' + row.id.text());
+}
+
+page_position parse_cursor(const std::string& cursor, std::int64_t first_time_ms) {
+  if (cursor.empty()) return {.time_ms = first_time_ms};
+  const std::string text = from_hex(cursor).value_or("");
+  page_position position;
+  const auto [end, fault] =
+      std::from_chars(text.data(), text.data() + text.size(), position.time_ms);
+  if (fault == std::errc{} && *end == ' ') position.id = text.substr(end + 1 - text.data());
+  if (!upload_id::parse(position.id))
+    fail(errc::invalid_request, "The cursor is not one that a listing gave.");
+  return position;
+}
+
+/// The query's last parameter is its limit. One more row is read, to learn whether a page follows.
+upload_page read_page(sql::database& database, sql::statement query, std::size_t limit,
+                      timestamp (*time_of)(const upload&)) {
+  limit = std::clamp<std::size_t>(limit, 1, catalog::page_limit);
+  query.parameters.push_back(sql::of(limit + 1));
+  upload_page page{.uploads = read_uploads(sql::select(database, query))};
+  if (page.uploads.size() <= limit) return page;
+  page.uploads.pop_back();
+  page.next = cursor_at(time_of(*page.uploads.back()), *page.uploads.back());
+  return page;
+}
+
+timestamp creation_time_of(const upload& row) {
+  return row.created_at;
+}
+
+/// A statement's text has to last. Filters combine into only a dozen.
+std::string_view lasting_text(std::string text) {
+  static std::mutex mutex;
+  static std::set<std::string> texts;
+  const std::lock_guard lock(mutex);
+  return *texts.insert(std::move(text)).first;
+}
+
+std::string like_literal(std::string_view text) {
+  std::string escaped;
+  for (const char c : text)
+    escaped.append(c == '%' || c == '_' || c == '!' ? "!" : "").push_back(c);
+  return escaped;
+}
+
+sql::statement listing_query(const upload_filter& filter, const page_position& end) {
+  std::vector<sql::value> cells;
+  const auto parameter = [&](sql::value cell) {
+    cells.push_back(std::move(cell));
+    return "$" + std::to_string(cells.size());
+  };
+  std::string text = "SELECT " BERTH_UPLOAD_COLUMNS " FROM uploads WHERE (created_at, id) < (";
+  text.append(parameter(end.time_ms)).append(", ").append(parameter(end.id)).append(")");
+  if (filter.created_from) text += " AND created_at >= " + parameter(sql::of(*filter.created_from));
+  if (!filter.tenant.empty()) text += " AND tenant = " + parameter(filter.tenant);
+  if (filter.state) text += " AND state = " + parameter(std::string(name_of(*filter.state)));
+  // Said in the words of the partial index, so that it is used.
+  if (filter.state && filter.state != upload_state::ready) text += " AND state <> 'READY'";
+  if (!filter.search.empty()) {
+    const std::string literal = like_literal(searchable(filter.search));
+    text += " AND (LOWER(id) LIKE " + parameter(literal + "%") + " ESCAPE '!'";
+    text += " OR search_name LIKE " + parameter("%" + literal + "%") + " ESCAPE '!')";
+  }
+  text += " ORDER BY created_at DESC, id DESC LIMIT $" + std::to_string(cells.size() + 1);
+  return {lasting_text(std::move(text)), std::move(cells)};
+}
+
+}  // namespace
+
+upload_page catalog::list(const upload_filter& filter, const std::string& cursor,
+                          std::size_t limit) const {
+  page_position end = parse_cursor(cursor, INT64_MAX);
+  if (filter.created_before && filter.created_before->time_since_epoch().count() <= end.time_ms)
+    end = {.time_ms = filter.created_before->time_since_epoch().count()};
+  if (!filter.tenant.empty() && !sql::is_name(filter.tenant)) return {};
+  return read_page(database_, listing_query(filter, end), limit, creation_time_of);
+}
+
+upload_page catalog::recovery_queue(const std::string& cursor, std::size_t limit) const {
+  const page_position start = parse_cursor(cursor, -1);
+  return read_page(
+      database_,
+      {"SELECT " BERTH_UPLOAD_COLUMNS " FROM uploads WHERE queued_at IS NOT NULL AND "
+       "(queued_at, id) > ($1, $2) ORDER BY queued_at, id LIMIT $3",
+       {start.time_ms, start.id}},
+      limit, [](const upload& row) { return row.recovery ? row.recovery->since : timestamp{}; });
+}
+
+upload_page catalog::scan(const std::string& cursor, std::size_t limit) const {
+  return read_page(
+      database_,
+      {"SELECT " BERTH_UPLOAD_COLUMNS " FROM uploads WHERE id > $1 ORDER BY id LIMIT $2",
+       {parse_cursor(cursor, 0).id}},
+      limit, creation_time_of);
+}
+
+upload_counts catalog::counts() const {
+  const std::vector<sql::statement> queries{
+      {"SELECT state, CAST(SUM(uploads) AS BIGINT) FROM state_counts WHERE uploads > 0 GROUP BY "
+       "state"},
+      {"SELECT CAST(SUM(bytes) AS BIGINT), CAST(SUM(open_uploads) AS BIGINT), "
+       "CAST(SUM(pending_bytes) AS BIGINT) FROM tenants"},
+      {"SELECT COUNT(*), COUNT(recovery_due_at), MIN(queued_at) FROM uploads WHERE queued_at IS "
+       "NOT NULL"}};
+  upload_counts counts;
+  database_.read([&](sql::connection& link) {
+    const std::vector<sql::rows> answers = link.run_all(queries);
+    for (const sql::row& cells : answers.at(0))
+      if (const auto state = parse_state(sql::to_text(cells.at(0))))
+        counts.by_state[*state] = sql::to_count(cells.at(1));
+    if (const sql::row& sums = answers.at(1).at(0); !sql::is_null(sums.at(0)))
+      counts.used = {sql::to_integer(sums.at(0)), sql::to_integer(sums.at(1)),
+                     sql::to_integer(sums.at(2))};
+    const sql::row& queue = answers.at(2).at(0);
+    counts.queued = sql::to_count(queue.at(0));
+    counts.parked = counts.queued - sql::to_count(queue.at(1));
+    if (counts.queued > 0)
+      counts.queue_age = std::max(duration{}, link.now() - sql::to_time(queue.at(2)));
+  });
+  return counts;
+}
+
+}  // namespace berth

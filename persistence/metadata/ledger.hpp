@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "persistence/metadata/database.hpp"
+#include "persistence/metadata/metadata_store.hpp"
+#include "persistence/metadata/quota.hpp"
+
+namespace berth {
+
+/// One transaction's view of what tenants and grants have used. It judges changes against their
+/// limits, and sums them into one write for each counter. In all calls a null `before` is a new
+/// upload.
+///
+/// Only a transaction that takes more locks its tenants. One that gives back needs no lock: it can
+/// only make a concurrent judgement stricter than it had to be.
+class ledger {
+ public:
+  ledger(const default_quotas& defaults, std::optional<std::uint64_t> room)
+      : defaults_(defaults), room_(room) {}
+
+  /// Notes what `charge` will need for this change.
+  void expect(const upload* before, const upload& after);
+  /// Locks and reads what was noted, in one round trip or none.
+  void load(sql::connection& link);
+  /// Counts the change, or else throws `quota_exceeded` or `no_space` and counts nothing.
+  void charge(const upload* before, const upload& after, const change& cause);
+  /// Counts the removal of a purged row.
+  void forget(const upload& row);
+  /// Adds the writes, in an order that all transactions share.
+  void append_writes(std::vector<sql::statement>& writes, timestamp now) const;
+
+ private:
+  struct tenant_entry {
+    bool loaded = false;
+    quota limits;
+    usage stored;
+    usage added;
+  };
+
+  struct grant_usage {
+    std::int64_t uploads = 0;
+    std::int64_t parts = 0;
+    std::int64_t part_bytes = 0;
+    bool operator==(const grant_usage&) const = default;
+  };
+
+  struct grant_entry {
+    bool loaded = false;
+    /// Empty until the grant has a row, or is about to.
+    std::optional<std::int64_t> max_part_bytes;
+    bool is_new = false;
+    std::optional<timestamp> expires_at;
+    grant_usage stored;
+    grant_usage added;
+  };
+
+  std::vector<sql::statement> lock_statements() const;
+  void check_tenant(const tenant_entry& tenant, const usage& more) const;
+  void check_room(const usage& more, bool is_new) const;
+  grant_entry charged_grant(const upload* before, const upload& after, const change& cause);
+  void append_grant_writes(std::vector<sql::statement>& writes, timestamp now) const;
+
+  const default_quotas& defaults_;
+  std::optional<std::uint64_t> room_;
+  std::set<std::string> wanted_tenants_;
+  std::set<std::string> wanted_grants_;
+  std::map<std::string, tenant_entry> tenants_;
+  std::map<std::string, grant_entry> grants_;
+  std::map<std::pair<std::string, upload_state>, std::int64_t> state_counts_;
+  std::int64_t stored_pending_bytes_ = 0;
+  std::int64_t added_pending_bytes_ = 0;
+};
+
+}  // namespace berth

@@ -1,0 +1,19 @@
+#include "persistence/metadata/open.hpp"
+
+#include "messages/error.hpp"
+#include "persistence/metadata/drivers.hpp"
+
+namespace berth::sql {
+
+bool is_postgres(std::string_view location) {
+  return location.starts_with("postgres://") || location.starts_with("postgresql://");
+}
+
+std::unique_ptr<database> open(const std::string& location, const options& chosen) {
+  if (is_postgres(location)) return open_postgres(location, chosen);
+  if (location.empty() || location.find("://") != std::string::npos)
+    fail(errc::invalid_request, "The database must be a postgres:// URL or the path of a file.");
+  return open_sqlite(location, chosen);
+}
+
+}  // namespace berth::sql

@@ -1,0 +1,85 @@
+#include "persistence/metadata/sql_store.hpp"
+
+#include <set>
+
+#include "persistence/metadata/change_batch.hpp"
+#include "persistence/metadata/ledger.hpp"
+#include "persistence/metadata/record.hpp"
+#include "persistence/metadata/values.hpp"
+
+namespace berth {
+namespace {
+
+class sql_store final : public metadata_store {
+ public:
+  sql_store(sql::database& database, store_options options)
+      : database_(database), options_(std::move(options)) {}
+
+  std::vector<result<snapshot>> apply(std::span<const change> changes,
+                                      std::optional<std::uint64_t> room) override {
+    std::vector<result<snapshot>> outcomes;
+    if (changes.empty()) return outcomes;
+    database_.write(
+        [&](sql::connection& link) { outcomes = apply_changes(link, options_, changes, room); });
+    return outcomes;
+  }
+
+  snapshot find(const upload_id& id) override {
+    const sql::rows found = sql::select(
+        database_, {"SELECT " BERTH_UPLOAD_COLUMNS " FROM uploads WHERE id = $1", {id.text()}});
+    return found.empty() ? nullptr : read_upload(found.front());
+  }
+
+  std::vector<snapshot> due(duty which, duration ahead, std::size_t limit) override {
+    constexpr std::string_view for_recovery =
+        "SELECT " BERTH_UPLOAD_COLUMNS
+        " FROM uploads WHERE recovery_due_at <= $1 ORDER BY recovery_due_at LIMIT $2";
+    constexpr std::string_view for_cleanup =
+        "SELECT " BERTH_UPLOAD_COLUMNS
+        " FROM uploads WHERE cleanup_due_at <= $1 ORDER BY cleanup_due_at LIMIT $2";
+    sql::rows found;
+    database_.read([&](sql::connection& link) {
+      found = link.run({which == duty::recovery ? for_recovery : for_cleanup,
+                        {sql::of(link.now() + ahead), sql::of(limit)}});
+    });
+    return read_uploads(found);
+  }
+
+  void forget(std::span<const upload_id> ids) override {
+    std::vector<sql::statement> queries;
+    for (const upload_id& id : std::set<upload_id>(ids.begin(), ids.end()))
+      queries.push_back(select_for_update(id));
+    if (queries.empty()) return;
+    database_.write([&](sql::connection& link) {
+      ledger counts(options_.quotas, std::nullopt);
+      std::vector<sql::statement> writes;
+      for (const sql::rows& found : link.run_all(queries)) {
+        for (const snapshot& row : read_uploads(found)) {
+          if (!row->purged) continue;
+          writes.push_back({"DELETE FROM uploads WHERE id = $1", {row->id.text()}});
+          counts.forget(*row);
+        }
+      }
+      counts.append_writes(writes, link.now());
+      link.run_all(writes);
+    });
+  }
+
+  std::string store_id() override {
+    const sql::rows found = sql::select(database_, {"SELECT id FROM store"});
+    if (found.size() != 1) fail(errc::wrong_store, "The database has no store id.");
+    return sql::to_text(found.front().at(0));
+  }
+
+ private:
+  sql::database& database_;
+  store_options options_;
+};
+
+}  // namespace
+
+std::unique_ptr<metadata_store> make_sql_store(sql::database& database, store_options options) {
+  return std::make_unique<sql_store>(database, std::move(options));
+}
+
+}  // namespace berth

@@ -1,0 +1,163 @@
+#include <fcntl.h>
+#include <sqlite3.h>
+
+#include <filesystem>
+
+#include "messages/result.hpp"
+#include "persistence/metadata/drivers.hpp"
+#include "persistence/metadata/pool.hpp"
+#include "persistence/metadata/sqlite/connection.hpp"
+#include "persistence/metadata/sqlite/files.hpp"
+
+namespace berth::sql {
+namespace {
+
+/// A checkpoint stops the writer. Changes crowd on few pages, so a long log makes checkpoints rare
+/// and hardly longer.
+constexpr int checkpoint_pages = 3000;
+
+/// On a full disk, cancelling and cleanup have to commit before they free anything. So the log owns
+/// its space in advance, and a nameless file holds as much again for the checkpoint that empties
+/// it.
+constexpr std::int64_t reserve_bytes = std::int64_t{16} << 20;
+
+constexpr const char* writer_settings =
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
+    "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8192; PRAGMA journal_size_limit = 16777216";
+
+std::string directory_of(const std::string& path) {
+  return std::filesystem::absolute(path).parent_path();
+}
+
+/// Runs `work` in a transaction, and leaves that open unless it throws.
+void begin_and_run(sqlite_connection& link, const std::function<void(connection&)>& work) {
+  link.run({"BEGIN IMMEDIATE"});
+  try {
+    work(link);
+  } catch (...) {
+    link.roll_back();
+    throw;
+  }
+}
+
+class memory_database final : public database {
+ public:
+  void write(const std::function<void(connection&)>& work) override {
+    const std::lock_guard lock(mutex_);
+    begin_and_run(link_, work);
+    link_.run({"COMMIT"});
+  }
+
+  void read(const std::function<void(connection&)>& work) override {
+    const std::lock_guard lock(mutex_);
+    work(link_);
+  }
+
+ private:
+  std::mutex mutex_;
+  sqlite_connection link_{":memory:", SQLITE_OPEN_READWRITE, {}};
+};
+
+class file_database final : public database {
+ public:
+  file_database(const std::string& path, const options& chosen)
+      : path_(path),
+        chosen_(chosen),
+        spare_(chosen.mode == opening::create ? directory_of(path) : "", O_TMPFILE | O_WRONLY),
+        writer_(1, chosen.timeout, [this] { return connect_writer(); }),
+        readers_(std::max<std::size_t>(chosen.connections, 2) - 1, chosen.timeout,
+                 [this] { return connect_reader(); }) {
+    settle_log();
+  }
+
+  void write(const std::function<void(connection&)>& work) override {
+    if (chosen_.mode == opening::read_only)
+      fail(errc::forbidden, "The database is open for reading only.");
+    const auto link = writer_.borrow();
+    const result<> first = catch_failure([&] { transact(*link, work); });
+    if (!first.is(errc::no_space) || !spare_.give_up_space()) return void(first.value());
+    checkpoint(link->handle());
+    transact(*link, work);
+  }
+
+  void read(const std::function<void(connection&)>& work) override { work(*readers_.borrow()); }
+
+ private:
+  std::unique_ptr<sqlite_connection> connect_reader() const {
+    auto link = std::make_unique<sqlite_connection>(path_, SQLITE_OPEN_READONLY, chosen_.timeout);
+    link->run_script("PRAGMA temp_store = MEMORY; PRAGMA schema_version");
+    return link;
+  }
+
+  std::unique_ptr<sqlite_connection> connect_writer() {
+    auto link = std::make_unique<sqlite_connection>(path_, SQLITE_OPEN_READWRITE, chosen_.timeout);
+    link->run_script(writer_settings);
+    link->run_script("PRAGMA schema_version");
+    int growth_bytes = 1 << 20;
+    sqlite3_file_control(link->handle(), "main", SQLITE_FCNTL_CHUNK_SIZE, &growth_bytes);
+    const auto after_commit = [](void* self, sqlite3* handle, const char*, int log_pages) {
+      if (log_pages >= checkpoint_pages) static_cast<file_database*>(self)->checkpoint(handle);
+      return SQLITE_OK;
+    };
+    sqlite3_wal_hook(link->handle(), after_commit, this);
+    return link;
+  }
+
+  /// A killed process may have written a commit and not synced it, and the first connection after
+  /// it takes that commit for real. So the log is synced before anything is read. A sync that once
+  /// failed proves nothing by succeeding, so a writer also copies the log into the database.
+  void settle_log() {
+    if (chosen_.mode == opening::read_only)
+      readers_.borrow();
+    else
+      writer_.borrow();
+    const side_file log(path_ + "-wal", O_RDONLY);
+    log.sync();
+    side_file(directory_of(path_), O_RDONLY).sync();
+    if (chosen_.mode != opening::create) return;
+    side_file(path_ + "-wal", O_WRONLY).claim_space(reserve_bytes);
+    checkpoint(writer_.borrow()->handle());
+  }
+
+  /// One that fails or is held up by a reader leaves the log as it is, and is tried again later.
+  void checkpoint(sqlite3* handle) noexcept {
+    if (sqlite3_wal_checkpoint(handle, "main") == SQLITE_OK) spare_.claim_space(reserve_bytes);
+  }
+
+  void transact(sqlite_connection& link, const std::function<void(connection&)>& work) {
+    begin_and_run(link, work);
+    const result<> committed = catch_failure([&] {
+      if (in_doubt_) link.run_script("PRAGMA user_version = 0");
+      link.run({"COMMIT"});
+    });
+    in_doubt_ = !committed;
+    if (committed) return;
+    link.roll_back();
+    // Without space the commit record was not written. After a failed sync it may be on the disk.
+    if (committed.is(errc::no_space)) throw failure(committed.error());
+    fail(errc::outcome_unknown, "The database did not confirm a change.", committed.error().detail);
+  }
+
+  std::string path_;
+  options chosen_;
+  side_file spare_;
+  /// The log may end in a failed commit, which a restart would find. The next transaction writes
+  /// over it even if it changes nothing, so that what it read stays true.
+  bool in_doubt_ = false;
+  pool<sqlite_connection> writer_;
+  pool<sqlite_connection> readers_;
+};
+
+}  // namespace
+
+std::unique_ptr<database> open_sqlite(const std::string& path, const options& chosen) {
+  if (path == ":memory:") return std::make_unique<memory_database>();
+  // The file holds signing secrets, so it is made private. SQLite gives its log the same mode.
+  if (chosen.mode == opening::create) const side_file made(path, O_CREAT | O_EXCL | O_WRONLY);
+  std::error_code cause;
+  const std::filesystem::path real = std::filesystem::canonical(path, cause);
+  if (cause) fail(errc::not_found, "The database cannot be opened.", path + ": " + cause.message());
+  return std::make_unique<file_database>(real, chosen);
+}
+
+}  // namespace berth::sql
