@@ -17,13 +17,16 @@ timestamp wall_clock_time() {
 credential_checker::credential_checker(const accounts& store, access_options options)
     : store_(store),
       allow_anonymous_(options.allow_anonymous),
+      ignores_foreign_(allow_anonymous_ && options.hooks_judge_credentials &&
+                       !options.jwt.enabled()),
       now_(options.now ? std::move(options.now) : wall_clock_time),
       signer_(store.signing_secret("grants-and-links")) {
   if (options.jwt.enabled()) jwts_.emplace(std::move(options.jwt));
 }
 
 std::optional<principal> credential_checker::recognize(const std::string& credential) {
-  if (credential.empty()) return anonymous();
+  if (credential.empty() || (ignores_foreign_ && !credential.starts_with(key_prefix)))
+    return anonymous();
   if (credential.size() > longest_credential)
     fail(errc::unauthenticated, "The credential is longer than 24 KiB.");
   if (!signer::is_signed(credential)) return recall(sha256(credential));

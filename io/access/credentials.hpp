@@ -18,6 +18,9 @@ inline constexpr duration key_memory = std::chrono::seconds{1};
 
 struct access_options {
   bool allow_anonymous = false;
+  /// A `pre-create` hook may judge tokens of the application's own. So where anonymous callers are
+  /// allowed and JWTs are not, a credential that berth did not make counts as none.
+  bool hooks_judge_credentials = false;
   jwt_options jwt;
   /// The system's clock if null.
   std::function<timestamp()> now;
@@ -46,6 +49,7 @@ class credential_checker final : public authenticator {
 
   accounts store_;
   bool allow_anonymous_;
+  bool ignores_foreign_;
   std::function<timestamp()> now_;
   signer signer_;
   std::optional<jwt_verifier> jwts_;
