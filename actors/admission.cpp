@@ -19,7 +19,7 @@ struct need {
 
 constexpr need to_upload{R"("upload")", scope::upload};
 constexpr need to_read{R"("read")", scope::read};
-constexpr need to_cancel{R"("upload" or "delete")", scope::upload, scope::remove};
+constexpr need to_cancel{R"("upload" or "remove")", scope::upload, scope::remove};
 constexpr need to_inspect{R"("upload", "read" or "list")", scope::upload, scope::read, scope::list};
 
 /// Blocks.

@@ -89,6 +89,7 @@ using recovery_actor = caf::typed_actor<caf::reacts_to<escalation>, caf::reacts_
 /// A purge removes the content of an upload whose claim the sender has made, and releases its
 /// quota.
 using cleaner_actor = caf::typed_actor<answers<purge_request, done>, caf::reacts_to<tick>>;
+using notifier_actor = caf::typed_actor<caf::reacts_to<tick>>;
 
 /// The handle of an actor that the supervisor may replace.
 template <class Handle>
@@ -120,6 +121,7 @@ struct crew {
   office<verifier_actor> verifier;
   office<recovery_actor> recovery;
   office<cleaner_actor> cleaner;
+  office<notifier_actor> notifier;
 
   office<metadata_worker> changes;  ///< Group commit.
   office<content_worker> syncs;     ///< Small writes, publishes and removals, with shared syncs.
@@ -127,6 +129,7 @@ struct crew {
   office<job_worker> transfers;     ///< Large writes, hashing and assembly.
   office<job_worker> checks;        ///< The verifier's checks.
   office<job_worker> calls;         ///< Hooks, credentials and the front ends' own work.
+  office<job_worker> deliveries;    ///< Events on their way to the application.
 };
 
 }  // namespace berth

@@ -11,6 +11,9 @@
 
 namespace berth {
 
+class event_sink;
+class outbox;
+
 /// The numbers that the actors go by.
 struct policy {
   lifetimes times;
@@ -54,6 +57,9 @@ struct environment {
   std::vector<std::shared_ptr<check>> checks;
   /// Null without hooks.
   gatekeeper* hooks = nullptr;
+  /// Without a listener, events stay in the outbox.
+  const outbox* events = nullptr;
+  event_sink* listener = nullptr;
 };
 
 }  // namespace berth

@@ -6,6 +6,7 @@
 #include "actors/admission.hpp"
 #include "actors/cleaner.hpp"
 #include "actors/crew_member.hpp"
+#include "actors/notifier.hpp"
 #include "actors/recovery.hpp"
 #include "actors/session/session.hpp"
 #include "actors/verifier.hpp"
@@ -32,6 +33,8 @@ class supervisor final : public crew_member {
          worker_shape{.lanes = limits().transfer_concurrency});
     hire(all.checks, spawn_job_worker, env(), worker_shape{.lanes = limits().check_concurrency});
     hire(all.calls, spawn_job_worker, env(), worker_shape{.lanes = 32, .queue_limit = 4096});
+    hire(all.deliveries, spawn_job_worker, env(), worker_shape{.lanes = delivery_concurrency + 1});
+    hire(all.notifier, spawn_notifier, shared_actors());
     hire(all.verifier, spawn_verifier, shared_actors());
     hire(all.cleaner, spawn_cleaner, shared_actors());
     hire(all.admission, spawn_admission, shared_actors());
@@ -138,6 +141,7 @@ class supervisor final : public crew_member {
     for (const auto& [id, each] : sessions_) tell(each.actor, tick{});
     tell(actors().recovery.get(), tick{});
     tell(actors().cleaner.get(), tick{});
+    if (env().listener != nullptr) tell(actors().notifier.get(), tick{});
     schedule_tick();
   }
 

@@ -67,7 +67,7 @@ std::span<const section> sections() {
     {"JSON Web Tokens", false, {
       {"jwt-secret", &s::jwt_secret, secret, "", "The shared secret of HS256 tokens."},
       {"jwt-jwks-url", &s::jwt_jwks_url, url, "",
-       "The identity provider's key set, for RS256 and ES256 tokens.", "https://,http://,file:///"},
+       "The identity provider's key set, for RS256 and ES256 tokens.", "https://,http://"},
       {"jwt-issuer", &s::jwt_issuer, text, "", "The issuer that a token must name."},
       {"jwt-audience", &s::jwt_audience, text, "", "The audience that a token must name."},
       {"jwt-tenant-claim", &s::jwt_tenant_claim, text, "tenant", "The claim that names the tenant."},
@@ -106,7 +106,7 @@ std::span<const section> sections() {
       {"allowed-types", &s::allowed_types, list, "",
        "Media types such as image/* that the content must have. Empty allows all."},
       {"clamd", &s::clamd, text, "", "Scan with ClamAV, at HOST:PORT or a socket's path."},
-      {"clamd-max-size", &s::clamd_max_size, size, "100MiB",
+      {"clamd-max-size", &s::clamd_max_size, size, "25MiB",
        "The most that clamd is set to scan. A larger upload is rejected.", "1"},
       {"check-command", &s::check_command, words, "",
        "A program, with its arguments, that must approve each upload. No shell is involved."},
@@ -120,7 +120,8 @@ std::span<const section> sections() {
       {"hooks-http", &s::hooks_http, url, "",
        "A URL that receives hooks and events in tusd's format.", "http://,https://"},
       {"hooks-events", &s::hooks_events, list,
-       "pre-create,post-create,post-finish,post-terminate,post-reject,post-expire",
+       "pre-create,post-create,post-receive,post-finish,post-terminate,post-reject,post-expire,"
+       "post-lose",
        "The hooks and events to send."},
       {"hooks-forward-headers", &s::hooks_forward_headers, list, "",
        "Headers of the client's request to repeat in a hook's request."},

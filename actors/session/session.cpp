@@ -127,7 +127,7 @@ class session final : public crew_member {
     row_ = co_await commit(id_, [&times = limits().times, may_delete = who.has(scope::remove)](
                                     upload& row, timestamp now) {
       if (row.state == upload_state::ready && !may_delete)
-        fail(errc::forbidden, "Deleting a finished upload needs the scope \"delete\".");
+        fail(errc::forbidden, "Deleting a finished upload needs the scope \"remove\".");
       rules::terminate(row, now, times);
     });
     // The claim stands whatever happens to the purge: the cleaner reclaims it.

@@ -22,13 +22,12 @@ struct hook_type {
   std::string_view name;
   /// Empty for a hook that blocks.
   std::optional<event_kind> event;
-  bool by_default = true;
 };
 
 constexpr auto hook_types = std::to_array<hook_type>({
     {"pre-create", std::nullopt},
-    {"pre-finish", std::nullopt, false},
-    {"pre-terminate", std::nullopt, false},
+    {"pre-finish", std::nullopt},
+    {"pre-terminate", std::nullopt},
     {"post-create", event_kind::created},
     {"post-receive", event_kind::received},
     {"post-finish", event_kind::finished},
@@ -41,10 +40,7 @@ constexpr auto hook_types = std::to_array<hook_type>({
 std::vector<std::string> enabled_hook_types(const std::vector<std::string>& chosen) {
   std::vector<std::string> enabled;
   std::string choices;
-  for (const auto& type : hook_types) {
-    choices.append(choices.empty() ? "" : ", ").append(type.name);
-    if (chosen.empty() && type.by_default) enabled.emplace_back(type.name);
-  }
+  for (const auto& type : hook_types) choices.append(choices.empty() ? "" : ", ").append(type.name);
   for (const auto& name : chosen) {
     enabled.push_back(boost::to_lower_copy(name));
     if (std::none_of(hook_types.begin(), hook_types.end(),

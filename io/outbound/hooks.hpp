@@ -16,7 +16,7 @@ struct hook_call;
 
 struct hook_options {
   std::string url;
-  /// Types such as `post-finish`. Empty means all but `pre-finish` and `pre-terminate`.
+  /// Types such as `post-finish`.
   std::vector<std::string> events;
   /// Headers of the client's request that `pre-create` and `pre-terminate` are sent with.
   std::vector<std::string> forward_headers;

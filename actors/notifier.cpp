@@ -1,0 +1,99 @@
+#include "actors/notifier.hpp"
+
+#include "actors/crew_member.hpp"
+#include "actors/event_sink.hpp"
+
+namespace berth {
+namespace {
+
+/// A claim outlasts the longest delivery by so much.
+constexpr duration claim_margin = std::chrono::seconds{5};
+
+class notifier final : public crew_member {
+ public:
+  using crew_member::crew_member;
+
+  notifier_actor::behavior_type behavior() {
+    return {[this](tick) {
+      may_claim_ = true;
+      stir();
+    }};
+  }
+
+ private:
+  void stir() {
+    if (!std::exchange(pumping_, true)) start(pump());
+  }
+
+  /// Deliveries that end while the database is busy share its next transaction. An outcome that
+  /// cannot be recorded is dropped: the claim lapses, and the event goes out again.
+  task<> pump() {
+    while (has_outcomes() || (may_claim_ && sending_ < delivery_concurrency)) {
+      const result<> outcome = co_await attempt(record_and_claim());
+      if (!outcome) note(probe::scan_failed, {}, describe(outcome.error()));
+    }
+    pumping_ = false;
+  }
+
+  bool has_outcomes() const { return !delivered_.empty() || !failed_.empty(); }
+
+  task<> record_and_claim() {
+    const bool claims = std::exchange(may_claim_, false) && !actors().draining;
+    const std::vector<outbox_event> claimed = co_await run(
+        actors().deliveries,
+        [delivered = std::exchange(delivered_, {}), failed = std::exchange(failed_, {}),
+         room = claims ? delivery_concurrency - sending_ : 0](const environment& env) {
+          if (!delivered.empty()) env.events->finish(delivered);
+          if (!failed.empty()) env.events->postpone(failed);
+          if (room == 0) return std::vector<outbox_event>{};
+          return env.events->claim(room, env.listener->patience() + claim_margin);
+        });
+    sending_ += claimed.size();
+    for (const outbox_event& event : claimed) start(send(event));
+  }
+
+  /// Only a success leads to another claim at once, so a receiver that is down gets one round of
+  /// attempts each tick.
+  task<> send(outbox_event event) {
+    const result<> outcome = co_await attempt(deliver(event));
+    note(outcome ? probe::event_delivered : probe::event_postponed, event.row->id,
+         outcome ? "" : describe(outcome.error()));
+    (outcome ? delivered_ : failed_).push_back(std::move(event));
+    --sending_;
+    if (outcome) may_claim_ = true;
+    stir();
+  }
+
+  task<> deliver(outbox_event event) {
+    const receipt answer = co_await run(actors().deliveries, [event](const environment& env) {
+      return env.listener->deliver(event);
+    });
+    if (answer == receipt::stop_upload) co_await stop(event.row);
+  }
+
+  /// Acts as an uploader would, who cannot delete what has been approved meanwhile.
+  task<> stop(snapshot row) {
+    admitted<cancel_upload> order{.who = {.tenant = row->tenant,
+                                          .scopes = static_cast<std::uint8_t>(scope::upload),
+                                          .name = "hook"},
+                                  .id = row->id};
+    const result<> outcome = co_await attempt(ask(actors().supervisor.get(), std::move(order)));
+    const bool too_late =
+        outcome.is(errc::forbidden) || outcome.is(errc::gone) || outcome.is(errc::not_found);
+    if (!too_late) outcome.value();
+  }
+
+  bool pumping_ = false;
+  bool may_claim_ = false;
+  std::size_t sending_ = 0;
+  std::vector<outbox_event> delivered_;
+  std::vector<outbox_event> failed_;
+};
+
+}  // namespace
+
+notifier_actor spawn_notifier(caf::actor_system& system, std::shared_ptr<crew> others) {
+  return spawn_actor<notifier_actor, notifier>(system, std::move(others));
+}
+
+}  // namespace berth
