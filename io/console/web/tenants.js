@@ -1,0 +1,47 @@
+// Each tenant's usage, beside its quotas.
+
+import { api, may } from "./api.js";
+import { by_id, element, render } from "./dom.js";
+import { bar, size } from "./format.js";
+
+/** @typedef {import("./api.js").Tenant} Tenant */
+
+/**
+ * @param {number} used
+ * @param {number | null} quota
+ * @param {(amount: number) => string} shown
+ */
+function usage_cell(used, quota, shown) {
+  const limit = element("span", { class: "quiet" }, quota === null ? "" : ` of ${shown(quota)}`);
+  const tone = quota !== null && used >= 0.9 * quota ? "waiting" : "busy";
+  return element("td", {}, shown(used), limit, quota !== null && bar(used, quota, tone, "Quota used"));
+}
+
+/** @param {Tenant} tenant */
+function tenant_row(tenant) {
+  return element(
+    "tr",
+    { "data-key": tenant.name },
+    element("td", {}, element("span", { class: "name" }, tenant.name)),
+    usage_cell(tenant.bytes, tenant.quota_bytes, size),
+    usage_cell(tenant.open_uploads, tenant.quota_uploads, (count) => count.toLocaleString()),
+  );
+}
+
+/** @returns {Promise<Tenant[]>} */
+async function fetch_tenants() {
+  if (!may("admin")) return [await api("GET", "usage")];
+  const tenants = [];
+  for (let cursor = ""; ; ) {
+    const page = await api("GET", `tenants?${new URLSearchParams({ limit: "1000", cursor })}`);
+    tenants.push(...page.tenants);
+    if (page.next_cursor === null) return tenants;
+    cursor = page.next_cursor;
+  }
+}
+
+export async function refresh_tenants() {
+  const tenants = await fetch_tenants();
+  render(by_id("tenants"), tenants.map(tenant_row));
+  by_id("no-tenants").hidden = tenants.length > 0;
+}
