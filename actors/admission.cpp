@@ -170,7 +170,9 @@ class admission final : public crew_member {
         change{.id = draft->id,
                .creates = true,
                .rule = create,
-               .grant_count = who.granted ? std::optional(who.granted->max_count) : std::nullopt});
+               .grant_count = who.granted ? std::optional(who.granted->max_count) : std::nullopt,
+               .grant_expires_at =
+                   who.granted ? std::optional(who.granted->expires_at) : std::nullopt});
   }
 
   task<opened> begin(principal who, snapshot row, std::optional<write_intent> intent) {

@@ -1,0 +1,89 @@
+#include "io/cli/serve.hpp"
+
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+
+#include <caf/actor_system_config.hpp>
+#include <latch>
+
+#include "actors/node.hpp"
+#include "io/access/api_key.hpp"
+#include "io/access/credentials.hpp"
+#include "io/cli/announcement.hpp"
+#include "io/cli/exit_code.hpp"
+#include "io/cli/serve/blocking_pool.hpp"
+#include "io/cli/serve/event_loops.hpp"
+#include "io/cli/serve/signals.hpp"
+#include "io/cli/serve/translation.hpp"
+#include "io/cli/stores.hpp"
+#include "io/console/logging.hpp"
+#include "io/console/probe_log.hpp"
+#include "io/http/server.hpp"
+
+namespace berth::cli {
+namespace {
+
+void raise_descriptor_limit() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/// Half the cores run the loops, and the others hash and write.
+std::size_t loop_count(const settings& chosen) {
+  return chosen.threads > 0 ? chosen.threads
+                            : std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U);
+}
+
+void reload(http::server& front) {
+  const result<> reloaded = catch_failure([&] { front.reload_certificates(); });
+  if (!reloaded) spdlog::error("The certificate was not reloaded: {}", describe(reloaded.error()));
+}
+
+void drain(http::server& front, const node& actors) {
+  spdlog::info("draining");
+  const auto drained = std::make_shared<std::latch>(2);
+  front.drain([drained] { drained->count_down(); });
+  actors.drain([drained] { drained->count_down(); });
+  drained->wait();
+}
+
+}  // namespace
+
+int serve(const settings& chosen) {
+  const signals orders;
+  raise_descriptor_limit();
+  const console::logging log(chosen.log_level, chosen.log_format == "json"
+                                                   ? console::log_format::json
+                                                   : console::log_format::text);
+
+  const directory_lock lock(chosen);
+  stores data(chosen, sql::opening::create);
+  ensure_admin_key(data.people, chosen.data_dir);
+  credential_checker credentials(data.people, {.allow_anonymous = chosen.allow_anonymous});
+  console::probe_log probes;
+
+  event_loops& loops =
+      event_loops::make(loop_count(chosen), std::make_unique<caf::actor_system_config>());
+  blocking_pool pool;
+  const environment env{.limits = policy_of(chosen),
+                        .metadata = *data.metadata,
+                        .content = *data.content,
+                        .blocking = pool,
+                        .credentials = credentials,
+                        .watcher = probes,
+                        .now = system_time,
+                        .random = secure_random};
+  const node actors(loops.system(), env);
+  http::server front(loops.contexts(), actors, http_options_of(chosen));
+
+  const event_loops::running running(loops, pool);
+  const announcement banner(chosen, front.port());
+  orders.wait_for_stop([&] { reload(front); });
+  orders.exit_within(chosen.drain_time);
+  drain(front, actors);
+  return exit_ok;
+}
+
+}  // namespace berth::cli

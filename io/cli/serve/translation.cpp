@@ -1,0 +1,60 @@
+#include "io/cli/serve/translation.hpp"
+
+#include <sys/random.h>
+
+#include "io/cli/stores.hpp"
+
+namespace berth::cli {
+
+policy policy_of(const settings& chosen) {
+  return {.times = {.idle = chosen.expire_after,
+                    .unstarted = chosen.expire_unstarted,
+                    .history = chosen.keep_history,
+                    .lease = chosen.lease},
+          .max_size = chosen.max_size,
+          .max_metadata_bytes = chosen.max_metadata_size,
+          .max_parts = chosen.max_parts,
+          .creation_rate = static_cast<std::uint32_t>(chosen.creation_rate),
+          .anonymous_creation_rate = static_cast<std::uint32_t>(chosen.anonymous_creation_rate),
+          .checkpoint_bytes = chosen.checkpoint_size,
+          .checkpoint_interval = chosen.checkpoint_interval,
+          .verdict_wait = chosen.verdict_wait,
+          .tick = chosen.tick,
+          .session_idle = chosen.session_idle,
+          .reconcile_interval = chosen.reconcile_interval,
+          .max_sessions = chosen.max_sessions,
+          .check_concurrency = chosen.check_concurrency,
+          .transfer_concurrency = chosen.transfer_concurrency,
+          .single_node = is_embedded(chosen)};
+}
+
+http::options http_options_of(const settings& chosen) {
+  return {.host = chosen.listen.host,
+          .port = chosen.listen.port,
+          .tls_certificate = chosen.tls_cert,
+          .tls_key = chosen.tls_key,
+          .base_path = chosen.base_path,
+          .public_url = chosen.public_url,
+          .trusted_proxies = chosen.trusted_proxies,
+          .allowed_origins = chosen.allowed_origins,
+          .max_size = chosen.max_size,
+          .max_header_bytes = chosen.max_header_size,
+          .header_timeout = chosen.header_timeout,
+          .body_timeout = chosen.body_timeout,
+          .buffer_bytes = chosen.buffer_memory,
+          .max_connections = chosen.max_connections,
+          .describe_requests = !chosen.hooks_http.empty()};
+}
+
+timestamp system_time() {
+  return std::chrono::time_point_cast<duration>(std::chrono::system_clock::now());
+}
+
+std::string secure_random(std::size_t size) {
+  std::string raw(size, '\0');
+  if (::getentropy(raw.data(), size) != 0)
+    fail(errc::internal, "The system gives no random bytes.");
+  return raw;
+}
+
+}  // namespace berth::cli

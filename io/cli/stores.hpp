@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+
+#include "config/settings.hpp"
+#include "persistence/content/content_store.hpp"
+#include "persistence/metadata/accounts.hpp"
+#include "persistence/metadata/open.hpp"
+#include "persistence/metadata/sql_store.hpp"
+
+namespace berth::cli {
+
+/// The database and the storage that the settings name, open and known to belong together.
+struct stores {
+  /// With `create` it makes and migrates what is missing. Throws `wrong_store` if the two do not
+  /// belong together, as when a mount is missing. `events` go to the outbox.
+  stores(const settings& chosen, sql::opening mode, std::vector<event_kind> events = {});
+
+  default_quotas quotas;
+  std::unique_ptr<sql::database> database;
+  std::unique_ptr<metadata_store> metadata;
+  std::unique_ptr<content_store> content;
+  accounts people;
+};
+
+/// Whether the database is SQLite, which one server has to itself.
+bool is_embedded(const settings& chosen);
+
+/// Makes the data directory, and keeps other servers from its embedded database while it lives.
+class directory_lock {
+ public:
+  explicit directory_lock(const settings& chosen);
+  ~directory_lock();
+  directory_lock(const directory_lock&) = delete;
+  directory_lock& operator=(const directory_lock&) = delete;
+
+ private:
+  int descriptor_ = -1;
+};
+
+}  // namespace berth::cli
