@@ -143,7 +143,6 @@ task<> appender::write_group(std::vector<bytes> chunks, std::uint64_t size) {
 }
 
 task<> appender::make_room(std::uint64_t size) {
-  if (size > writer_->headroom() && !commits_whole()) co_await checkpoint();
   const std::uint64_t end = written_ + size;
   if (end <= lease_->row().reserved) co_return;
   const auto reserve = [this](std::uint64_t total) {
