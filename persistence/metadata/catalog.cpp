@@ -142,4 +142,19 @@ upload_counts catalog::counts() const {
   return counts;
 }
 
+std::vector<usage_mismatch> catalog::usage_mismatches() const {
+  const sql::statement query{
+      "SELECT name, CAST(SUM(bytes) AS BIGINT), CAST(SUM(open_uploads) AS BIGINT), "
+      "CAST(SUM(pending_bytes) AS BIGINT) FROM (SELECT name, bytes, open_uploads, pending_bytes "
+      "FROM tenants UNION ALL SELECT tenant, -SUM(bytes), -SUM(open_uploads), -SUM(pending_bytes) "
+      "FROM uploads GROUP BY tenant) AS sides GROUP BY name "
+      "HAVING SUM(bytes) <> 0 OR SUM(open_uploads) <> 0 OR SUM(pending_bytes) <> 0 ORDER BY name"};
+  std::vector<usage_mismatch> found;
+  for (const sql::row& cells : sql::select(database_, query))
+    found.push_back({sql::to_text(cells.at(0)),
+                     {sql::to_integer(cells.at(1)), sql::to_integer(cells.at(2)),
+                      sql::to_integer(cells.at(3))}});
+  return found;
+}
+
 }  // namespace berth

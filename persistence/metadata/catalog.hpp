@@ -37,6 +37,13 @@ struct upload_counts {
   duration queue_age{};
 };
 
+/// A tenant whose counters differ from the sum of its rows.
+struct usage_mismatch {
+  std::string tenant;
+  /// The counters less the sum.
+  usage excess;
+};
+
 /// Plain reads of many uploads. Calls block, may come from any thread, and throw `failure`. A first
 /// page has an empty cursor; one that no page gave is an `invalid_request`.
 class catalog {
@@ -54,6 +61,8 @@ class catalog {
   upload_page scan(const std::string& cursor, std::size_t limit) const;
   /// Its cost does not grow with the number of stored uploads.
   upload_counts counts() const;
+  /// Reads every row. It sees one moment, so concurrent changes cause no mismatch.
+  std::vector<usage_mismatch> usage_mismatches() const;
 
  private:
   sql::database& database_;

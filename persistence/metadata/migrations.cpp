@@ -22,6 +22,9 @@ CREATE TABLE uploads (
   recovery_due_at BIGINT,
   cleanup_due_at BIGINT,
   queued_at BIGINT,
+  bytes BIGINT NOT NULL,
+  open_uploads BIGINT NOT NULL,
+  pending_bytes BIGINT NOT NULL,
   terms TEXT NOT NULL,
   progress TEXT NOT NULL,
   history TEXT NOT NULL);

@@ -73,10 +73,10 @@ std::string search_name_of(const upload& row) {
   return searchable(row.metadata.get("name").value_or(""));
 }
 
-/// Parameters 1 to 8 of both writes, and room for the rest.
+/// Parameters 1 to 11 of both writes, and room for the rest.
 std::vector<sql::value> changing_columns(const upload& row) {
   std::vector<sql::value> cells;
-  cells.reserve(13);
+  cells.reserve(16);
   cells.emplace_back(row.id.text());
   cells.emplace_back(std::string(name_of(row.state)));
   cells.push_back(sql::of(number_of(row.token)));
@@ -85,6 +85,8 @@ std::vector<sql::value> changing_columns(const upload& row) {
   cells.push_back(row.recovery ? sql::of(row.recovery->since) : sql::value{});
   cells.emplace_back(pack_progress(row));
   cells.emplace_back(row.history.encoded());
+  const usage used = usage_of(row);
+  cells.insert(cells.end(), {used.bytes, used.open_uploads, used.pending_bytes});
   return cells;
 }
 
@@ -160,8 +162,9 @@ sql::statement insert_upload(const upload& row) {
   cells.emplace_back(pack_terms(row));
   return {
       "INSERT INTO uploads (id, state, token, recovery_due_at, cleanup_due_at, queued_at, "
-      "progress, history, tenant, created_at, search_name, idempotency, terms) "
-      "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+      "progress, "
+      "history, bytes, open_uploads, pending_bytes, tenant, created_at, search_name, idempotency, "
+      "terms) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)",
       std::move(cells)};
 }
 
@@ -170,9 +173,9 @@ sql::statement update_upload(const upload& before, const upload& after) {
   cells.push_back(sql::of(number_of(before.token)));
   // Under another token the CASE gives NULL, which the column refuses.
   return {
-      "UPDATE uploads SET token = CASE WHEN token = $9 THEN CAST($3 AS BIGINT) END, state = $2, "
-      "recovery_due_at = $4, cleanup_due_at = $5, queued_at = $6, progress = $7, history = $8 "
-      "WHERE id = $1",
+      "UPDATE uploads SET token = CASE WHEN token = $12 THEN CAST($3 AS BIGINT) END, state = $2, "
+      "recovery_due_at = $4, cleanup_due_at = $5, queued_at = $6, progress = $7, history = $8, "
+      "bytes = $9, open_uploads = $10, pending_bytes = $11 WHERE id = $1",
       std::move(cells)};
 }
 

@@ -84,7 +84,6 @@ timestamp postgres_connection::now() {
 void postgres_connection::begin(bool writes) {
   writes_ = writes;
   now_.reset();
-  ++uses_;
 }
 
 void postgres_connection::commit() {

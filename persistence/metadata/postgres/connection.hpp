@@ -28,8 +28,6 @@ class postgres_connection final : public connection {
   /// Does not throw: closing the connection rolls back too.
   void roll_back() noexcept;
   bool is_fit() const { return fit_ && !in_transaction_; }
-  /// Whether the session served earlier work, and may have died since.
-  bool is_reused() const { return uses_ > 1; }
 
  private:
   std::string invocation_of(const statement& one);
@@ -40,7 +38,6 @@ class postgres_connection final : public connection {
   pqxx::nontransaction channel_;
   std::map<std::string, std::string, std::less<>> prepared_;
   std::optional<timestamp> now_;
-  std::uint64_t uses_ = 0;
   bool writes_ = false;
   bool in_transaction_ = false;
   bool fit_ = true;

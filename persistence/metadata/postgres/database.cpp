@@ -77,7 +77,7 @@ class postgres_database final : public database {
         if (link->is_fit() || dynamic_cast<const failure*>(&thrown) != nullptr) throw;
         const std::string state = sql_state_of(thrown);
         if (is_lost_session(state)) sessions_.close_idle();
-        const bool may_pass = is_lost_race(state) || (is_lost_session(state) && link->is_reused());
+        const bool may_pass = is_lost_race(state) || (is_lost_session(state) && attempt == 1);
         if (may_pass && attempt < max_attempts && std::chrono::steady_clock::now() < deadline)
           continue;
         if (state == "53100")
