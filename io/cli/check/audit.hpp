@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "io/cli/stores.hpp"
+
+namespace berth::cli {
+
+/// A difference between metadata and content.
+struct finding {
+  /// Stable, for scripts: `content`, `digest`, `unreadable`, `conflict`, `parked`, `stray`,
+  /// `orphan` or `usage`.
+  std::string kind;
+  /// The upload, name or tenant.
+  std::string subject;
+  std::string detail;
+};
+
+struct audit_options {
+  /// Hashes finished content again.
+  bool deep = false;
+  /// How long the server may take to remove a staged name that no longer counts.
+  duration stray_grace{};
+};
+
+struct audit_totals {
+  std::uint64_t uploads = 0;
+  std::uint64_t hashed_bytes = 0;
+  /// Staged names that no longer count, and that the server has yet to remove in its own time.
+  std::uint64_t awaiting_removal = 0;
+};
+
+/// Compares the database with the storage, and changes neither. Servers may run meanwhile: nothing
+/// is reported that their work in progress explains. Throws if a store cannot be reached.
+audit_totals audit(const stores& data, const audit_options& options,
+                   const std::function<void(const finding&)>& report);
+
+}  // namespace berth::cli
