@@ -8,11 +8,11 @@
 
 #include "actors/node.hpp"
 #include "io/access/api_key.hpp"
-#include "io/access/credentials.hpp"
 #include "io/cli/announcement.hpp"
 #include "io/cli/exit_code.hpp"
 #include "io/cli/serve/blocking_pool.hpp"
 #include "io/cli/serve/event_loops.hpp"
+#include "io/cli/serve/guards.hpp"
 #include "io/cli/serve/signals.hpp"
 #include "io/cli/serve/translation.hpp"
 #include "io/cli/stores.hpp"
@@ -59,22 +59,22 @@ int serve(const settings& chosen) {
                                                    : console::log_format::text);
 
   const directory_lock lock(chosen);
-  stores data(chosen, sql::opening::create);
+  stores data(chosen, sql::opening::create, events_of(chosen));
   ensure_admin_key(data.people, chosen.data_dir);
-  credential_checker credentials(data.people, {.allow_anonymous = chosen.allow_anonymous});
+  guards door(chosen, data);
   console::probe_log probes;
 
   event_loops& loops =
       event_loops::make(loop_count(chosen), std::make_unique<caf::actor_system_config>());
   blocking_pool pool;
-  const environment env{.limits = policy_of(chosen),
-                        .metadata = *data.metadata,
-                        .content = *data.content,
-                        .blocking = pool,
-                        .credentials = credentials,
-                        .watcher = probes,
-                        .now = system_time,
-                        .random = secure_random};
+  const environment env = door.complete({.limits = policy_of(chosen),
+                                         .metadata = *data.metadata,
+                                         .content = *data.content,
+                                         .blocking = pool,
+                                         .credentials = door.credentials(),
+                                         .watcher = probes,
+                                         .now = system_time,
+                                         .random = secure_random});
   const node actors(loops.system(), env);
   http::server front(loops.contexts(), actors, http_options_of(chosen));
 

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "io/cli/serve/guards.hpp"
 #include "persistence/content/open.hpp"
 #include "persistence/metadata/catalog.hpp"
 
@@ -29,14 +30,12 @@ std::unique_ptr<sql::database> open_database(const settings& chosen, sql::openin
 }
 
 std::unique_ptr<content_store> open_storage(const settings& chosen) {
-  const bool has_checks = !chosen.allowed_types.empty() || !chosen.clamd.empty() ||
-                          !chosen.check_command.empty() || !chosen.check_url.empty();
   return open_content_store(chosen.storage.empty() ? chosen.data_dir : chosen.storage,
                             {.keep_free = chosen.keep_free,
                              .s3 = {.endpoint = chosen.s3_endpoint,
                                     .region = chosen.s3_region,
                                     .redirect_downloads = chosen.s3_redirect,
-                                    .checks_read_source = has_checks,
+                                    .checks_read_source = checks_every_upload(chosen),
                                     .buffer_bytes = chosen.s3_buffer_memory,
                                     .timeout = chosen.s3_timeout}});
 }

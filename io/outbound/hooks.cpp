@@ -37,20 +37,6 @@ constexpr auto hook_types = std::to_array<hook_type>({
     {"post-lose", event_kind::lost},
 });
 
-std::vector<std::string> enabled_hook_types(const std::vector<std::string>& chosen) {
-  std::vector<std::string> enabled;
-  std::string choices;
-  for (const auto& type : hook_types) choices.append(choices.empty() ? "" : ", ").append(type.name);
-  for (const auto& name : chosen) {
-    enabled.push_back(boost::to_lower_copy(name));
-    if (std::none_of(hook_types.begin(), hook_types.end(),
-                     [&](const hook_type& type) { return type.name == enabled.back(); }))
-      fail(errc::invalid_request,
-           "There is no hook \"" + printable(name, 64) + "\". The hooks are " + choices + ".");
-  }
-  return enabled;
-}
-
 std::string_view hook_type_of(event_kind kind) {
   for (const auto& type : hook_types)
     if (type.event == kind) return type.name;
@@ -80,29 +66,39 @@ header_list pointing_at(const content_reader& content, header_list storage) {
 
 }  // namespace
 
+hook_selection::hook_selection(const std::vector<std::string>& types) {
+  std::string choices;
+  for (const auto& type : hook_types) choices.append(choices.empty() ? "" : ", ").append(type.name);
+  for (const auto& name : types) {
+    types_.push_back(boost::to_lower_copy(name));
+    if (std::none_of(hook_types.begin(), hook_types.end(),
+                     [&](const hook_type& type) { return type.name == types_.back(); }))
+      fail(errc::invalid_request,
+           "There is no hook \"" + printable(name, 64) + "\". The hooks are " + choices + ".");
+  }
+}
+
+bool hook_selection::has(std::string_view type) const {
+  return std::find(types_.begin(), types_.end(), type) != types_.end();
+}
+
+std::vector<event_kind> hook_selection::events() const {
+  std::vector<event_kind> wanted;
+  for (const auto& type : hook_types)
+    if (type.event && has(type.name)) wanted.push_back(*type.event);
+  return wanted;
+}
+
 http_hooks::http_hooks(hook_options options, const content_store& content)
     : options_(std::move(options)),
       content_(content),
       signer_(options_.secret),
-      receiver_("The hook receiver", options_.url, options_.timeout, longest_hook_reply) {
-  options_.events = enabled_hook_types(options_.events);
-}
-
-bool http_hooks::is_enabled(std::string_view type) const {
-  return std::find(options_.events.begin(), options_.events.end(), type) != options_.events.end();
-}
-
-std::vector<event_kind> http_hooks::wanted_events() const {
-  std::vector<event_kind> wanted;
-  for (const auto& type : hook_types)
-    if (type.event && is_enabled(type.name)) wanted.push_back(*type.event);
-  return wanted;
-}
+      receiver_("The hook receiver", options_.url, options_.timeout, longest_hook_reply) {}
 
 std::shared_ptr<const hook_reply> http_hooks::before_create(const caller& from, upload& draft) {
   const request_summary request = shown_to_hooks(from);
   draft.origin = describe_origin(request);
-  if (!is_enabled("pre-create")) return nullptr;
+  if (!options_.enabled.has("pre-create")) return nullptr;
   auto answer = ask({.type = "pre-create", .row = draft, .request = describe_request(request)},
                     forwarded(request));
   if (answer.reject_upload)
@@ -115,7 +111,7 @@ std::shared_ptr<const hook_reply> http_hooks::before_create(const caller& from, 
 }
 
 bool http_hooks::guards_termination() const {
-  return is_enabled("pre-terminate");
+  return options_.enabled.has("pre-terminate");
 }
 
 void http_hooks::before_terminate(const caller& from, const upload& row) {
@@ -130,7 +126,7 @@ void http_hooks::before_terminate(const caller& from, const upload& row) {
 }
 
 bool http_hooks::applies_to(const upload& /*row*/) const {
-  return is_enabled("pre-finish");
+  return options_.enabled.has("pre-finish");
 }
 
 void http_hooks::examine(const upload& row, content_reader& content) {
@@ -146,7 +142,7 @@ void http_hooks::examine(const upload& row, content_reader& content) {
 
 receipt http_hooks::deliver(const outbox_event& event) {
   const std::string_view type = hook_type_of(event.kind);
-  if (!is_enabled(type)) return receipt::noted;
+  if (!options_.enabled.has(type)) return receipt::noted;
   const auto reply = send({.type = type,
                            .id = event.id,
                            .at = event.at,

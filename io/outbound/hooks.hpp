@@ -14,10 +14,23 @@ namespace berth {
 struct hook_answer;
 struct hook_call;
 
+/// Which types of hook are sent.
+class hook_selection {
+ public:
+  /// Takes names such as `post-finish`. Throws `invalid_request` for an unknown one.
+  explicit hook_selection(const std::vector<std::string>& types);
+
+  bool has(std::string_view type) const;
+  /// Those that leave through the outbox.
+  std::vector<event_kind> events() const;
+
+ private:
+  std::vector<std::string> types_;
+};
+
 struct hook_options {
   std::string url;
-  /// Types such as `post-finish`.
-  std::vector<std::string> events;
+  hook_selection enabled;
   /// Headers of the client's request that `pre-create` and `pre-terminate` are sent with.
   std::vector<std::string> forward_headers;
   /// See `webhook_signer`.
@@ -30,10 +43,6 @@ class http_hooks final : public gatekeeper, public check, public event_sink {
  public:
   /// Throws `invalid_request` for options that cannot work.
   http_hooks(hook_options options, const content_store& content);
-
-  bool is_enabled(std::string_view type) const;
-  /// The events that the outbox has to keep.
-  std::vector<event_kind> wanted_events() const;
 
   std::shared_ptr<const hook_reply> before_create(const caller& from, upload& draft) override;
   bool guards_termination() const override;
