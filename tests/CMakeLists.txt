@@ -22,3 +22,6 @@ berth_tests(actors actors)
 berth_tests(http io/http berth_http rapidcheck)
 berth_tests(access io/access berth_access PkgConfig::cjose nlohmann_json::nlohmann_json)
 berth_tests(outbound io/outbound berth_outbound)
+
+add_executable(actor_puppet io/remote/actor_puppet.cpp)
+target_link_libraries(actor_puppet PRIVATE berth::client nlohmann_json::nlohmann_json)

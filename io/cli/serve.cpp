@@ -10,6 +10,7 @@
 #include "io/access/api_key.hpp"
 #include "io/cli/announcement.hpp"
 #include "io/cli/exit_code.hpp"
+#include "io/cli/serve/actor_port.hpp"
 #include "io/cli/serve/blocking_pool.hpp"
 #include "io/cli/serve/event_loops.hpp"
 #include "io/cli/serve/guards.hpp"
@@ -79,6 +80,7 @@ int serve(const settings& chosen) {
   http::server front(loops.contexts(), actors, http_options_of(chosen));
 
   const event_loops::running running(loops, pool);
+  const auto actor_port = open_actor_port(chosen, actors);
   const announcement banner(chosen, front.port());
   orders.wait_for_stop([&] { reload(front); });
   orders.exit_within(chosen.drain_time);

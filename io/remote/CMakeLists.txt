@@ -1,1 +1,2 @@
-berth_folder(remote PUBLIC berth_actors caf::io caf::openssl)
+add_subdirectory(client)
+add_subdirectory(gateway)

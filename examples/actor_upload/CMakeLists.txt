@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(actor_upload LANGUAGES CXX)
+
+find_package(berth REQUIRED)
+add_executable(actor_upload main.cpp)
+target_link_libraries(actor_upload PRIVATE berth::client)

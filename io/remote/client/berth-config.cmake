@@ -1,0 +1,5 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(OpenSSL 3)
+include(${CMAKE_CURRENT_LIST_DIR}/caf.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/berth-targets.cmake)

@@ -1,0 +1,226 @@
+#include "io/remote/gateway/gateway.hpp"
+
+#include <caf/typed_event_based_actor.hpp>
+#include <unordered_set>
+
+#include "io/remote/gateway/leases.hpp"
+#include "io/remote/gateway/subscriptions.hpp"
+
+namespace berth::remote {
+namespace {
+
+constexpr std::size_t max_unanswered = 16'384;
+constexpr std::size_t max_leases = 1024;
+constexpr std::size_t max_subscriptions = 1024;
+constexpr std::size_t max_reads = 32;
+constexpr std::chrono::milliseconds poll_interval{250};
+
+void require_room(std::size_t used, std::size_t limit, const std::string& what) {
+  if (used >= limit) fail(errc::overloaded, "The actor port has too many " + what + ".");
+}
+
+/// What the gateway does for each request. A method that throws has not used its promise.
+class gateway_state {
+ public:
+  gateway_state(caf::scheduled_actor& self, const node& server)
+      : self_(self),
+        server_(server),
+        actors_(caf::actor_cast<caf::actor>(&self)),
+        subscriptions_(server, actors_, [&self](const caf::actor& to, caf::message news) {
+          to->enqueue(self.ctrl(), caf::make_message_id(), std::move(news), self.context());
+        }) {}
+
+  ~gateway_state() { leases_.drop_silent_for(duration::zero()); }
+  gateway_state(const gateway_state&) = delete;
+  gateway_state& operator=(const gateway_state&) = delete;
+
+  template <class Request>
+  void handle(Request& request, caf::response_promise promise) {
+    // Without a sender there is nobody to answer, or to hold a lease.
+    if (!promise.source()) return;
+    auto begun = catch_failure([&] {
+      require_room(actors_.unanswered(), max_unanswered, "unanswered requests");
+      on(request, promise);
+    });
+    if (!begun) promise.deliver(to_wire(begun.error()));
+  }
+
+  void resume(relayed& message) { actors_.resume(message); }
+
+  void tick(duration silence) {
+    leases_.drop_silent_for(silence);
+    subscriptions_.poll();
+  }
+
+  void client_gone(const caf::actor_addr& client) {
+    watched_.erase(client);
+    leases_.drop_held_by(client);
+    subscriptions_.drop_held_by(client);
+  }
+
+ private:
+  using promise_type = caf::response_promise;
+
+  void on(const create& request, promise_type& promise) {
+    open(from_wire(request), request.key, promise);
+  }
+
+  void on(const acquire& request, promise_type& promise) {
+    open(acquire_writer{{request.key}, id_from_wire(request.id), false}, request.key, promise);
+  }
+
+  void on(const take_over& request, promise_type& promise) {
+    open(acquire_writer{{request.key}, id_from_wire(request.id), true}, request.key, promise);
+  }
+
+  void on(append& request, promise_type& promise) { leases_.on(request, promise); }
+  void on(const renew& request, promise_type& promise) { leases_.on(request, promise); }
+  void on(const release& request, promise_type& promise) { leases_.end(request, {}, promise); }
+
+  void on(const finalize& request, promise_type& promise) {
+    leases_.end(request, {.how = ending::last, .client_digest = digest_from_wire(request.sha256)},
+                promise);
+  }
+
+  void on(const cancel& request, promise_type& promise) {
+    actors_.ask(server_.admission(), cancel_upload{{request.key}, id_from_wire(request.id)},
+                [promise, id = request.id](result<>& ended) mutable {
+                  if (!ended) return promise.deliver(to_wire(ended.error()));
+                  promise.deliver(cancelled{id});
+                });
+  }
+
+  void on(const get_status& request, promise_type& promise) {
+    actors_.ask(server_.admission(), inspect_upload{{request.key}, id_from_wire(request.id)},
+                [promise](result<snapshot>& row) mutable { deliver_status(promise, row); });
+  }
+
+  void on(const subscribe& request, promise_type& promise) {
+    require_room(subscriptions_.size() + subscribing_, max_subscriptions, "subscriptions");
+    inspect_upload asked{{request.key}, id_from_wire(request.id)};
+    ++subscribing_;
+    actors_.ask(server_.admission(), std::move(asked),
+                [this, promise, key = request.key](result<snapshot>& row) mutable {
+                  --subscribing_;
+                  auto client = promise.source();
+                  deliver_status(promise, row);
+                  if (!row) return;
+                  watch(client);
+                  subscriptions_.add(caf::actor_cast<caf::actor>(client), key, *row.value());
+                });
+  }
+
+  void on(const read& request, promise_type& promise) {
+    if (request.size > max_content_bytes) fail(errc::invalid_request, "A read is at most 1 MiB.");
+    require_room(reading_, max_reads, "reads at once");
+    open_download asked{{request.key}, id_from_wire(request.id)};
+    ++reading_;
+    actors_.ask(server_.admission(), std::move(asked),
+                [this, promise, request](result<download>& found) mutable {
+                  if (found) return read_content(found.value(), request, promise);
+                  --reading_;
+                  promise.deliver(to_wire(found.error()));
+                });
+  }
+
+  void read_content(const download& found, const read& request, promise_type& promise) {
+    auto piece = std::make_shared<content>(content{.length = found.row->offset});
+    auto offset = std::min(request.offset, piece->length);
+    auto size = std::min(request.size, piece->length - offset);
+    auto fill = [piece, reader = found.content, offset, size] {
+      piece->bytes.resize(size);
+      if (size > 0) piece->bytes.resize(reader->read(offset, piece->bytes));
+    };
+    server_.run_blocking(fill, actors_.expect<result<>>([this, piece, promise](auto& ran) mutable {
+      --reading_;
+      if (!ran) return promise.deliver(to_wire(ran.error()));
+      promise.deliver(std::move(*piece));
+    }));
+  }
+
+  template <class Request>
+  void open(Request asked, const std::string& key, promise_type& promise) {
+    require_room(leases_.size() + opening_, max_leases, "leases");
+    ++opening_;
+    actors_.ask(server_.admission(), std::move(asked),
+                [this, promise, key](result<opened>& upload) mutable {
+                  --opening_;
+                  if (!upload) return promise.deliver(to_wire(upload.error()));
+                  watch(promise.source());
+                  promise.deliver(leases_.grant(upload.value(), key, promise.source()->address()));
+                });
+  }
+
+  /// A client that has gone meanwhile is reported at once.
+  void watch(const caf::strong_actor_ptr& client) {
+    if (watched_.insert(client->address()).second) self_.monitor(client);
+  }
+
+  caf::scheduled_actor& self_;
+  const node& server_;
+  relay actors_;
+  leases leases_{actors_};
+  subscriptions subscriptions_;
+  std::unordered_set<caf::actor_addr> watched_;
+  std::size_t opening_ = 0;
+  std::size_t subscribing_ = 0;
+  std::size_t reading_ = 0;
+};
+
+using inner_gateway = gateway::extend<caf::reacts_to<relayed>, caf::reacts_to<caf::tick_atom>>;
+
+class gateway_actor final : public inner_gateway::base {
+ public:
+  gateway_actor(caf::actor_config& config, const berth::node* server, duration silence)
+      : inner_gateway::base(config), server_(*server), silence_(silence) {}
+
+  behavior_type make_behavior() override {
+    state_ = std::make_unique<gateway_state>(*this, server_);
+    set_down_handler([this](caf::down_msg& down) { state_->client_gone(down.source); });
+    // By default a stray message is printed, and a stray error or exit message ends the actor.
+    set_default_handler(caf::drop);
+    set_error_handler([](caf::error&) {});
+    set_exit_handler([](caf::exit_msg&) {});
+    delayed_send(this, poll_interval, caf::tick_atom_v);
+    return {handler<create, lease>(),
+            handler<acquire, lease>(),
+            handler<take_over, lease>(),
+            handler<append, credit>(),
+            handler<renew, status>(),
+            handler<release, status>(),
+            handler<remote::finalize, status>(),
+            handler<cancel, cancelled>(),
+            handler<get_status, status>(),
+            handler<read, content>(),
+            handler<subscribe, status>(),
+            [this](relayed& message) { state_->resume(message); },
+            [this](caf::tick_atom) {
+              state_->tick(silence_);
+              delayed_send(this, poll_interval, caf::tick_atom_v);
+            }};
+  }
+
+  void on_exit() override { state_.reset(); }
+
+ private:
+  template <class Request, class Answer>
+  std::function<caf::typed_response_promise<Answer>(Request&)> handler() {
+    return [this](Request& request) {
+      auto promise = make_response_promise<Answer>();
+      state_->handle(request, promise);
+      return promise;
+    };
+  }
+
+  const berth::node& server_;
+  duration silence_;
+  std::unique_ptr<gateway_state> state_;
+};
+
+}  // namespace
+
+gateway spawn_gateway(caf::actor_system& system, const node& server, duration silence) {
+  return system.spawn<gateway_actor>(&server, silence);
+}
+
+}  // namespace berth::remote

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+
+#include "io/remote/gateway/relay.hpp"
+
+namespace berth::remote {
+
+/// The writers that the gateway holds for its clients, who know them only by id and token.
+/// A call that throws `failure` has not used its promise.
+class leases {
+ public:
+  explicit leases(relay& actors) : actors_(actors) {}
+
+  std::size_t size() const { return held_.size(); }
+
+  /// Keeps the writer, if there is one, for the holder.
+  lease grant(const opened& upload, const std::string& key, const caf::actor_addr& holder);
+
+  void on(append& request, caf::response_promise promise);
+  void on(const renew& request, caf::response_promise promise);
+  void end(const under_lease& request, release_writer how, caf::response_promise promise);
+
+  // Each keeps the bytes that had arrived.
+  void drop_held_by(const caf::actor_addr& holder);
+  void drop_silent_for(duration silence);
+
+ private:
+  using name = std::pair<std::string, std::uint64_t>;
+  using clock = std::chrono::steady_clock;
+
+  struct entry {
+    writer_actor writer;
+    std::string key;
+    caf::actor_addr holder;
+    std::uint64_t window = 0;
+    std::uint64_t next_offset = 0;
+    std::uint64_t unanswered_bytes = 0;
+    clock::time_point heard_at;
+    bool ending = false;
+  };
+
+  entry& find(const under_lease& request);
+  void drop(const name& which, entry& held);
+  void forget(const name& which);
+
+  relay& actors_;
+  std::map<name, entry> held_;
+  std::uint64_t granted_bytes_ = 0;
+};
+
+}  // namespace berth::remote

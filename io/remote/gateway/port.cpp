@@ -1,0 +1,170 @@
+#include "io/remote/gateway/port.hpp"
+
+#include <openssl/err.h>
+#include <spdlog/spdlog.h>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/ssl/context.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <caf/actor_system_config.hpp>
+#include <caf/io/basp_broker.hpp>
+#include <caf/io/middleman.hpp>
+#include <caf/send.hpp>
+#include <optional>
+
+#include "io/remote/gateway/channel.hpp"
+#include "io/remote/gateway/gateway.hpp"
+
+namespace berth::remote {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+
+constexpr long max_peers = 1024;
+constexpr long max_handshakes = 256;
+
+std::optional<asio::ssl::context> mutual_tls(const port_options& options) {
+  const auto& directory = options.tls_directory;
+  if (options.plain_loopback == !directory.empty())
+    fail(errc::invalid_request,
+         "actor-listen needs either actor-tls-dir, which `berth certificates` makes, or "
+         "actor-plain-loopback.");
+  if (options.plain_loopback) {
+    if (is_loopback(options.host)) return std::nullopt;
+    fail(errc::invalid_request,
+         "actor-plain-loopback needs a loopback address, not " + options.host + ".");
+  }
+  asio::ssl::context tls(asio::ssl::context::tlsv13_server);
+  tls.set_verify_mode(asio::ssl::verify_peer | asio::ssl::verify_fail_if_no_peer_cert);
+  SSL_CTX_set_mode(tls.native_handle(), SSL_MODE_ENABLE_PARTIAL_WRITE);
+  SSL_CTX_set_num_tickets(tls.native_handle(), 0);
+  try {
+    tls.load_verify_file(directory / "ca.pem");
+    tls.use_certificate_chain_file(directory / "cert.pem");
+    tls.use_private_key_file(directory / "key.pem", asio::ssl::context::pem);
+  } catch (const boost::system::system_error& thrown) {
+    fail(errc::invalid_request, "actor-tls-dir: " + directory.string() +
+                                    " must hold ca.pem, cert.pem and key.pem: " + thrown.what());
+  }
+  return tls;
+}
+
+tcp::acceptor listen_on(asio::thread_pool& thread, const port_options& options) {
+  auto service = std::to_string(options.port);
+  try {
+    return {thread, tcp::resolver(thread).resolve(options.host, service)->endpoint()};
+  } catch (const boost::system::system_error& thrown) {
+    fail(errc::unavailable, "Cannot listen for actors on " + options.host + ":" + service + ": " +
+                                thrown.code().message() + ".");
+  }
+}
+
+caf::actor_system_config& for_gateway(caf::actor_system_config& config) {
+  configure(config);
+  use_one_thread(config);
+  return config;
+}
+
+}  // namespace
+
+/// Accepts and shakes hands itself, so that CAF meets only authenticated peers. CAF's own TLS
+/// acceptor spins on a silent connection, and ends the process if it cannot reread a certificate.
+class port::listener {
+ public:
+  listener(const node& server, const port_options& options)
+      : handshake_timeout_(options.handshake_timeout),
+        tls_(mutual_tls(options)),
+        acceptor_(listen_on(thread_, options)),
+        number_(acceptor_.local_endpoint().port()),
+        gateway_(spawn_gateway(system_, server, options.silence)) {
+    asio::co_spawn(thread_, accept_all(), asio::detached);
+  }
+
+  ~listener() {
+    thread_.stop();
+    thread_.join();
+    caf::anon_send_exit(gateway_, caf::exit_reason::kill);
+  }
+
+  listener(const listener&) = delete;
+  listener& operator=(const listener&) = delete;
+
+  std::uint16_t number() const { return number_; }
+
+ private:
+  asio::awaitable<void> accept_all() {
+    for (asio::steady_timer pause(thread_);;) {
+      auto socket = std::make_shared<tcp::socket>(thread_);
+      boost::system::error_code problem;
+      co_await acceptor_.async_accept(*socket, asio::redirect_error(asio::use_awaitable, problem));
+      if (problem) {
+        pause.expires_after(std::chrono::milliseconds{100});
+        co_await pause.async_wait(asio::use_awaitable);
+      } else if (peers_.use_count() <= max_peers && strangers_.use_count() <= max_handshakes) {
+        asio::co_spawn(thread_, admit(socket, strangers_), asio::detached);
+      }
+    }
+  }
+
+  asio::awaitable<void> admit(std::shared_ptr<tcp::socket> socket, std::shared_ptr<void> /*slot*/) {
+    tls_session session(tls_ ? SSL_new(tls_->native_handle()) : nullptr, SSL_free);
+    if (tls_ && !(session && co_await shake_hands(socket, session.get()))) co_return;
+    auto broker = system_.middleman().named_broker<caf::io::basp_broker>(caf::atom("BASP"));
+    caf::anon_send(broker, caf::publish_atom_v,
+                   make_channel(system_, socket->release(), std::move(session), peers_), number_,
+                   caf::actor_cast<caf::strong_actor_ptr>(gateway_),
+                   system_.message_types<gateway>());
+  }
+
+  asio::awaitable<bool> shake_hands(std::shared_ptr<tcp::socket> socket, SSL* session) {
+    asio::steady_timer deadline(thread_, handshake_timeout_);
+    deadline.async_wait([socket](boost::system::error_code cancelled) {
+      if (!cancelled) socket->close(cancelled);
+    });
+    auto peer = socket->remote_endpoint().address().to_string();
+    socket->native_non_blocking(true);
+    SSL_set_fd(session, socket->native_handle());
+    while (socket->is_open()) {
+      auto cause = SSL_get_error(session, SSL_accept(session));
+      if (cause == SSL_ERROR_NONE) co_return true;
+      if (cause != SSL_ERROR_WANT_READ && cause != SSL_ERROR_WANT_WRITE) {
+        const char* reason = ERR_reason_error_string(ERR_get_error());
+        spdlog::warn("The actor port refused {}: {}", peer, reason ? reason : "no TLS handshake");
+        ERR_clear_error();
+        break;
+      }
+      auto awaited = cause == SSL_ERROR_WANT_READ ? socket->wait_read : socket->wait_write;
+      co_await socket->async_wait(awaited, asio::use_awaitable);
+    }
+    co_return false;
+  }
+
+  duration handshake_timeout_;
+  std::optional<asio::ssl::context> tls_;
+  /// Each connection holds a copy of one of these, which counts it.
+  std::shared_ptr<void> peers_ = std::make_shared<char>();
+  std::shared_ptr<void> strangers_ = std::make_shared<char>();
+  asio::thread_pool thread_{1};
+  tcp::acceptor acceptor_;
+  std::uint16_t number_;
+  caf::actor_system_config config_;
+  caf::actor_system system_{for_gateway(config_)};
+  gateway gateway_;
+};
+
+port::port(const node& server, const port_options& options)
+    : listener_(std::make_unique<listener>(server, options)) {}
+
+port::~port() = default;
+
+std::uint16_t port::number() const {
+  return listener_->number();
+}
+
+}  // namespace berth::remote

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <any>
+#include <caf/actor.hpp>
+#include <caf/response_promise.hpp>
+#include <functional>
+#include <memory>
+#include <unordered_map>
+
+#include "actors/call.hpp"
+#include "io/remote/gateway/translation.hpp"
+
+namespace berth::remote {
+
+/// An answer from the server's actors, on its way into the gateway's mailbox.
+struct relayed {
+  std::uint64_t ticket = 0;
+  std::any answer;
+};
+
+/// Asks the server's actors on the gateway's behalf. They live in another actor system, which no
+/// peer can address, and they hold nothing of the gateway's, so either side may end first.
+class relay {
+ public:
+  explicit relay(caf::actor gateway);
+  /// Later answers are dropped.
+  ~relay();
+  relay(const relay&) = delete;
+  relay& operator=(const relay&) = delete;
+
+  std::size_t unanswered() const { return waiting_.size(); }
+
+  /// A callback for any thread that has the gateway run `then`.
+  template <class Answer>
+  std::function<void(Answer)> expect(std::function<void(Answer&)> then) {
+    return enlist(
+        [then = std::move(then)](std::any& answer) { then(std::any_cast<Answer&>(answer)); });
+  }
+
+  template <class Handle, class Request>
+  void ask(const Handle& receiver, Request request,
+           std::function<void(answer_to<Handle, Request>&)> then) {
+    call(receiver, std::move(request), expect<answer_to<Handle, Request>>(std::move(then)));
+  }
+
+  /// The gateway calls this with each `relayed` message.
+  void resume(relayed& message);
+
+ private:
+  struct inbox;
+  std::function<void(std::any)> enlist(std::function<void(std::any&)> then);
+
+  std::shared_ptr<inbox> inbox_;
+  std::uint64_t tickets_ = 0;
+  std::unordered_map<std::uint64_t, std::function<void(std::any&)>> waiting_;
+};
+
+/// Answers a client with the upload's status, or with the error.
+void deliver_status(caf::response_promise& promise, const result<snapshot>& row);
+
+}  // namespace berth::remote
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::remote::relayed)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "actors/node.hpp"
+#include "io/remote/gateway/relay.hpp"
+
+namespace berth::remote {
+
+/// Follows uploads by reading their history, so that it misses no state, whichever node made it.
+class subscriptions {
+ public:
+  /// Sends a message from the gateway.
+  using sender = std::function<void(const caf::actor&, caf::message)>;
+
+  subscriptions(const node& server, relay& actors, sender send)
+      : server_(server), actors_(actors), send_(std::move(send)) {}
+
+  std::size_t size() const { return followed_.size(); }
+
+  /// Tells the subscriber the states so far.
+  void add(const caf::actor& subscriber, const std::string& key, const upload& row);
+  void poll();
+  void drop_held_by(const caf::actor_addr& subscriber);
+
+ private:
+  using name = std::pair<caf::actor, upload_id>;
+
+  struct entry {
+    std::string key;
+    std::set<upload_state> told;
+    bool asking = false;
+  };
+
+  void on_row(const name& which, const result<snapshot>& row);
+  void tell_news(const name& which, entry& following, const upload& row);
+
+  const node& server_;
+  relay& actors_;
+  sender send_;
+  std::map<name, entry> followed_;
+};
+
+}  // namespace berth::remote

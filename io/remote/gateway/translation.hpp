@@ -1,0 +1,19 @@
+#pragma once
+
+// Between the wire's vocabulary and the actors'.
+
+#include "berth/protocol.hpp"
+#include "messages/requests.hpp"
+
+namespace berth::remote {
+
+/// Logs the detail, which no client sees.
+caf::error to_wire(const error& cause);
+status to_wire(const upload& row);
+
+// Each throws `failure` for what no valid request holds.
+upload_id id_from_wire(const std::string& text);
+std::string digest_from_wire(const std::string& hex);
+create_upload from_wire(const create& request);
+
+}  // namespace berth::remote

@@ -1,0 +1,120 @@
+// Who may reach the actor port, and the programs that use it.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
+import net from "node:net";
+import path from "node:path";
+import { test } from "node:test";
+
+import {
+  connectPuppet,
+  makeCertificates,
+  Puppet,
+  reachOf,
+  startActorServer,
+} from "./support/actors.js";
+import {
+  berth,
+  binary,
+  content,
+  freePort,
+  MiB,
+  output,
+  repository,
+  sha256,
+  startServer,
+  tempDir,
+  tempFile,
+} from "./support/index.js";
+
+test("the port needs mutual TLS, unless plain loopback is asked for by name", async (t) => {
+  const address = `127.0.0.1:${await freePort()}`;
+  const serve = (...flags) =>
+    berth(["serve", "--data-dir", tempDir(), "--listen", "127.0.0.1:0", ...flags]);
+  for (const [flags, cause] of [
+    [["--actor-listen", address], /actor-tls-dir/],
+    [["--actor-listen", "0.0.0.0:0", "--actor-plain-loopback"], /loopback/],
+    [["--actor-listen", address, "--actor-tls-dir", tempDir()], /ca\.pem/],
+  ]) {
+    const { code, stderr } = await serve(...flags);
+    assert.notEqual(code, 0);
+    assert.match(stderr, cause);
+  }
+  const plain = await startServer(t, { "actor-listen": address, "actor-plain-loopback": true });
+  const client = await connectPuppet(t, plain, { address: `actor://${address}`, plain: true });
+  assert.equal((await client.do("upload", { file: tempFile("a", "hello") })).state, "READY");
+  assert.equal((await plain.stop()).code, 0);
+});
+
+test("only a client certificate of the server's CA gets in, and others disturb nobody", async (t) => {
+  const server = await startActorServer(t, { "header-timeout": "2s" });
+  const member = await connectPuppet(t, server);
+  const held = await member.do("create", { length: 5 });
+  const silent = once(net.connect(server.actorPort, "127.0.0.1").resume(), "close");
+
+  const foreign = `${await makeCertificates()}/client`;
+  fs.copyFileSync(`${server.clientCertificates}/ca.pem`, `${foreign}/ca.pem`);
+  const wrongRole = server.settings["actor-tls-dir"];
+  for (const attempt of [{ tls: foreign }, { tls: wrongRole }, { tls: "", plain: true }]) {
+    const refusal = await new Puppet(t).try("connect", reachOf(server, attempt));
+    assert.match(refusal.message, /handshake/);
+  }
+  await silent;
+  await member.do("append", { ...held, bytes: "hello" });
+  assert.equal((await member.do("finalize", held)).state, "READY");
+});
+
+test("an oversized message costs its sender the connection, and nobody else", async (t) => {
+  const server = await startActorServer(t);
+  const [greedy, modest] = [await connectPuppet(t, server), await connectPuppet(t, server)];
+  const held = await greedy.do("create", { length: 9 * MiB });
+  const oversized = { ...held, bytes: "x".repeat(2 * MiB + 1) };
+  assert.equal(await greedy.fault("append", oversized), "unavailable");
+  assert.equal((await modest.do("take_over", held)).offset, 0);
+});
+
+test("a server that stops keeps what a connected client had sent", async (t) => {
+  const server = await startActorServer(t);
+  const client = await connectPuppet(t, server);
+  const held = await client.do("create", { length: 10 });
+  await client.do("append", { ...held, bytes: "hello" });
+  assert.equal((await server.stop()).code, 0);
+  await server.start();
+  assert.equal(await server.offset(server.filesUrl + held.id), 5);
+});
+
+test("berth certificates keeps its CA, adds clients, and hides the keys", async () => {
+  const dir = await makeCertificates();
+  const before = fs.readFileSync(`${dir}/client/cert.pem`, "utf8");
+  assert.equal((await berth(["certificates", dir, "--client", "billing"])).code, 0);
+  assert.equal(fs.readFileSync(`${dir}/client/cert.pem`, "utf8"), before);
+  await output("openssl", ["verify", "-CAfile", `${dir}/server/ca.pem`, `${dir}/billing/cert.pem`]);
+  for (const key of ["ca-key.pem", "server/key.pem", "billing/key.pem"]) {
+    assert.equal(fs.statSync(path.join(dir, key)).mode & 0o077, 0, key);
+  }
+  assert.match((await berth(["certificates", dir, "--client", "../x"])).stderr, /cannot name/);
+});
+
+test("a project elsewhere builds the documented example on the installed library", async (t) => {
+  const [prefix, project] = [tempDir("prefix"), tempDir("project")];
+  fs.cpSync(path.join(repository, "examples/actor_upload"), project, { recursive: true });
+  const manual = fs.readFileSync(path.join(repository, "docs/actors.md"), "utf8");
+  for (const file of ["CMakeLists.txt", "main.cpp"]) {
+    assert.ok(manual.includes(fs.readFileSync(path.join(project, file), "utf8")), file);
+  }
+  const cmake = (...args) => output("cmake", args, { cwd: project, timeoutMs: 600_000 });
+  await cmake("--install", path.dirname(binary), "--component", "client", "--prefix", prefix);
+  await cmake("-B", "build", "-G", "Ninja", `-DCMAKE_PREFIX_PATH=${prefix}`);
+  await cmake("--build", "build");
+
+  const server = await startActorServer(t);
+  const bytes = content(2 * MiB);
+  const args = [server.actorUrl, server.clientCertificates, tempFile("a.bin", bytes)];
+  const printed = await output(`${project}/build/actor_upload`, args, {
+    env: { BERTH_KEY: server.key },
+  });
+  const [id, state, digest] = printed.trim().split(" ");
+  assert.deepEqual([state, digest], ["READY", sha256(bytes)]);
+  assert.ok(bytes.equals(await server.download(server.filesUrl + id)));
+});
