@@ -101,14 +101,16 @@ asio::awaitable<std::string> http_client::trickle(std::uint64_t index) {
   auto path = co_await create(length_field(file));
   auto head = patch_request(path, file, 0, file.size);
   asio::steady_timer pause(co_await asio::this_coro::executor);
-  for (std::uint64_t drop = 0; drop < drops; ++drop, head.clear()) {
-    if (drop > 0) {
-      pause.expires_after(std::chrono::duration_cast<steady::duration>(
-          std::chrono::duration<double>(target_.work.seconds / (drops - 1))));
+  std::chrono::milliseconds gap(static_cast<int>(target_.work.seconds * 1000 / (drops - 1)));
+  co_await connection_.send(head, file, 0, file.size / drops);
+  ++target_.trickling;
+  for (std::uint64_t drop = 1; drop < drops; ++drop) {
+    do {
+      pause.expires_after(gap);
       co_await pause.async_wait(asio::use_awaitable);
-    }
+    } while (target_.trickling < std::min(target_.work.clients, target_.work.count));
     auto from = file.size * drop / drops;
-    co_await connection_.send(head, file, from, file.size * (drop + 1) / drops - from);
+    co_await connection_.send({}, file, from, file.size * (drop + 1) / drops - from);
   }
   co_await expect_offset(file.size);
   co_return path;
@@ -121,6 +123,11 @@ asio::awaitable<void> http_client::download(const transfer& stored, bool compare
   if (answer.body_bytes != file.size)
     throw std::runtime_error(stored.location + " has " + std::to_string(answer.body_bytes) +
                              " bytes, not " + std::to_string(file.size) + ".");
+}
+
+asio::awaitable<void> http_client::remove(const transfer& stored) {
+  co_await connection_.send(request("DELETE", stored.location, "", 0), {}, 0, 0);
+  co_await connection_.receive();
 }
 
 }  // namespace berth::bench

@@ -13,12 +13,14 @@ struct http_target {
   std::string path;
   /// From the end of the request line to the end of the fields that every request has.
   std::string common_fields;
+  /// How many trickling requests have begun.
+  std::size_t trickling = 0;
 };
 
 /// Speaks the workload's dialect on one connection.
 class http_client {
  public:
-  http_client(asio::io_context& io, asio::ssl::context* tls, const http_target& target)
+  http_client(asio::io_context& io, asio::ssl::context* tls, http_target& target)
       : target_(target), connection_(io, tls, target.files) {}
 
   asio::awaitable<void> connect(const asio::ip::tcp::endpoint& server) {
@@ -30,6 +32,7 @@ class http_client {
   asio::awaitable<std::string> trickle(std::uint64_t index);
   /// Always checks the length, and the content too if asked.
   asio::awaitable<void> download(const transfer& stored, bool compare);
+  asio::awaitable<void> remove(const transfer& stored);
 
  private:
   std::string request(std::string_view method, std::string_view path, std::string_view fields,
@@ -41,7 +44,7 @@ class http_client {
   asio::awaitable<std::string> concatenate(const sample& file);
   asio::awaitable<void> expect_offset(std::uint64_t offset);
 
-  const http_target& target_;
+  http_target& target_;
   http_connection connection_;
 };
 

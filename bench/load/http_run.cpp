@@ -13,7 +13,7 @@ namespace {
 /// Bounds each stage of a run, beyond the time that was asked for.
 constexpr std::chrono::minutes patience{10};
 /// How many clients connect, prepare or check at once, so that no listen queue overflows.
-constexpr std::size_t untimed_clients = 32;
+constexpr std::size_t untimed_clients = 16;
 
 http_target target_of(const workload& work, const corpus& files, const boost::urls::url& url) {
   auto fields = " HTTP/1.1\r\nHost: " + std::string(url.encoded_host_and_port()) + "\r\n";
@@ -27,21 +27,28 @@ http_target target_of(const workload& work, const corpus& files, const boost::ur
 class http_run {
  public:
   http_run(const workload& work, const corpus& files, const boost::urls::url& url)
-      : work_(work), files_(files), target_(target_of(work, files, url)) {
-    bool secure = url.scheme() == "https";
+      : work_(work),
+        files_(files),
+        target_(target_of(work, files, url)),
+        secure_(url.scheme() == "https") {
     tls_.set_verify_mode(asio::ssl::verify_peer);
-    if (secure && work.trust.empty()) tls_.set_default_verify_paths();
-    if (secure && !work.trust.empty()) tls_.load_verify_file(work.trust);
+    if (secure_ && work.trust.empty()) tls_.set_default_verify_paths();
+    if (secure_ && !work.trust.empty()) tls_.load_verify_file(work.trust);
     std::string service(url.has_port() ? url.port() : url.scheme());
-    auto server = asio::ip::tcp::resolver(io_).resolve(url.host_address(), service)->endpoint();
-    for (std::size_t i = 0; i < work.clients; ++i)
-      clients_.emplace_back(io_, secure ? &tls_ : nullptr, target_);
-    for_each(work.clients,
-             [&](http_client&, std::size_t i) { return clients_[i].connect(server); });
+    server_ = asio::ip::tcp::resolver(io_).resolve(url.host_address(), service)->endpoint();
+  }
+
+  /// Each stage has new connections, since a server may close those that have been idle.
+  void connect(std::size_t count) {
+    clients_.clear();
+    for (std::size_t i = 0; i < count; ++i)
+      clients_.emplace_back(io_, secure_ ? &tls_ : nullptr, target_);
+    for_each(count, [&](http_client&, std::size_t i) { return clients_[i].connect(server_); });
   }
 
   std::vector<transfer> upload_stock() {
     std::vector<transfer> stock(work_.stock);
+    connect(untimed_clients);
     for_each(stock.size(), [&](http_client& client, std::size_t i) -> asio::awaitable<void> {
       stock[i] = {.index = i, .location = co_await client.upload(i)};
     });
@@ -49,6 +56,7 @@ class http_run {
   }
 
   void time(meter& gauge, const std::vector<transfer>& stock) {
+    connect(work_.clients);
     gauge.start();
     on_clients(clients_.size(), [&](http_client& client) -> asio::awaitable<void> {
       while (auto next = gauge.next()) {
@@ -68,8 +76,15 @@ class http_run {
   }
 
   void check(const std::vector<transfer>& stored) {
+    connect(untimed_clients);
     for_each(stored.size(),
              [&](http_client& client, std::size_t i) { return client.download(stored[i], true); });
+  }
+
+  void remove(const std::vector<transfer>& stored) {
+    connect(untimed_clients);
+    for_each(stored.size(),
+             [&](http_client& client, std::size_t i) { return client.remove(stored[i]); });
   }
 
  private:
@@ -96,6 +111,8 @@ class http_run {
   const workload& work_;
   const corpus& files_;
   http_target target_;
+  bool secure_;
+  asio::ip::tcp::endpoint server_;
   asio::io_context io_{1};
   asio::ssl::context tls_{asio::ssl::context::tls_client};
   std::deque<http_client> clients_;
@@ -110,6 +127,7 @@ std::size_t run_over_http(const workload& work, const corpus& files, meter& gaug
   run.time(gauge, stored);
   if (work.what != operation::download) stored = gauge.to_check();
   run.check(stored);
+  if (work.remove) run.remove(work.what == operation::download ? stored : gauge.uploads());
   return stored.size();
 }
 

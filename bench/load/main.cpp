@@ -45,6 +45,7 @@ void add_options(CLI::App& app, workload& work) {
   auto* parts = app.add_option("--parts", work.parts, "Concatenate so many")->check(positive);
   app.add_flag("--checksums", work.checksums, "Send each chunk's SHA-1")->excludes(parts);
   app.add_option("--check", work.checked, "Read back at most so many uploads");
+  app.add_flag("--remove", work.remove, "Delete the uploads in the end");
   app.add_option("--seed", work.seed, "Decides sizes and content");
   app.add_option("--pid", work.pids, "A server process whose CPU and memory to measure");
 }
@@ -62,7 +63,8 @@ nlohmann::json measure(const workload& work) {
   allow_many_connections();
   corpus files(work);
   meter gauge(work);
-  auto checked = run_over_http(work, files, gauge);
+  auto checked = work.url.starts_with("actor://") ? run_over_actors(work, files, gauge)
+                                                  : run_over_http(work, files, gauge);
   auto figures = gauge.report();
   figures["checked"] = checked;
   return figures;

@@ -33,6 +33,7 @@ class meter {
   void finish(transfer done, std::uint64_t bytes);
   void stop();
 
+  const std::vector<transfer>& uploads() const { return uploads_; }
   /// The uploads to read back.
   std::vector<transfer> to_check() const;
   nlohmann::json report() const;

@@ -39,6 +39,8 @@ struct workload {
   bool checksums = false;
   /// At most so many uploads, evenly spread, are read back and compared.
   std::size_t checked = 1000;
+  /// Deletes the uploads in the end.
+  bool remove = false;
   std::uint64_t seed = 1;
   /// The server's processes. Their children count too.
   std::vector<int> pids;

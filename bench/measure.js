@@ -1,0 +1,96 @@
+// One measurement: a row, on a server that is started for it.
+
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+
+import { berth, content, KiB, MiB, sleep } from "../tests/e2e/support/index.js";
+import { generate, startGenerator } from "./generator.js";
+
+/** @import { Figures, Load, Row } from "./rows.js" */
+/** @import { Starter } from "./servers.js" */
+
+/**
+ * Runs `work` in a new directory, then removes that and syncs, so that the next measurement
+ * inherits no write-back.
+ * @template T
+ * @param {string} parent
+ * @param {(dir: string) => Promise<T>} work
+ */
+export async function inScratch(parent, work) {
+  const dir = fs.mkdtempSync(path.join(parent, "run-"));
+  try {
+    return await work(dir);
+  } finally {
+    execFileSync("rm", ["-rf", dir]);
+    execFileSync("sync", ["--file-system", parent]);
+  }
+}
+
+/**
+ * `berth upload` checks each file's digest itself.
+ * @param {Load} load
+ * @param {string} dir
+ * @returns {Promise<Figures>}
+ */
+async function timeCommand({ url, key, count, seed }, dir) {
+  const pool = content(MiB, Number(seed));
+  const names = Array.from({ length: Number(count) }, (_, index) => `f${index}`);
+  let bytes = 0;
+  for (const [index, name] of names.entries()) {
+    const start = (index * 97) % (MiB - 32 * KiB);
+    const size = 4 * KiB + (pool.readUInt16LE(start) % (28 * KiB));
+    fs.writeFileSync(path.join(dir, name), pool.subarray(start, start + size));
+    bytes += size;
+  }
+  execFileSync("sync", ["--file-system", dir]);
+  const began = performance.now();
+  const { code, stderr } = await berth(["upload", ...names], {
+    cwd: dir,
+    env: { BERTH_SERVER: new URL(String(url)).origin, BERTH_KEY: key },
+    timeoutMs: 30 * 60_000,
+  });
+  if (code !== 0) throw new Error(stderr);
+  const seconds = (performance.now() - began) / 1000;
+  return { seconds, files_per_s: names.length / seconds, mib_per_s: bytes / MiB / seconds };
+}
+
+/**
+ * @param {Row} row
+ * @param {Load} reach
+ * @param {string} dir
+ */
+export async function measureAt(row, reach, dir) {
+  const load = { ...row.load, ...reach };
+  if (row.command) return timeCommand(load, dir);
+  const neighbour = row.beside && startGenerator({ ...reach, ...row.beside });
+  try {
+    if (neighbour) await sleep(300);
+    const figures = await generate(load);
+    if (neighbour?.ended) throw new Error(`the large upload failed: ${neighbour.stderr}`);
+    if (figures.server_cpu_s) {
+      figures.cpu_s_per_gib = (figures.server_cpu_s * 1024) / figures.mib;
+      figures.cores = figures.server_cpu_s / figures.seconds;
+    }
+    return figures;
+  } finally {
+    await neighbour?.end();
+  }
+}
+
+/**
+ * @param {Row} row
+ * @param {Starter} start
+ * @param {string} parent
+ * @param {number} seed
+ */
+export function measure(row, start, parent, seed) {
+  return inScratch(parent, async (dir) => {
+    const server = await start(dir, row.variants ?? []);
+    try {
+      return await measureAt(row, { ...server.reach, seed }, dir);
+    } finally {
+      await server.stop();
+    }
+  });
+}

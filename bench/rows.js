@@ -1,0 +1,171 @@
+// What is measured, and what each row has to reach.
+
+/**
+ * @typedef {Record<string, number>} Figures The medians of one server in one row.
+ * @typedef {Record<string, string | number | boolean>} Load Options of `berth_load`.
+ *
+ * @typedef {object} Target
+ * @property {string} figure
+ * @property {string} [of] What berth's figure is divided by: a peer, `limit` or `baseline`.
+ * @property {number} [least]
+ * @property {number} [most]
+ *
+ * @typedef {object} Row
+ * @property {string} name
+ * @property {string} title
+ * @property {string} figure The headline: `mib_per_s`, `files_per_s`, `p50_ms` or `peak_mib`.
+ * @property {Load} load
+ * @property {Target[]} [all] Each of these must be met.
+ * @property {Target[]} [any] One of these must be met.
+ * @property {string} [baseline] The row of berth's defaults that this one varies. It has no peers.
+ * @property {string[]} [variants] How berth is set up: see `variants.js`.
+ * @property {Load} [beside] Runs at the same time, and is not measured.
+ * @property {boolean} [command] `berth upload` takes the generator's place.
+ * @property {boolean} [once] It is too slow for several rounds.
+ */
+
+export const shipped = "tusd";
+export const sameWork = "tusd-same-work";
+export const quickRows = ["large", "medium", "small", "single"];
+
+const MiB = 2 ** 20;
+
+/** @type {Target[]} */
+const bulkTargets = [
+  { figure: "mib_per_s", of: sameWork, least: 2 },
+  { figure: "mib_per_s", of: "limit", least: 0.9 },
+];
+
+/**
+ * `scale` multiplies the size, count or time of each row.
+ * @param {number} scale
+ * @returns {Row[]}
+ */
+export function allRows(scale) {
+  const compared = comparedRows(scale);
+  return [...compared, ...variedRows(compared, scale)];
+}
+
+/**
+ * @param {number} scale
+ * @returns {Row[]}
+ */
+function comparedRows(scale) {
+  const seconds = 1.5 * scale;
+  const small = { size: "4KiB-32KiB", seconds };
+  const largeMib = Math.ceil(1024 * scale);
+  // More would need more ports than one address has.
+  const open = Math.min(20_000, Math.ceil(5000 * scale));
+  return [
+    {
+      name: "large",
+      title: `One file of ${largeMib} MiB`,
+      figure: "mib_per_s",
+      load: { size: largeMib * MiB, count: 1 },
+      any: bulkTargets,
+    },
+    {
+      name: "chunks",
+      title: "8 clients, chunks of 5–8 MiB",
+      figure: "mib_per_s",
+      load: { clients: 8, size: "24MiB-40MiB", chunk: "5MiB-8MiB", seconds, check: 8 },
+      any: bulkTargets,
+    },
+    {
+      name: "medium",
+      title: "16 clients, files of 1–4 MiB",
+      figure: "mib_per_s",
+      load: { clients: 16, size: "1MiB-4MiB", seconds, check: 100 },
+      any: bulkTargets,
+    },
+    {
+      name: "small",
+      title: "48 clients, files of 4–32 KiB",
+      figure: "files_per_s",
+      load: { ...small, clients: 48 },
+      all: [
+        { figure: "files_per_s", of: shipped, least: 2 },
+        { figure: "p99_ms", of: sameWork, most: 0.25 },
+      ],
+    },
+    {
+      name: "single",
+      title: "One client, files of 4–32 KiB",
+      figure: "p50_ms",
+      load: { ...small, seconds: seconds / 3 },
+      all: [{ figure: "p50_ms", of: sameWork, most: 0.6 }],
+    },
+    {
+      name: "small-downloads",
+      title: "32 clients download files of 4–32 KiB",
+      figure: "files_per_s",
+      load: { ...small, operation: "download", clients: 32, seconds: seconds / 2 },
+      all: [{ figure: "files_per_s", of: shipped, least: 4 }],
+    },
+    {
+      name: "large-downloads",
+      title: "4 clients download files of 64 MiB",
+      figure: "mib_per_s",
+      load: { operation: "download", clients: 4, size: "64MiB", stock: 2, seconds: seconds / 2 },
+      all: [
+        { figure: "mib_per_s", of: shipped, least: 1 },
+        { figure: "cpu_s_per_gib", of: shipped, most: 1 },
+      ],
+    },
+    {
+      name: "slow",
+      title: `${open} open, slow uploads`,
+      figure: "peak_mib",
+      load: { operation: "trickle", clients: open, count: open, size: "16KiB", seconds: 2 },
+      all: [{ figure: "peak_mib", most: 64 }],
+      once: true,
+    },
+  ];
+}
+
+/**
+ * @param {Row[]} compared
+ * @param {number} scale
+ * @returns {Row[]}
+ */
+function variedRows(compared, scale) {
+  /** @type {(name: string, baseline: string, title: string, changes: Partial<Row>) => Row} */
+  const vary = (name, baseline, title, { load, ...changes }) => {
+    const base = compared.filter((row) => row.name === baseline)[0];
+    const seconds = scale;
+    return {
+      ...{ name, baseline, title, figure: base.figure, ...changes },
+      load: { ...base.load, seconds, ...load },
+    };
+  };
+  const level = [{ figure: "mib_per_s", of: "baseline", least: 0.8 }];
+  const files = Math.ceil(10_000 * scale);
+  return [
+    vary("actor", "large", "The actor port, plain", { variants: ["actor"], all: level }),
+    vary("actor-small", "small", "The actor port, plain", {
+      variants: ["actor"],
+      all: [{ figure: "files_per_s", of: "baseline", least: 0.8 }],
+    }),
+    vary("actor-tls", "medium", "The actor port, mutual TLS", { variants: ["actor-tls"] }),
+    vary("tls", "medium", "TLS", { variants: ["tls"] }),
+    vary("draft", "small", "The IETF draft", { load: { dialect: "draft" } }),
+    vary("checksums", "chunks", "SHA-1 of each chunk", { load: { checksums: true } }),
+    vary("concatenation", "chunks", "Four parts, concatenated", { load: { parts: 4 } }),
+    vary("jwt", "small", "A JWT for a key", { variants: ["jwt"] }),
+    vary("hooks", "small", "Hooks", { variants: ["hooks"] }),
+    vary("postgres", "small", "PostgreSQL", {
+      variants: ["postgres"],
+      all: [{ figure: "files_per_s", of: "baseline", least: 0.6 }],
+    }),
+    vary("s3", "large", "S3", { variants: ["s3"], once: true }),
+    vary("s3-small", "small", "S3", { variants: ["s3"] }),
+    vary("command", "small", `\`berth upload\` of ${files} files`, {
+      command: true,
+      load: { count: files },
+      once: true,
+    }),
+    vary("beside-large", "single", "Beside a large upload", {
+      beside: { size: "512MiB", seconds: 600 },
+    }),
+  ];
+}

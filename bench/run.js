@@ -1,0 +1,205 @@
+// The benchmark's command line. docs/performance.md has the method.
+
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { parseArgs } from "node:util";
+
+import { repository, tempDir } from "../tests/e2e/support/index.js";
+import { chartOf } from "./chart.js";
+import { generate } from "./generator.js";
+import { inScratch, measure, measureAt } from "./measure.js";
+import { allRows, quickRows } from "./rows.js";
+import { givenPeer, standardPeers, startBerth } from "./servers.js";
+import { soak } from "./soak.js";
+import { markdownOf, rounded, units } from "./tables.js";
+
+/** @import { Results } from "./results.js" */
+/** @import { Row } from "./rows.js" */
+/** @import { Starter } from "./servers.js" */
+
+const usage = `Usage: ./dev bench [ROW...] [OPTION...]
+
+  --full               every row, and @tus/server and nginx as peers
+  --peer NAME=PROGRAM  another peer; the targets name tusd and tusd-same-work
+  --servers A,B        only these servers
+  --rounds N           default 3
+  --scale X            multiplies each row's size, count or time
+  --seconds N          the time of each timed row
+  --url URL            run the rows once against a running server, with --key KEY and --pid PID
+  --soak MINUTES       a mixed load that samples memory and descriptors
+  --out DIR            default build/bench
+  --publish            put the last run's tables and chart into docs/, and measure nothing
+
+Rows (default: ${quickRows.join(", ")}):
+${allRows(1)
+  .map((row) => `  ${row.name.padEnd(20)} ${row.title}`)
+  .join("\n")}`;
+
+const text = /** @type {const} */ ({ type: "string" });
+const toggle = /** @type {const} */ ({ type: "boolean" });
+
+function readArguments() {
+  return parseArgs({
+    allowPositionals: true,
+    options: {
+      ...{ help: toggle, full: toggle, publish: toggle, peer: { ...text, multiple: true } },
+      ...{ servers: text, rounds: text, scale: text, seconds: text, soak: text, out: text },
+      ...{ url: text, key: text, pid: text },
+    },
+  });
+}
+
+/** @typedef {ReturnType<typeof readArguments>["values"]} Options */
+
+/**
+ * @param {Options} options
+ * @param {"rounds" | "scale" | "seconds" | "soak"} name
+ */
+function positive(options, name) {
+  const given = options[name];
+  if (given === undefined) return undefined;
+  if (!(Number(given) > 0)) throw new Error(`--${name} must be a positive number, not ${given}`);
+  return Number(given);
+}
+
+/**
+ * A row that varies another brings that one along, unless the server is given.
+ * @param {string[]} names
+ * @param {Options} options
+ */
+function chooseRows(names, options) {
+  const rows = allRows(positive(options, "scale") ?? 1);
+  const unknown = names.find((name) => !rows.some((row) => row.name === name));
+  if (unknown) throw new Error(`there is no row ${unknown}; --help lists them`);
+  const seconds = positive(options, "seconds");
+  if (seconds) for (const row of rows) row.load.seconds = seconds;
+  if (options.full && names.length === 0) return rows;
+  const named = rows.filter((row) => (names.length ? names : quickRows).includes(row.name));
+  if (options.url) return named;
+  return rows.filter((row) => named.some((one) => one === row || one.baseline === row.name));
+}
+
+/**
+ * @param {Options} options
+ * @returns {[string, Starter][]}
+ */
+function chooseServers(options) {
+  /** @type {Record<string, Starter>} */
+  const known = { berth: startBerth };
+  for (const given of options.peer ?? []) {
+    const [, name, command] = given.match(/^([^=]+)=(.+)$/) ?? [];
+    if (!name) throw new Error(`--peer takes NAME=PROGRAM, not ${given}`);
+    known[name] = givenPeer(command);
+  }
+  if (options.full || options.servers) Object.assign(known, standardPeers);
+  return (options.servers?.split(",") ?? Object.keys(known)).map((name) => {
+    if (!known[name]) throw new Error(`there is no server ${name}`);
+    return [name, known[name]];
+  });
+}
+
+/** @param {Row[]} rows */
+function newResults(rows) {
+  const cores = `${os.availableParallelism()} cores (${os.cpus()[0].model})`;
+  const words = process.argv.slice(2).map((word) => word.replace(/\/\S*\//g, ""));
+  /** @type {Results} */
+  const results = {
+    command: ["./dev bench", ...words].join(" "),
+    machine: `${cores}, ${Math.round(os.totalmem() / 2 ** 30)} GiB, Linux ${os.release()}`,
+    ...{ rows, limits: [], rounds: {}, failures: [] },
+  };
+  return results;
+}
+
+/**
+ * Each round runs every row on every server, and the servers take turns to go first.
+ * @param {Results} results
+ * @param {[string, Starter][]} servers
+ * @param {number} round
+ * @param {string} scratch
+ */
+async function runRound(results, servers, round, scratch) {
+  const first = round % servers.length;
+  const order = [...servers.slice(first), ...servers.slice(0, first)];
+  for (const row of results.rows.filter((each) => round === 0 || !each.once)) {
+    for (const [name, start] of order.filter(([each]) => each === "berth" || !row.baseline)) {
+      try {
+        const figures = await measure(row, start, scratch, round + 1);
+        ((results.rounds[row.name] ??= {})[name] ??= []).push(figures);
+        const headline = `${rounded(figures[row.figure])} ${units[row.figure]}`;
+        console.error(`round ${round + 1}, ${row.name}, ${name}: ${headline}`);
+      } catch (error) {
+        results.failures.push(`${row.name} on ${name}: ${String(error).trim().split("\n")[0]}`);
+        console.error(`round ${round + 1}, ${row.name}, ${name}: ${error}`);
+      }
+    }
+  }
+}
+
+/**
+ * @param {Row[]} rows
+ * @param {Options} options
+ * @param {string} out
+ */
+async function compare(rows, options, out) {
+  const servers = chooseServers(options);
+  const results = newResults(rows);
+  const scratch = tempDir("bench");
+  const size = `${Math.ceil(1024 * Math.min(1, positive(options, "scale") ?? 1))}MiB`;
+  for (let round = 0; round < (positive(options, "rounds") ?? 3); round++) {
+    results.limits.push(await inScratch(scratch, (limits) => generate({ limits, size })));
+    await runRound(results, servers, round, scratch);
+    fs.writeFileSync(path.join(out, "results.json"), JSON.stringify(results, null, 2));
+    fs.writeFileSync(path.join(out, "results.md"), `${markdownOf(results)}\n`);
+    fs.writeFileSync(path.join(out, "chart.svg"), chartOf(results));
+  }
+  console.log(`\n${markdownOf(results)}\n\nThe tables, JSON and chart are in ${out}.`);
+  return results.failures.length === 0;
+}
+
+/** @param {string} out */
+function publish(out) {
+  const results = JSON.parse(fs.readFileSync(path.join(out, "results.json"), "utf8"));
+  const page = path.join(repository, "docs/performance.md");
+  const figures = `![berth and its peers](performance.svg)\n\n${markdownOf(results)}`;
+  const marked = /(?<=<!-- results -->\n)[^]*(?=<!-- end of results -->)/;
+  fs.writeFileSync(
+    page,
+    fs.readFileSync(page, "utf8").replace(marked, () => `${figures}\n`),
+  );
+  fs.writeFileSync(path.join(repository, "docs/performance.svg"), chartOf(results));
+}
+
+/** Tells whether all went well. A missed target is a result, and no failure. */
+async function main() {
+  const { values: options, positionals } = readArguments();
+  const out = options.out ?? path.join(repository, "build/bench");
+  const minutes = positive(options, "soak");
+  fs.mkdirSync(out, { recursive: true });
+  if (options.help) {
+    console.log(usage);
+  } else if (options.publish) {
+    publish(out);
+  } else if (minutes) {
+    const outcome = await soak(tempDir("soak"), minutes);
+    fs.writeFileSync(path.join(out, "soak.json"), JSON.stringify(outcome, null, 2));
+    return outcome.passed;
+  } else if (options.url) {
+    const { url, key = process.env.BERTH_KEY ?? "", pid } = options;
+    for (const row of chooseRows(positionals, options)) {
+      const figures = await measureAt(row, { url, key, seed: 1, ...(pid && { pid }) }, tempDir());
+      console.log(JSON.stringify({ row: row.name, ...figures }));
+    }
+  } else {
+    return compare(chooseRows(positionals, options), options, out);
+  }
+  return true;
+}
+
+try {
+  process.exitCode = (await main()) ? 0 : 1;
+} catch (error) {
+  console.error(`bench: ${error instanceof Error ? error.message : error}`);
+  process.exitCode = 2;
+}
