@@ -18,17 +18,6 @@ std::string database_location(const settings& chosen) {
   return chosen.database.empty() ? chosen.data_dir + "/berth.db" : chosen.database;
 }
 
-std::unique_ptr<sql::database> open_database(const settings& chosen, sql::opening mode) {
-  auto database = sql::open(database_location(chosen), {.mode = mode,
-                                                        .connections = chosen.database_connections,
-                                                        .timeout = chosen.database_timeout});
-  if (mode == sql::opening::create)
-    sql::migrate(*database);
-  else
-    sql::expect_current_schema(*database);
-  return database;
-}
-
 std::unique_ptr<content_store> open_storage(const settings& chosen) {
   return open_content_store(chosen.storage.empty() ? chosen.data_dir : chosen.storage,
                             {.keep_free = chosen.keep_free,
@@ -42,9 +31,24 @@ std::unique_ptr<content_store> open_storage(const settings& chosen) {
 
 }  // namespace
 
+std::unique_ptr<sql::database> open_database(const settings& chosen, sql::opening mode) {
+  auto database = sql::open(database_location(chosen), {.mode = mode,
+                                                        .connections = chosen.database_connections,
+                                                        .timeout = chosen.database_timeout});
+  if (mode == sql::opening::create)
+    sql::migrate(*database);
+  else
+    sql::expect_current_schema(*database);
+  return database;
+}
+
+default_quotas quotas_of(const settings& chosen) {
+  return {.tenant = {chosen.tenant_quota, chosen.tenant_max_open},
+          .anonymous = {chosen.anonymous_quota, chosen.anonymous_max_open}};
+}
+
 stores::stores(const settings& chosen, sql::opening mode, std::vector<event_kind> events)
-    : quotas{.tenant = {chosen.tenant_quota, chosen.tenant_max_open},
-             .anonymous = {chosen.anonymous_quota, chosen.anonymous_max_open}},
+    : quotas(quotas_of(chosen)),
       database(open_database(chosen, mode)),
       metadata(make_sql_store(*database, {.events = std::move(events), .quotas = quotas})),
       content(open_storage(chosen)),
@@ -69,7 +73,7 @@ bool is_embedded(const settings& chosen) {
   return !sql::is_postgres(chosen.database);
 }
 
-directory_lock::directory_lock(const settings& chosen) {
+void make_data_directory(const settings& chosen) {
   namespace fs = std::filesystem;
   std::error_code problem;
   if (fs::create_directories(chosen.data_dir, problem))
@@ -77,6 +81,10 @@ directory_lock::directory_lock(const settings& chosen) {
   if (problem)
     fail(errc::unavailable,
          "Cannot make the data directory " + chosen.data_dir + ": " + problem.message());
+}
+
+directory_lock::directory_lock(const settings& chosen) {
+  make_data_directory(chosen);
   if (!is_embedded(chosen)) return;
   const std::string path = database_location(chosen) + ".lock";
   descriptor_ = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);

@@ -23,6 +23,11 @@ struct stores {
   accounts people;
 };
 
+/// The database alone, for a command that touches no content.
+std::unique_ptr<sql::database> open_database(const settings& chosen, sql::opening mode);
+default_quotas quotas_of(const settings& chosen);
+void make_data_directory(const settings& chosen);
+
 /// Whether the database is SQLite, which one server has to itself.
 bool is_embedded(const settings& chosen);
 

@@ -1,0 +1,57 @@
+#include "io/cli/admin/direct_api.hpp"
+
+#include <filesystem>
+#include <iostream>
+
+#include "config/values.hpp"
+#include "io/access/api_key.hpp"
+#include "io/cli/stores.hpp"
+#include "persistence/metadata/open.hpp"
+#include "persistence/metadata/sql_store.hpp"
+
+namespace berth::cli {
+namespace {
+
+sql::opening opening_for(const settings& chosen, bool may_create) {
+  namespace fs = std::filesystem;
+  if (!may_create) return sql::opening::existing;
+  if (!is_embedded(chosen)) return sql::opening::create;
+  // A directory with anything in it may belong to a server whose database is elsewhere.
+  if (!chosen.database.empty() || (fs::exists(chosen.data_dir) && !fs::is_empty(chosen.data_dir)))
+    return sql::opening::existing;
+  make_data_directory(chosen);
+  std::cerr << "berth: making a new database in " << chosen.data_dir << '\n';
+  return sql::opening::create;
+}
+
+}  // namespace
+
+direct_api::direct_api(const target& where, bool may_create)
+    : database_(open_database(where.local, opening_for(where.local, may_create))),
+      catalog_(*database_),
+      accounts_(*database_, quotas_of(where.local)),
+      credentials_(accounts_, {}),
+      key_(config::trimmed(where.key)) {}
+
+// The server's settings may not be known here. An upload has an origin if hooks saw its creation.
+std::vector<event_kind> direct_api::events_for(const std::string& subject) const {
+  const auto id = upload_id::parse(subject);
+  const snapshot row = id ? make_sql_store(*database_)->find(*id) : nullptr;
+  if (!row || row->origin.empty()) return {};
+  return {event_kind::terminated, event_kind::lost};
+}
+
+std::string direct_api::answer(http::request request, const std::string& subject) {
+  request.from.credential = key_;
+  const principal who = key_.empty() ? principal{.tenant = std::string(default_tenant),
+                                                 .scopes = static_cast<std::uint8_t>(scope::admin),
+                                                 .name = "the command line"}
+                                     : credentials_.look_up(key_);
+  const auto metadata = make_sql_store(*database_, {.events = events_for(subject)});
+  http::response response =
+      api::answer_directly({*metadata, catalog_, accounts_, credentials_}, who, std::move(request));
+  if (response.cause) throw failure(*response.cause);
+  return std::move(response.body);
+}
+
+}  // namespace berth::cli

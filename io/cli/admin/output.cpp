@@ -1,0 +1,148 @@
+#include "io/cli/admin/output.hpp"
+
+#include <algorithm>
+#include <iostream>
+
+#include "config/values.hpp"
+#include "messages/encoding.hpp"
+
+namespace berth::cli {
+namespace {
+
+std::size_t characters_in(std::string_view text) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(text, [](unsigned char each) { return (each & 0xc0) != 0x80; }));
+}
+
+/// `widths` only grow, so that the pages of a list line up.
+void print_rows(const std::vector<table_row>& rows, std::vector<std::size_t>& widths,
+                std::string_view indent) {
+  for (const table_row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], characters_in(printable(row[i])));
+  }
+  for (const table_row& row : rows) {
+    std::string line(indent);
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string cell = printable(row[i]);
+      line.append(cell).append(widths[i] - characters_in(cell) + 2, ' ');
+    }
+    std::cout << line.erase(line.find_last_not_of(' ') + 1) << '\n';
+  }
+}
+
+/// In ASCII, so that nothing in it can drive a terminal.
+std::string json_text(const nlohmann::json& document, int indent) {
+  return document.dump(indent, ' ', true);
+}
+
+std::vector<table_row> facts_of(const nlohmann::json& upload) {
+  std::vector<table_row> facts{{"Id", text_cell(upload.at("id"))},
+                               {"Tenant", text_cell(upload.at("tenant"))},
+                               {"State", state_cell(upload)},
+                               {"Size", progress_cell(upload)},
+                               {"SHA-256", text_cell(upload.at("sha256"))},
+                               {"Created", time_cell(upload.at("created_at"))},
+                               {"Expires", time_cell(upload.at("expires_at"))},
+                               {"Reason", text_cell(upload.at("reason"))}};
+  if (const nlohmann::json& entry = upload.at("recovery"); !entry.is_null()) {
+    facts.push_back({"Recovery", entry.at("parked") == true ? "parked" : "retrying"});
+    facts.push_back({"Last error", text_cell(entry.at("last_error"))});
+  }
+  std::erase_if(facts, [](const table_row& fact) { return fact.back() == "-"; });
+  return facts;
+}
+
+}  // namespace
+
+admin_options add_admin_options(command& owner) {
+  bool& json = owner.keep<bool>();
+  owner.flag("--json", json, "Print JSON, as the API gives it.");
+  return {.where = owner.target_options(), .json = json};
+}
+
+void print_table(const std::vector<table_row>& rows, std::string_view indent) {
+  std::vector<std::size_t> widths;
+  print_rows(rows, widths, indent);
+}
+
+void print_json(const nlohmann::json& document) {
+  std::cout << json_text(document, 2) << '\n';
+}
+
+void print_item(const admin_options& options, const table_form& form, const nlohmann::json& item) {
+  if (options.json) return print_json(item);
+  print_table({form.heading, form.row_of(item)});
+}
+
+void print_listing(const admin_options& options, const table_form& form, const listing& wanted) {
+  std::vector<std::size_t> widths;
+  std::uint64_t printed = 0;
+  const auto print_page = [&](const nlohmann::json& items) {
+    std::vector<table_row> rows;
+    if (widths.empty()) rows.push_back(form.heading);
+    for (const nlohmann::json& item : items) {
+      if (options.json)
+        std::cout << (printed == 0 ? "[\n" : ",\n") << json_text(item, -1);
+      else
+        rows.push_back(form.row_of(item));
+      ++printed;
+    }
+    if (!options.json) print_rows(rows, widths, {});
+    if (!std::cout) fail(errc::internal, "the output cannot be written");
+  };
+  const bool more =
+      admin_client(options.where)
+          .list(wanted.collection, wanted.items, wanted.query, wanted.limit, print_page);
+  if (options.json) std::cout << (printed == 0 ? "[]\n" : "\n]\n");
+  if (more) std::cerr << "berth: there are more than these " << printed << " (see --limit)\n";
+}
+
+void print_upload(const admin_options& options, const nlohmann::json& upload) {
+  if (options.json) return print_json(upload);
+  print_table(facts_of(upload));
+
+  std::vector<table_row> rows;
+  for (const auto& pair : upload.at("metadata").items())
+    rows.push_back({pair.key(), text_cell(pair.value())});
+  if (!rows.empty()) std::cout << "\nMetadata\n";
+  print_table(rows, "  ");
+
+  rows.clear();
+  for (const nlohmann::json& entry : upload.at("history"))
+    rows.push_back(
+        {text_cell(entry.at("at")), text_cell(entry.at("event")), text_cell(entry.at("detail"))});
+  std::cout << "\nHistory\n";
+  print_table(rows, "  ");
+}
+
+std::string text_cell(const nlohmann::json& value) {
+  if (value.is_null()) return "-";
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+std::string size_cell(const nlohmann::json& bytes) {
+  return bytes.is_null() ? "-" : config::format_size(bytes.get<std::uint64_t>());
+}
+
+std::string time_cell(const nlohmann::json& time) {
+  return time.is_null() ? "-" : text_cell(time).substr(0, 19) + 'Z';
+}
+
+std::string name_cell(const nlohmann::json& upload) {
+  const nlohmann::json& metadata = upload.at("metadata");
+  return metadata.value("filename", metadata.value("name", "-"));
+}
+
+std::string state_cell(const nlohmann::json& upload) {
+  return text_cell(upload.at("state")) + (upload.at("ambiguous") == true ? " (ambiguous)" : "");
+}
+
+std::string progress_cell(const nlohmann::json& upload) {
+  const nlohmann::json& length = upload.at("length");
+  if (upload.at("offset") == length) return size_cell(length);
+  return size_cell(upload.at("offset")) + " of " + (length.is_null() ? "?" : size_cell(length));
+}
+
+}  // namespace berth::cli
