@@ -11,6 +11,7 @@
 #include "io/cli/announcement.hpp"
 #include "io/cli/exit_code.hpp"
 #include "io/cli/serve/actor_port.hpp"
+#include "io/cli/management.hpp"
 #include "io/cli/serve/blocking_pool.hpp"
 #include "io/cli/serve/event_loops.hpp"
 #include "io/cli/serve/guards.hpp"
@@ -77,13 +78,16 @@ int serve(const settings& chosen) {
                                          .now = system_time,
                                          .random = secure_random});
   const node actors(loops.system(), env);
-  http::server front(loops.contexts(), actors, http_options_of(chosen));
+  management operations(chosen, env, actors, data, door.credentials(), probes);
+  http::server front(loops.contexts(), actors, operations.mounted_on(http_options_of(chosen)));
+  operations.watch(front);
 
   const event_loops::running running(loops, pool);
   const auto actor_port = open_actor_port(chosen, actors);
   const announcement banner(chosen, front.port());
   orders.wait_for_stop([&] { reload(front); });
   orders.exit_within(chosen.drain_time);
+  operations.drain();
   drain(front, actors);
   return exit_ok;
 }
