@@ -173,9 +173,9 @@ task<snapshot> appender::renew() {
     };
     outcome = co_await attempt(lease_->commit(extend));
   }
-  if (!outcome) co_await give_up(outcome.error());
-  outcome.value();
-  co_return lease_->committed();
+  if (outcome) co_return lease_->committed();
+  co_await give_up(outcome.error());
+  throw failure(*refusal_);
 }
 
 task<> appender::checkpoint() {
@@ -223,7 +223,10 @@ task<std::optional<source>> appender::close(release_writer request, error refusa
       request.how != ending::discard && !(request.how == ending::cut && commits_whole());
   const result<std::optional<source>> whole =
       co_await attempt(keeps ? release(std::move(request)) : release_unchanged());
-  if (!whole) co_await give_up(whole.error());
+  if (!whole) {
+    co_await give_up(whole.error());
+    throw failure(*refusal_);
+  }
   for (reply<done>& credit : std::exchange(credits_, {})) credit.deliver(done{});
   writer_.reset();
   co_return whole.value();
@@ -269,20 +272,28 @@ task<std::optional<source>> appender::release_unchanged() {
   co_return std::nullopt;
 }
 
+/// Gives what to tell the writer. The files of a stale one are removed under it, so only the
+/// database can say that a conflict is real.
+task<error> appender::record_conflict(error conflict) {
+  in_doubt_ = true;
+  const result<> recorded =
+      co_await attempt(lease_->commit([conflict](upload& row, timestamp now, fencing_token token) {
+        rules::mark_conflict(row, now, token, conflict.message);
+      }));
+  co_return recorded ? conflict : recorded.error();
+}
+
 /// Ends a failed writer as cleanly as is safe. Without a clean release, the next token seals.
 task<> appender::give_up(error cause) {
+  if (writer_ != nullptr && cause.code == errc::content_conflict)
+    cause = co_await record_conflict(std::move(cause));
   break_off(cause);
   if (writer_ != nullptr) {
     const upload_id id = lease_->row().id;
     const bool fenced = cause.code == errc::stale_token || cause.code == errc::gone;
     actor_.note(cause.code == errc::content_conflict ? probe::conflict : probe::append_failed, id,
                 describe(cause));
-    if (cause.code == errc::content_conflict) {
-      (void)co_await attempt(
-          lease_->commit([cause](upload& row, timestamp now, fencing_token token) {
-            rules::mark_conflict(row, now, token, cause.message);
-          }));
-    } else if (!in_doubt_ && !fenced && cause.code != errc::outcome_unknown) {
+    if (!in_doubt_ && !fenced && cause.code != errc::outcome_unknown) {
       if (co_await attempt(release_unchanged())) (void)co_await attempt(lease_->commit());
     }
     if (is_finishing(*lease_->committed()))

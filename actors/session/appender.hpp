@@ -51,6 +51,7 @@ class appender : public std::enable_shared_from_this<appender> {
   task<settled> settle(std::vector<bytes> last, settling next, bool undo = false);
   task<std::optional<source>> release(release_writer request);
   task<std::optional<source>> release_unchanged();
+  task<error> record_conflict(error conflict);
   task<> give_up(error cause);
 
   crew_member& actor_;

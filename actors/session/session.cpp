@@ -94,7 +94,7 @@ class session final : public crew_member {
       if (!m.request.take_over && has_live_writer())
         fail(errc::lease_held, "Another writer holds the lease.");
       co_await stop_writer(ending::cut, superseded());
-      if (is_finishing_here()) continue;
+      if (is_finishing_here() || ambiguous_) continue;
       const result<opened> lent = co_await attempt(issue_token(m.request));
       if (!lent.is(errc::already_complete)) co_return lent.value();
       row_ = co_await load(id_);
@@ -110,7 +110,7 @@ class session final : public crew_member {
     for (const timestamp until = deadline();; (void)co_await await_outcome(until)) {
       const auto turn = co_await turns_.enter();
       co_await stop_writer(ending::cut, superseded());
-      if (is_finishing_here()) continue;
+      if (is_finishing_here() || ambiguous_) continue;
       co_await fence();
       if (has_ended(*row_) || row_->state == upload_state::conflict)
         fail(errc::gone, refusal_for(*row_).message);
@@ -122,8 +122,8 @@ class session final : public crew_member {
     co_await authorize(who);
     const auto turn = co_await turns_.enter();
     unused_writer_.reset();
-    co_await stop_writer(ending::discard,
-                         {.code = errc::gone, .message = "The upload is CANCELLED."});
+    // The writer is not told that the upload is gone, since the claim may yet fail.
+    co_await stop_writer(ending::discard, superseded());
     row_ = co_await commit(id_, [&times = limits().times, may_delete = who.has(scope::remove)](
                                     upload& row, timestamp now) {
       if (row.state == upload_state::ready && !may_delete)
@@ -173,14 +173,16 @@ class session final : public crew_member {
       if (!is_finishing(writer->held()->row())) co_return row_;
     }
     const std::shared_ptr<finishing> run = finishing_;
+    const std::string own_digest = running_digest(writer->held()->row().digest_state).value();
     const snapshot row = co_await await_verdict(deadline());
-    if (is_complete(*row)) co_return row;
-    // The last bytes were not committed.
+    if (is_complete(*row) && row->digest == own_digest) co_return row;
+    // The last bytes were not committed. Another writer may have finished with its own.
     throw failure(run->outcome && !*run->outcome ? run->outcome->error() : superseded());
   }
 
   /// C3, in the mailbox.
   std::shared_ptr<appender> holder_of(fencing_token token) {
+    if (row_ && has_ended(*row_)) throw failure(refusal_for(*row_));
     if (!writer_ || writer_->held()->token() != token) {
       note(probe::stale_token_refused, id_, "in the mailbox");
       throw failure(superseded());
@@ -303,6 +305,7 @@ class session final : public crew_member {
         const result<snapshot> seen = co_await attempt(load(id_));
         // A database that is down must not make an ambiguous completion look like a failure.
         if (seen || !ambiguous_) row_ = seen.value();
+        if (!is_finishing(*row_)) ambiguous_ = false;
         if (seen && (!is_finishing(*row_) || co_await waits_for_parts())) co_return row_;
       }
       if (env().now() >= until || actors().draining) {
