@@ -25,3 +25,4 @@ berth_tests(outbound io/outbound berth_outbound)
 
 add_executable(actor_puppet io/remote/actor_puppet.cpp)
 target_link_libraries(actor_puppet PRIVATE berth::client nlohmann_json::nlohmann_json)
+add_subdirectory(simulation)

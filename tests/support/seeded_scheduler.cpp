@@ -34,10 +34,10 @@ seeded_scheduler::seeded_scheduler(std::uint64_t seed)
 seeded_scheduler::~seeded_scheduler() {
   // Dropping a job or a timer can release an actor, which then wants to run once more.
   do {
-    ready_.clear();
-    delayed_.clear();
+    std::exchange(ready_, {}).clear();
+    std::exchange(delayed_, {}).clear();
     runtime_->coordinator.clock().cancel_all();
-  } while (runtime_->coordinator.run() > 0);
+  } while (runtime_->coordinator.run() > 0 || !ready_.empty() || !delayed_.empty());
 }
 
 caf::actor_system& seeded_scheduler::system() {

@@ -32,9 +32,9 @@ class seeded_scheduler {
   void run_as(process_id owner, const std::function<void()>& action);
   /// Makes `work` ready to run after `delay`.
   void post(process_id owner, std::function<void()> work, duration delay = {});
-  /// Nothing of a paused process runs. Its messages and work wait.
+  /// Nothing of a paused process runs. Its messages and work wait. Pauses nest.
   void pause(process_id owner) { paused_.insert(owner); }
-  void resume(process_id owner) { paused_.erase(owner); }
+  void resume(process_id owner) { paused_.erase(paused_.find(owner)); }
   bool is_paused(process_id owner) const { return paused_.contains(owner); }
 
   /// Handles one message or runs one piece of work. False if nothing is ready.
@@ -65,7 +65,7 @@ class seeded_scheduler {
   process_id current_ = process_id::none;
   /// By actor id.
   std::vector<process_id> owners_;
-  std::set<process_id> paused_;
+  std::multiset<process_id> paused_;
   std::vector<job> ready_;
   std::multimap<timestamp, job> delayed_;
 };

@@ -313,6 +313,16 @@ std::map<std::string, std::string> simulated_disk::files() const {
   return all;
 }
 
+const std::string* simulated_disk::visible(const std::string& path) const {
+  const auto found = cached_.find(path);
+  return found == cached_.end() ? nullptr : &found->second->cached;
+}
+
+const std::string* simulated_disk::durable(const std::string& path) const {
+  const auto found = durable_.find(path);
+  return found == durable_.end() ? nullptr : &found->second->durable;
+}
+
 void simulated_disk::overwrite(const std::string& path, const std::string& content) {
   std::shared_ptr<inode>& target = cached_[path];
   if (!target) target = std::make_shared<inode>();

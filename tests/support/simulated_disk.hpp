@@ -58,6 +58,9 @@ class simulated_disk {
 
   /// The content of every file, by path.
   std::map<std::string, std::string> files() const;
+  /// A file's content, or null. The second is what a power cut would leave of it at worst.
+  const std::string* visible(const std::string& path) const;
+  const std::string* durable(const std::string& path) const;
   /// Durably rewrites a file in place, makes it, or removes it, as a careless operator would.
   void overwrite(const std::string& path, const std::string& content);
   void erase(const std::string& path);

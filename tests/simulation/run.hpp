@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+
+#include "tests/simulation/journal.hpp"
+
+namespace berth::testing {
+
+/// Simulates a storm of faults and the calm after it. The seed decides everything.
+run_report run_seed(std::uint64_t seed, std::ostream* trace = nullptr);
+
+}  // namespace berth::testing
