@@ -14,6 +14,8 @@ class finisher {
   /// no owner, and `ambiguous_completion` says that the publish was begun.
   task<snapshot> run();
   void on_tick();
+  /// PUBLISHING is committed, so the publish has at least begun.
+  bool is_approved() const { return lease_->committed()->state == upload_state::publishing; }
 
  private:
   task<> take_steps();

@@ -283,10 +283,10 @@ class session final : public crew_member {
 
   task<> finish(std::shared_ptr<finishing> run) {
     const result<snapshot>& outcome = run->outcome.emplace(co_await attempt(run->steps.run()));
+    ambiguous_ = !outcome && run->steps.is_approved();
     if (outcome) {
       row_ = outcome.value();
     } else if (!outcome.is(errc::stale_token) && !outcome.is(errc::gone)) {
-      ambiguous_ = outcome.is(errc::ambiguous_completion);
       note(ambiguous_ ? probe::ambiguous_completion : probe::finish_interrupted, id_,
            describe(outcome.error()));
       tell(actors().supervisor.get(), escalation{id_});
@@ -305,7 +305,7 @@ class session final : public crew_member {
         const result<snapshot> seen = co_await attempt(load(id_));
         // A database that is down must not make an ambiguous completion look like a failure.
         if (seen || !ambiguous_) row_ = seen.value();
-        if (!is_finishing(*row_)) ambiguous_ = false;
+        if (seen && !is_finishing(*row_)) ambiguous_ = false;
         if (seen && (!is_finishing(*row_) || co_await waits_for_parts())) co_return row_;
       }
       if (env().now() >= until || actors().draining) {
