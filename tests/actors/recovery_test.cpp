@@ -52,6 +52,16 @@ TEST_CASE_METHOD(recovery_fixture,
   CHECK(fetch(id).value() == "hello");
 }
 
+TEST_CASE_METHOD(recovery_fixture,
+                 "C8: an outage of the whole database does not hide the ambiguity") {
+  const upload_id id = create(5);
+  on_next(disk_call::rename, disk_fate::succeeds,
+          [&] { hooks.database = [](auto&&...) { return database_fate::refused; }; });
+  CHECK(outcome_of(patch(id, "hello")) == "ambiguous-completion");
+  CHECK(outcome_of(head(id)) == "ambiguous-completion");
+  CHECK(outcome_of(acquire(id)) == "ambiguous-completion");
+}
+
 TEST_CASE_METHOD(recovery_fixture, "C8: the server retries a failed publish by itself") {
   const upload_id id = create(5);
   on_next(disk_call::rename, GENERATE(disk_fate::refused, disk_fate::botched));

@@ -17,7 +17,7 @@ faults::faults(world& shared) : world_(shared) {
 void faults::install_hooks() {
   simulated_cluster& cluster = world_.cluster;
   cluster.database.on_commit = [this] { on_commit(); };
-  cluster.hooks.change = [this](const upload_id& id) { world_.reference.before_commit(id); };
+  cluster.hooks.change = std::bind_front(&model::before_commit, &world_.reference);
   cluster.hooks.disk = std::bind_front(&faults::on_disk, this);
   cluster.hooks.database = std::bind_front(&faults::on_database, this);
   cluster.hooks.note = std::bind_front(&faults::on_probe, this);

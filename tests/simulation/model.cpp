@@ -64,7 +64,8 @@ std::string summary_of(const upload& row) {
 
 }  // namespace
 
-void model::before_commit(const upload_id& id) {
+void model::before_commit(process_id author, const upload_id& id) {
+  author_ = author;
   log_.introduce(id);
   changing_.insert(id);
 }
@@ -96,17 +97,35 @@ bool model::follow(modelled_upload& known, const snapshot& after) {
   if (before) {
     check_progress(known, *before, *after);
     check_transition(known, *before, *after);
+    check_author(known, *before, *after);
   } else {
     log_.expect(!denied_.contains(after->metadata.encoded()), "C1: a denial left a row", after->id);
     known.last_byte_at = after->created_at;
     known.events.push_back(event_kind::created);
   }
+  if (!before || after->token > before->token) known.holder = author_;
   if (const auto event = event_for(after->state); event && entered) known.events.push_back(*event);
   log_.expect(known.was(upload_state::conflict) ||
                   after->reserved >= std::max(after->offset, after->length.value_or(0)),
               "quota: an upload holds more than it reserved", after->id);
   check_storage(known);
   return entered;
+}
+
+void model::check_author(const modelled_upload& known, const upload& before, const upload& after) {
+  if (author_ == known.holder || author_ == process_id::none) return;
+  const bool is_claim = after.state == upload_state::cancelled ||
+                        after.state == upload_state::deleted ||
+                        after.state == upload_state::expired;
+  // Anyone may pin a part, or raise the token. All else is the holder's.
+  upload pinned = before;
+  pinned.pins = after.pins;
+  pinned.pinned_until = after.pinned_until;
+  const bool is_allowed =
+      after.token == before.token
+          ? after == pinned
+          : after.offset == before.offset && (after.state == before.state || is_claim);
+  log_.expect(is_allowed, "C3: a node changed an upload under a stale token", after.id);
 }
 
 void model::check_progress(modelled_upload& known, const upload& before, const upload& after) {
@@ -210,9 +229,13 @@ void model::check_storage(const modelled_upload& known) {
              "C10: the source is not durable");
     } else {
       std::string staged;
-      for (const segment& each : row.staged.segments)
-        if (const std::string* found = file(simulated_cluster::segment_path(row.id, each.token)))
-          staged.append(*found, 0, each.length);
+      for (const segment& each : row.staged.segments) {
+        const std::string* found = file(simulated_cluster::segment_path(row.id, each.token));
+        if (found == nullptr) return expect(false, "C10: a committed segment has no durable name");
+        expect(each.sealed || row.writing || found->size() <= each.length,
+               "C4: a released segment is longer than its record");
+        staged.append(*found, 0, each.length);
+      }
       expect(staged == known.content, "C10: committed bytes are not durable");
     }
   }

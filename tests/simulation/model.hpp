@@ -30,6 +30,8 @@ struct modelled_upload {
   /// The bytes before its offset, as the writers sent them.
   std::string content;
   std::map<fencing_token, modelled_writer> writers;
+  /// The process whose commit issued the row's token.
+  process_id holder = process_id::none;
   std::set<upload_state> visited;
   timestamp last_byte_at{};
   /// Events that are committed and not yet delivered.
@@ -67,7 +69,7 @@ class model {
 
   // The stores: model.cpp.
 
-  void before_commit(const upload_id& id);
+  void before_commit(process_id author, const upload_id& id);
   /// Gives the uploads that entered a new state.
   std::vector<snapshot> after_commit();
   void before_disk_call(disk_call call, const std::string& path);
@@ -99,6 +101,7 @@ class model {
   };
 
   void check_transition(modelled_upload& known, const upload& before, const upload& after);
+  void check_author(const modelled_upload& known, const upload& before, const upload& after);
   void check_progress(modelled_upload& known, const upload& before, const upload& after);
   void check_verdict(const modelled_upload& known, const upload& before, const upload& after);
   void check_storage(const modelled_upload& known);
@@ -116,6 +119,7 @@ class model {
   journal& log_;
   std::map<upload_id, modelled_upload> uploads_;
   std::set<upload_id> changing_;
+  process_id author_ = process_id::none;
   /// The metadata of creations that were denied. Each request has its own.
   std::set<std::string> denied_;
   std::set<std::string> delivered_;

@@ -141,7 +141,7 @@ void faults::operate(modelled_upload& known, bool abandon) {
   world_.log.trace("an operator {} {}", abandon ? "abandons" : "retries", id.text());
   known.abandoned |= abandon;
   const auto rule = [&](upload& row, timestamp now) {
-    world_.reference.before_commit(id);
+    world_.reference.before_commit(process_id::none, id);
     (abandon ? rules::abandon_recovery : rules::retry_recovery)(row, now, "an operator");
   };
   make_sql_store(*world_.cluster.sound_database, world_.cluster.options)

@@ -15,15 +15,16 @@ std::unique_ptr<content_store> content_store_on(std::shared_ptr<file_system> dis
 /// Tells the hooks which uploads a transaction concerns.
 class watched_store : public metadata_store {
  public:
-  watched_store(std::unique_ptr<metadata_store> real, const cluster_hooks& hooks)
-      : real_(std::move(real)), hooks_(hooks) {}
+  watched_store(std::unique_ptr<metadata_store> real, process_id process,
+                const cluster_hooks& hooks)
+      : real_(std::move(real)), process_(process), hooks_(hooks) {}
 
   std::vector<result<snapshot>> apply(std::span<const change> changes,
                                       std::optional<std::uint64_t> room) override {
     std::vector<change> watched(changes.begin(), changes.end());
     for (std::size_t i = 0; i < changes.size(); ++i)
       watched[i].rule = [this, &original = changes[i]](upload& row, timestamp now) {
-        if (hooks_.change) hooks_.change(original.id);
+        if (hooks_.change) hooks_.change(process_, original.id);
         original.rule(row, now);
       };
     return real_->apply(watched, room);
@@ -38,6 +39,7 @@ class watched_store : public metadata_store {
 
  private:
   std::unique_ptr<metadata_store> real_;
+  process_id process_;
   const cluster_hooks& hooks_;
 };
 
@@ -70,7 +72,7 @@ simulated_node::simulated_node(simulated_cluster& cluster)
       process_(cluster.scheduler.new_process()),
       database_(cluster.database.connect([this](database_call call) { return intercept(call); })),
       metadata_(std::make_unique<watched_store>(make_sql_store(*database_, cluster.options),
-                                                cluster.hooks)),
+                                                process_, cluster.hooks)),
       content_(content_store_on(cluster.disk.mount(
           [this](disk_call call, const std::string& path) { return intercept(call, path); }))),
       environment_{

@@ -81,7 +81,7 @@ struct cluster_hooks {
   std::function<duration()> work_delay;
   std::function<void(simulated_node&, probe, const upload_id&, std::string_view detail)> note;
   /// Names each upload that a transaction applies a rule to, before its commit.
-  std::function<void(const upload_id&)> change;
+  std::function<void(process_id, const upload_id&)> change;
 };
 
 /// Nodes that share a disk and a database, all on one thread and all decided by one seed.
