@@ -57,7 +57,9 @@ bool is_ambiguous(const upload& row) {
 usage usage_of(const upload& row) {
   if (row.purged || row.state == upload_state::conflict) return {};
   const bool receiving = row.state == upload_state::uploading;
-  const std::uint64_t unwritten = row.reserved - std::min(row.reserved, row.offset);
+  // An assembly that had to wait needs the whole length again, and goes before new admissions.
+  const std::uint64_t written = row.recovery ? 0 : std::min(row.reserved, row.offset);
+  const std::uint64_t unwritten = row.reserved - written;
   return {.bytes = static_cast<std::int64_t>(row.reserved),
           .open_uploads = receiving || is_finishing(row) ? 1 : 0,
           .pending_bytes = receiving ? static_cast<std::int64_t>(unwritten) : 0};
