@@ -26,6 +26,7 @@ add_subdirectory(persistence/metadata)
 add_subdirectory(persistence/content)
 add_subdirectory(actors)
 add_subdirectory(io)
+add_subdirectory(packaging)
 
 if(BERTH_TESTS)
   add_subdirectory(tests)

@@ -2,7 +2,13 @@ find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 enable_testing()
 
+# Optimising test code takes longer than running it.
+set(quick_to_compile -O0 -U_FORTIFY_SOURCE)
+
 add_subdirectory(support)
+target_compile_options(berth_test_main PRIVATE ${quick_to_compile})
+
+add_custom_target(tests)
 
 # Makes the program `test_NAME` from the C++ sources in and below tests/FOLDER.
 function(berth_tests name folder)
@@ -10,6 +16,8 @@ function(berth_tests name folder)
   if(sources)
     add_executable(test_${name} ${sources})
     target_link_libraries(test_${name} PRIVATE berth_test_main berth_support ${ARGN})
+    target_compile_options(test_${name} PRIVATE ${quick_to_compile})
+    add_dependencies(tests test_${name})
     add_test(NAME ${name} COMMAND test_${name})
   endif()
 endfunction()

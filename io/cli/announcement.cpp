@@ -48,8 +48,11 @@ int write_record(const std::string& path, const std::string& text) {
 
 announcement::announcement(const settings& chosen, std::uint16_t port) {
   const auto url = local_url(chosen, port);
+  const auto certificate =
+      chosen.tls_cert.empty() ? "" : std::filesystem::absolute(chosen.tls_cert).string();
   // A full disk must not keep the server from starting, so the record is optional.
-  record_ = write_record(record_path(chosen.data_dir), url + "\n" + chosen.base_path + "\n");
+  record_ = write_record(record_path(chosen.data_dir),
+                         url + "\n" + chosen.base_path + "\n" + certificate + "\n");
   std::cout << "berth is listening on " << url << '\n';
   if (record_ >= 0) std::cout << "Upload a file with:\n  " << upload_command(chosen) << '\n';
   std::cout.flush();
@@ -66,8 +69,10 @@ std::optional<running_server> find_running_server(const std::string& data_dir) {
   const bool held = ::flock(file, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   ::close(file);
   running_server found;
-  if (held && std::ifstream(path) >> found.url >> found.base_path) return found;
-  return std::nullopt;
+  std::ifstream record(path);
+  if (!held || !(record >> found.url >> found.base_path)) return std::nullopt;
+  std::getline(record >> std::ws, found.certificate);
+  return found;
 }
 
 std::string local_url(const settings& chosen, std::uint16_t port) {

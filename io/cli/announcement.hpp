@@ -26,6 +26,8 @@ class announcement {
 struct running_server {
   std::string url;
   std::string base_path;
+  /// The path of its TLS certificate, or empty.
+  std::string certificate;
 };
 
 std::optional<running_server> find_running_server(const std::string& data_dir);

@@ -50,6 +50,8 @@ class command {
   void option(const std::string& names, std::string& value, const std::string& help);
   void option(const std::string& names, std::optional<std::string>& value, const std::string& help);
   void option(const std::string& names, std::uint64_t& value, const std::string& help);
+  void option(const std::string& names, std::chrono::milliseconds& value, const std::string& help);
+  void size_option(const std::string& names, std::uint64_t& value, const std::string& help);
   /// May be repeated.
   void option(const std::string& names, std::vector<std::string>& values, const std::string& help);
   void required_option(const std::string& names, std::string& value, const std::string& help);

@@ -31,6 +31,19 @@ CLI::Option* add_value(CLI::App& parser, const std::string& names, const std::st
   return added;
 }
 
+template <class Value>
+CLI::Option* add_parsed(CLI::App& parser, const std::string& names, Value& value,
+                        const std::string& help, Value (*parse)(std::string_view)) {
+  return add_value(parser, names, help, [&value, names, parse](const std::string& text) {
+    try {
+      value = parse(text);
+    } catch (const config::invalid& problem) {
+      throw config::invalid(names.substr(0, names.find(' ')) + ": " + problem.what() + ", not \"" +
+                            text + '"');
+    }
+  });
+}
+
 void add_setting(CLI::App& parser, const config::section& section,
                  const config::definition& setting, config::sources& given) {
   const std::string name(setting.name);
@@ -75,14 +88,18 @@ void command::option(const std::string& names, std::optional<std::string>& value
 }
 
 void command::option(const std::string& names, std::uint64_t& value, const std::string& help) {
-  const auto take = [&value, names](const std::string& text) {
-    try {
-      value = config::parse_count(text);
-    } catch (const config::invalid& problem) {
-      throw config::invalid(names + ": " + problem.what() + ", not \"" + text + '"');
-    }
-  };
-  add_value(parser_, names, help, take)->default_str(value != 0 ? std::to_string(value) : "");
+  add_parsed(parser_, names, value, help, config::parse_count)
+      ->default_str(value != 0 ? std::to_string(value) : "");
+}
+
+void command::option(const std::string& names, std::chrono::milliseconds& value,
+                     const std::string& help) {
+  add_parsed(parser_, names, value, help, config::parse_duration)
+      ->default_str(std::to_string(value.count() / 1000) + "s");
+}
+
+void command::size_option(const std::string& names, std::uint64_t& value, const std::string& help) {
+  add_parsed(parser_, names, value, help, config::parse_size);
 }
 
 void command::option(const std::string& names, std::vector<std::string>& values,

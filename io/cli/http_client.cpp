@@ -15,8 +15,14 @@ namespace {
 constexpr long connect_timeout_seconds = 10;
 /// Longer than a server waits for a verdict.
 constexpr long silence_timeout_seconds = 90;
+constexpr int most_redirects = 5;
 constexpr long transfer_buffer_bytes = 512L << 10;
 constexpr std::size_t largest_kept_body_bytes = std::size_t{64} << 20;
+
+/// A digest that came with a redirect holds for the content that it leads to.
+bool is_not_digest(const std::pair<std::string, std::string>& header) {
+  return header.first != "repr-digest";
+}
 
 /// One request, as libcurl's callbacks see it.
 struct curl_exchange {
@@ -38,7 +44,7 @@ struct curl_exchange {
   static std::size_t on_header(char* data, std::size_t, std::size_t size, curl_exchange* self) {
     const std::string_view line(data, size);
     if (line.starts_with("HTTP/")) {
-      self->response.headers.clear();
+      std::erase_if(self->response.headers, is_not_digest);
     } else if (const auto colon = line.find(':'); colon != std::string_view::npos) {
       self->response.headers.emplace_back(config::lowered(line.substr(0, colon)),
                                           config::trimmed(line.substr(colon + 1)));
@@ -69,8 +75,7 @@ void set_method_and_body(curl_exchange& exchange) {
   if (request.method == "HEAD") {
     curl_easy_setopt(handle, CURLOPT_NOBODY, 1L);
   } else if (request.method == "GET") {
-    curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L);
-    curl_easy_setopt(handle, CURLOPT_MAXREDIRS, 5L);
+    curl_easy_setopt(handle, CURLOPT_HTTPGET, 1L);
   } else if (request.source) {
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request.method.c_str());
     curl_easy_setopt(handle, CURLOPT_UPLOAD, 1L);
@@ -101,6 +106,13 @@ void set_transport(curl_exchange& exchange, const std::string& ca_file) {
   curl_easy_setopt(handle, CURLOPT_HEADERDATA, &exchange);
   curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, &curl_exchange::on_body);
   curl_easy_setopt(handle, CURLOPT_WRITEDATA, &exchange);
+}
+
+/// The pin takes the place of the checks of chain and name.
+void accept_only_key(CURL* handle, const std::string& pin) {
+  curl_easy_setopt(handle, CURLOPT_PINNEDPUBLICKEY, pin.c_str());
+  curl_easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, 0L);
+  curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, 0L);
 }
 
 /// A proxy from the environment cannot reach this machine's server, and must not see its key.
@@ -193,12 +205,25 @@ http_client::http_client(server_access server)
 }
 
 http_response http_client::send(const http_request& request) {
-  const auto url = request.url.starts_with('/') ? server_.url + request.url : request.url;
+  auto url = request.url.starts_with('/') ? server_.url + request.url : request.url;
+  auto response = perform(request, url, {});
+  for (int hops = 0; hops < most_redirects && request.method == "GET" && response.status / 100 == 3;
+       ++hops) {
+    const auto location = response.header("location");
+    if (!location) break;
+    url = resolved_url(url, *location);
+    response = perform(request, url, {.headers = std::move(response.headers)});
+  }
+  return response;
+}
+
+http_response http_client::perform(const http_request& request, const std::string& url,
+                                   http_response carried) {
   const auto origin = origin_of(url);
   if (origin.empty()) fail(errc::invalid_request, printable(url) + " is not an HTTP URL");
 
   auto* handle = handle_.get();
-  curl_exchange exchange{.handle = handle, .request = request};
+  curl_exchange exchange{.handle = handle, .request = request, .response = std::move(carried)};
   std::array<char, CURL_ERROR_SIZE> reason{};
   curl_easy_reset(handle);
   curl_easy_setopt(handle, CURLOPT_URL, url.c_str());
@@ -206,6 +231,7 @@ http_response http_client::send(const http_request& request) {
   if (is_loopback_origin(origin)) curl_easy_setopt(handle, CURLOPT_PROXY, "");
   set_transport(exchange, server_.ca_file);
   set_method_and_body(exchange);
+  if (origin == origin_ && !server_.pinned_key.empty()) accept_only_key(handle, server_.pinned_key);
 
   // An empty value removes a header that libcurl would add.
   const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
@@ -223,6 +249,7 @@ http_response http_client::send(const http_request& request) {
 
   const auto outcome = curl_easy_perform(handle);
   curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, nullptr);
+  if (exchange.response.status != 0) *server_.reached = true;
   if (exchange.thrown) std::rethrow_exception(exchange.thrown);
   // A server may refuse and close while the body is still being sent.
   if (outcome != CURLE_OK && exchange.response.status < 400) {

@@ -52,12 +52,17 @@ class http_client {
 
   const server_access& server() const { return server_; }
 
-  /// Gives any response. Throws `unavailable` if there is none, and what `source` or `sink` throw.
+  bool has_reached_server() const { return *server_.reached; }
+
+  /// Gives any response, following the redirects of a GET. Throws `unavailable` if there is none,
+  /// and what `source` or `sink` throw.
   http_response send(const http_request& request);
   /// Likewise, but throws the problem of a response that is no success.
   http_response fetch(const http_request& request);
 
  private:
+  http_response perform(const http_request& request, const std::string& url, http_response carried);
+
   server_access server_;
   std::string origin_;
   std::unique_ptr<void, void (*)(void*)> handle_;

@@ -1,21 +1,39 @@
 #include "io/cli/target.hpp"
 
 #include <curl/curl.h>
+#include <openssl/pem.h>
 
 #include <memory>
 
 #include "config/values.hpp"
 #include "io/access/api_key.hpp"
 #include "io/cli/announcement.hpp"
+#include "messages/digest.hpp"
+#include "messages/encoding.hpp"
 
 namespace berth::cli {
 namespace {
 
-std::string url_part(CURLU* url, CURLUPart part) {
+std::string url_part(CURLU* url, CURLUPart part, unsigned flags = CURLU_DEFAULT_PORT) {
   char* text = nullptr;
-  if (curl_url_get(url, part, &text, CURLU_DEFAULT_PORT) != CURLUE_OK) return {};
+  if (curl_url_get(url, part, &text, flags) != CURLUE_OK) return {};
   const std::unique_ptr<char, void (*)(void*)> owned(text, curl_free);
-  return config::lowered(text);
+  return text;
+}
+
+/// In libcurl's form. Empty if the file holds no certificate.
+std::string public_key_pin(const std::string& certificate_file) {
+  if (certificate_file.empty()) return {};
+  const std::unique_ptr<BIO, int (*)(BIO*)> file(BIO_new_file(certificate_file.c_str(), "r"),
+                                                 BIO_free);
+  const std::unique_ptr<X509, void (*)(X509*)> certificate(
+      file ? PEM_read_bio_X509(file.get(), nullptr, nullptr, nullptr) : nullptr, X509_free);
+  if (!certificate) return {};
+  const auto* key = X509_get_X509_PUBKEY(certificate.get());
+  std::string encoded(static_cast<std::size_t>(i2d_X509_PUBKEY(key, nullptr)), '\0');
+  auto* end = reinterpret_cast<unsigned char*>(encoded.data());
+  i2d_X509_PUBKEY(key, &end);
+  return "sha256//" + to_base64(sha256(encoded));
 }
 
 /// People give the address that start-up printed, or the one that a tus client takes.
@@ -35,8 +53,16 @@ std::string root_of(std::string url, const std::string& base_path) {
 std::string origin_of(const std::string& url) {
   const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
   if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK) return {};
-  return url_part(parsed.get(), CURLUPART_SCHEME) + "://" + url_part(parsed.get(), CURLUPART_HOST) +
-         ":" + url_part(parsed.get(), CURLUPART_PORT);
+  return url_part(parsed.get(), CURLUPART_SCHEME) + "://" +
+         config::lowered(url_part(parsed.get(), CURLUPART_HOST)) + ":" +
+         url_part(parsed.get(), CURLUPART_PORT);
+}
+
+std::string resolved_url(const std::string& base, const std::string& location) {
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
+  curl_url_set(parsed.get(), CURLUPART_URL, base.c_str(), 0);
+  if (curl_url_set(parsed.get(), CURLUPART_URL, location.c_str(), 0) != CURLUE_OK) return location;
+  return url_part(parsed.get(), CURLUPART_URL, 0);
 }
 
 server_access locate_server(const target& where) {
@@ -50,6 +76,7 @@ server_access locate_server(const target& where) {
   }
   if (running && origin_of(found.url) == origin_of(running->url)) {
     base_path = running->base_path;
+    if (found.ca_file.empty()) found.pinned_key = public_key_pin(running->certificate);
     if (found.key.empty()) found.key = read_admin_key(where.local.data_dir).value_or("");
   }
   found.files_url = found.url + base_path;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <string>
 
 #include "config/settings.hpp"
@@ -25,6 +27,10 @@ struct server_access {
   /// May be empty.
   std::string key;
   std::string ca_file;
+  /// Of the local server, whose certificate names the public host: the one public key to accept.
+  std::string pinned_key;
+  /// Shared by all copies: the server has answered some request.
+  std::shared_ptr<std::atomic<bool>> reached = std::make_shared<std::atomic<bool>>();
 };
 
 /// Without `--server`, the server is the one that runs on the data directory. The administrator's
@@ -33,5 +39,8 @@ server_access locate_server(const target& where);
 
 /// `scheme://host:port` in lower case, or empty if `url` is none.
 std::string origin_of(const std::string& url);
+
+/// A `Location`, which may be relative to `base`, as an absolute URL.
+std::string resolved_url(const std::string& base, const std::string& location);
 
 }  // namespace berth::cli

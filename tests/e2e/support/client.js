@@ -1,3 +1,4 @@
+// @ts-nocheck: test code, which the benchmark imports too.
 // Single tus and API requests. Responses are `{ status, headers, body, text, json }`, read whole.
 
 import assert from "node:assert/strict";

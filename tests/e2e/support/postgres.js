@@ -1,3 +1,4 @@
+// @ts-nocheck: test code, which the benchmark imports too.
 // A private PostgreSQL server on loopback, from Debian's package.
 
 import { execFileSync } from "node:child_process";

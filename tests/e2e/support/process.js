@@ -1,3 +1,4 @@
+// @ts-nocheck: test code, which the benchmark imports too.
 // Child processes that end with the test process, and never keep it alive.
 
 import { spawn } from "node:child_process";
@@ -19,7 +20,12 @@ export class Child {
   ended = false;
   #lastSignal;
 
-  /** `options` are those of `spawn`, and `lastSignal`, which it gets if it outlives the tests. */
+  /**
+   * The child gets `lastSignal` if it outlives the tests.
+   * @param {string} program
+   * @param {string[]} [args]
+   * @param {import("node:child_process").SpawnOptions & { lastSignal?: string }} [options]
+   */
   constructor(program, args = [], { lastSignal = "SIGKILL", ...options } = {}) {
     this.#lastSignal = lastSignal;
     this.process = spawn(program, args, options);

@@ -1,3 +1,4 @@
+// @ts-nocheck: test code, which the benchmark imports too.
 // HTTP by hand, for what no client library will send: cut bodies, stalls and malformed requests.
 
 import { once } from "node:events";

@@ -1,3 +1,4 @@
+// @ts-nocheck: test code, which the benchmark imports too.
 // Temporary directories and seeded content.
 
 import { createCipheriv, createHash } from "node:crypto";

@@ -1,3 +1,4 @@
+// @ts-nocheck: test code, which the benchmark imports too.
 // The real server, in a directory of its own.
 
 import assert from "node:assert/strict";

@@ -1,3 +1,4 @@
+// @ts-nocheck: test code, which the benchmark imports too.
 // BERTH_TEST_DATABASE=sqlite|postgres and BERTH_TEST_STORAGE=disk|s3 choose the servers' stores.
 
 import { randomUUID } from "node:crypto";

@@ -1,3 +1,4 @@
+// @ts-nocheck: test code, which the benchmark imports too.
 import { setTimeout as sleep } from "node:timers/promises";
 
 export { sleep };
