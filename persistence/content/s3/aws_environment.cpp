@@ -1,0 +1,65 @@
+#include "persistence/content/s3/aws_environment.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <fstream>
+#include <iterator>
+
+#include "messages/error.hpp"
+
+namespace berth::s3 {
+namespace {
+
+std::string without_margins(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
+  return std::string(text.substr(0, text.find_last_not_of(" \t\r\n") + 1));
+}
+
+/// Not a general INI parser, which would refuse the nested and repeated keys that AWS allows.
+void read_profile(const std::string& path, const std::string& profile, fields& settings) {
+  std::ifstream file(path);
+  bool inside = false;
+  for (std::string raw; std::getline(file, raw);) {
+    const std::string line = without_margins(raw);
+    const std::size_t equals = line.find('=');
+    if (line.starts_with('[')) {
+      const std::string section = without_margins(line.substr(1, line.find(']') - 1));
+      inside = section == profile || section == "profile " + profile;
+    } else if (inside && equals != std::string::npos) {
+      std::string name = without_margins(line.substr(0, equals));
+      for (char& each : name)
+        each = static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
+      settings[name] = without_margins(line.substr(equals + 1));
+    }
+  }
+}
+
+}  // namespace
+
+std::string aws_environment::variable(std::initializer_list<const char*> names) const {
+  for (const char* name : names)
+    if (const char* value = variables_(name); value != nullptr && *value != '\0') return value;
+  return {};
+}
+
+fields aws_environment::profile() const {
+  const auto path_of = [&](const char* name, const char* usual) {
+    const std::string given = variable({name});
+    return given.empty() ? variable({"HOME"}) + usual : given;
+  };
+  std::string name = variable({"AWS_PROFILE"});
+  if (name.empty()) name = "default";
+  fields settings;
+  read_profile(path_of("AWS_CONFIG_FILE", "/.aws/config"), name, settings);
+  read_profile(path_of("AWS_SHARED_CREDENTIALS_FILE", "/.aws/credentials"), name, settings);
+  return settings;
+}
+
+std::string read_token_file(const std::string& path) {
+  std::ifstream file(path);
+  if (!file) fail(errc::unavailable, "The storage has no credentials.", "cannot read " + path);
+  return without_margins(std::string(std::istreambuf_iterator<char>(file), {}));
+}
+
+}  // namespace berth::s3

@@ -1,0 +1,202 @@
+#include "persistence/content/s3/bucket.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace berth::s3 {
+namespace {
+
+[[noreturn]] void fail_malformed(const std::string& key, const char* what) {
+  fail(errc::unavailable, "The storage failed.", "the reply about '" + key + "' has no " + what);
+}
+
+std::uint64_t number_in(const std::string& text, const std::string& key) {
+  std::uint64_t number = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc{})
+    fail_malformed(key, "number where one belongs");
+  return number;
+}
+
+std::string required(std::string text, const std::string& key, const char* what) {
+  if (text.empty()) fail_malformed(key, what);
+  return text;
+}
+
+std::string byte_range(std::uint64_t offset, std::uint64_t end) {
+  return "bytes=" + std::to_string(offset) + "-" + std::to_string(end - 1);
+}
+
+bool is_truncated(const xml_element& page) {
+  return page["IsTruncated"].text == "true";
+}
+
+}  // namespace
+
+void fail_missing(const std::string& key) {
+  fail(errc::content_conflict, "The stored content is missing, or differs from its record.", key);
+}
+
+void bucket::put(const std::string& key, payload body) {
+  client_.send({.method = "PUT", .key = key, .body = body});
+}
+
+void bucket::put_if_absent(const std::string& key, payload body) {
+  client_.send({.method = "PUT",
+                .key = key,
+                .headers = {{"if-none-match", "*"}},
+                .body = body,
+                .tolerated = {"PreconditionFailed"}});
+}
+
+std::optional<std::uint64_t> bucket::size_of(const std::string& key) {
+  if (const reply head = client_.send({.method = "HEAD", .key = key, .tolerated = {"404"}});
+      head.stream)
+    return number_in(head.stream->header("content-length"), key);
+  // Only the body of an error tells a missing key from a missing bucket, or from a proxy's 404.
+  const reply again = client_.send({.key = key, .tolerated = {"NoSuchKey"}});
+  if (!again.stream) return std::nullopt;
+  return number_in(again.stream->header("content-length"), key);
+}
+
+std::optional<std::string> bucket::get(const std::string& key) {
+  const reply found = client_.send({.key = key, .tolerated = {"NoSuchKey"}});
+  if (!found.stream) return std::nullopt;
+  return found.stream->read_rest();
+}
+
+std::unique_ptr<exchange> bucket::stream(const std::string& key, std::uint64_t offset,
+                                         std::uint64_t end) {
+  reply found = client_.send({.key = key,
+                              .headers = {{"range", byte_range(offset, end)}},
+                              .tolerated = {"NoSuchKey", "InvalidRange"}});
+  if (found.stream && offset > 0) required(found.stream->header("content-range"), key, "range");
+  return std::move(found.stream);
+}
+
+void bucket::remove(const std::string& key) {
+  client_.send({.method = "DELETE", .key = key, .tolerated = {"NoSuchKey"}});
+}
+
+bool bucket::list(const std::string& prefix,
+                  const std::function<bool(const std::vector<std::string>&)>& visit) {
+  request page{.query = {{"list-type", "2"}, {"prefix", client_.prefix() + prefix}},
+               .expected_root = "ListBucketResult"};
+  for (;;) {
+    const xml_element listing = client_.send(page).document;
+    std::vector<std::string> keys;
+    for (const xml_element& each : listing.children)
+      if (each.name == "Contents" && each["Key"].text.starts_with(client_.prefix() + prefix))
+        keys.push_back(each["Key"].text.substr(client_.prefix().size()));
+    if (!visit(keys)) return false;
+    if (!is_truncated(listing)) return true;
+    page.query["continuation-token"] =
+        required(listing["NextContinuationToken"].text, prefix, "next page");
+  }
+}
+
+multipart bucket::create_multipart(const std::string& key) {
+  const reply made = client_.send({.method = "POST",
+                                   .key = key,
+                                   .query = {{"uploads", ""}},
+                                   .headers = {{"content-type", "application/octet-stream"}},
+                                   .expected_root = "InitiateMultipartUploadResult"});
+  return {.key = key, .id = required(made.document["UploadId"].text, key, "upload id")};
+}
+
+std::string bucket::upload_part(const multipart& upload, int number, payload body) {
+  const reply stored =
+      client_.send({.method = "PUT",
+                    .key = upload.key,
+                    .query = {{"partNumber", std::to_string(number)}, {"uploadId", upload.id}},
+                    .body = body,
+                    .tolerated = {"NoSuchUpload"}});
+  if (!stored.stream) fail_missing(upload.key);
+  return required(stored.stream->header("etag"), upload.key, "ETag");
+}
+
+void bucket::copy_part(const multipart& upload, int number, const std::string& from_key,
+                       std::uint64_t offset, std::uint64_t size) {
+  request copy{.method = "PUT",
+               .key = upload.key,
+               .query = {{"partNumber", std::to_string(number)}, {"uploadId", upload.id}},
+               .headers = {{"x-amz-copy-source", encode_path("/" + client_.bucket_name() + "/" +
+                                                             client_.prefix() + from_key)}},
+               .expected_root = "CopyPartResult",
+               .tolerated = {"NoSuchUpload", "NoSuchKey"},
+               .lengthy = true};
+  if (size > 0) copy.headers["x-amz-copy-source-range"] = byte_range(offset, offset + size);
+  if (!client_.send(copy).error.empty()) fail_missing(from_key);
+}
+
+std::optional<part_list> bucket::list_parts(const multipart& upload, int first, int last) {
+  part_list parts;
+  for (int marker = first - 1; marker < last;) {
+    const reply page =
+        client_.send({.key = upload.key,
+                      .query = {{"max-parts", std::to_string(std::min(1000, last - marker))},
+                                {"part-number-marker", std::to_string(marker)},
+                                {"uploadId", upload.id}},
+                      .expected_root = "ListPartsResult",
+                      .tolerated = {"NoSuchUpload"}});
+    if (!page.error.empty()) return std::nullopt;
+    const int before = marker;
+    for (const xml_element& each : page.document.children) {
+      if (each.name != "Part") continue;
+      marker = static_cast<int>(number_in(each["PartNumber"].text, upload.key));
+      parts[marker] = {.etag = each["ETag"].text, .size = number_in(each["Size"].text, upload.key)};
+    }
+    if (!is_truncated(page.document)) break;
+    if (marker <= before) fail_malformed(upload.key, "next page");
+  }
+  return parts;
+}
+
+completion bucket::complete(const multipart& upload, const part_list& parts) {
+  std::string list = "<CompleteMultipartUpload xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\">";
+  for (const auto& [number, each] : parts)
+    list += "<Part><PartNumber>" + std::to_string(number) + "</PartNumber><ETag>" +
+            escape_xml(each.etag) + "</ETag></Part>";
+  list += "</CompleteMultipartUpload>";
+  const std::array<std::string_view, 1> body{list};
+  const reply outcome =
+      client_.send({.method = "POST",
+                    .key = upload.key,
+                    .query = {{"uploadId", upload.id}},
+                    .headers = {{"content-type", "application/xml"}, {"if-none-match", "*"}},
+                    .body = body,
+                    .expected_root = "CompleteMultipartUploadResult",
+                    .tolerated = {"NoSuchUpload", "PreconditionFailed"},
+                    .once = true});
+  if (outcome.error.empty()) return completion::completed;
+  return outcome.error == "NoSuchUpload" ? completion::unknown_upload : completion::name_taken;
+}
+
+void bucket::abort(const multipart& upload) {
+  client_.send({.method = "DELETE",
+                .key = upload.key,
+                .query = {{"uploadId", upload.id}},
+                .tolerated = {"NoSuchUpload"}});
+}
+
+bool bucket::list_multiparts(const std::string& prefix,
+                             const std::function<bool(const std::vector<multipart>&)>& visit) {
+  request page{.query = {{"uploads", ""}}, .expected_root = "ListMultipartUploadsResult"};
+  // MinIO takes a prefix for a whole key, so the whole store is found only by asking for none.
+  if (!prefix.empty()) page.query["prefix"] = client_.prefix() + prefix;
+  for (;;) {
+    const xml_element listing = client_.send(page).document;
+    std::vector<multipart> uploads;
+    for (const xml_element& each : listing.children)
+      if (each.name == "Upload" && each["Key"].text.starts_with(client_.prefix() + prefix))
+        uploads.push_back(
+            {each["Key"].text.substr(client_.prefix().size()), each["UploadId"].text});
+    if (!visit(uploads)) return false;
+    if (!is_truncated(listing)) return true;
+    page.query["key-marker"] = listing["NextKeyMarker"].text;
+    page.query["upload-id-marker"] =
+        required(listing["NextUploadIdMarker"].text, prefix, "next page");
+  }
+}
+
+}  // namespace berth::s3

@@ -1,0 +1,149 @@
+#include "persistence/content/s3/client.hpp"
+
+#include <algorithm>
+#include <random>
+#include <thread>
+
+#include "messages/digest.hpp"
+#include "messages/encoding.hpp"
+
+namespace berth::s3 {
+namespace {
+
+constexpr int max_attempts = 5;
+constexpr std::chrono::seconds redirect_lifetime{60};
+
+std::string region_for(const s3_options& options, const aws_environment& environment) {
+  std::string region = options.region;
+  if (region.empty()) region = environment.variable({"AWS_REGION", "AWS_DEFAULT_REGION"});
+  if (region.empty()) region = environment.profile()["region"];
+  return region.empty() ? "us-east-1" : region;
+}
+
+bool is_passing(long status, const std::string& code) {
+  return status == 200 || status == 408 || status == 429 ||
+         (status >= 500 && status != 501 && status != 507) || code == "RequestTimeout" ||
+         code == "OperationAborted" || code == "ConditionalRequestConflict" ||
+         code == "XAmzContentSHA256Mismatch" || code == "ExpiredToken";
+}
+
+/// Between 50 and 100 ms after the first attempt, and twice as long after each further one.
+void back_off(int attempt) {
+  const int least_ms = 25 << attempt;
+  std::random_device entropy;
+  std::this_thread::sleep_for(
+      duration{std::uniform_int_distribution(least_ms, 2 * least_ms)(entropy)});
+}
+
+}  // namespace
+
+client::client(const std::string& location, const s3_options& options,
+               const aws_environment& environment)
+    : region_(region_for(options, environment)),
+      timeout_(options.timeout),
+      network_(environment.variable({"AWS_CA_BUNDLE"})),
+      credentials_(environment, region_, network_) {
+  const std::string path = location.substr(std::string_view("s3://").size());
+  bucket_ = path.substr(0, path.find('/'));
+  prefix_ = path.substr(std::min(path.size(), bucket_.size() + 1));
+  if (!prefix_.empty() && !prefix_.ends_with('/')) prefix_ += '/';
+  if (bucket_.empty() || encode_path(bucket_) != bucket_ || path.find("//") != std::string::npos ||
+      path.find('?') != std::string::npos)
+    fail(errc::invalid_request,
+         "The storage must have the form s3://BUCKET/PREFIX. Credentials, endpoint and region are "
+         "settings of their own.");
+  choose_endpoint(options.endpoint.empty()
+                      ? environment.variable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"})
+                      : options.endpoint);
+}
+
+void client::choose_endpoint(std::string endpoint) {
+  if (endpoint.empty()) {
+    // AWS's certificate does not cover a bucket with a dot in its name.
+    const bool in_host = bucket_.find('.') == std::string::npos;
+    scheme_ = "https://";
+    host_ = (in_host ? bucket_ + ".s3." : "s3.") + region_ + "." + aws_domain(region_);
+    root_ = in_host ? "" : "/" + bucket_;
+    return;
+  }
+  scheme_ = endpoint.starts_with("https://") ? "https://" : "http://";
+  if (endpoint.ends_with('/')) endpoint.pop_back();
+  if (!endpoint.starts_with(scheme_) || endpoint.find_first_of("@?# ") != std::string::npos)
+    fail(errc::invalid_request, "The S3 endpoint must have the form https://HOST[:PORT].");
+  endpoint.erase(0, scheme_.size());
+  host_ = endpoint.substr(0, endpoint.find('/'));
+  root_ = endpoint.substr(host_.size()) + "/" + bucket_;
+}
+
+signable client::address(std::string method, const std::string& key, fields query) const {
+  const std::string path = key.empty() ? root_ : root_ + "/" + encode_path(prefix_ + key);
+  return {.method = std::move(method),
+          .path = path.empty() ? "/" : path,
+          .query = std::move(query),
+          .headers = {{"host", host_}}};
+}
+
+std::string client::url_of(const signable& target) const {
+  return scheme_ + host_ + target.path + (target.query.empty() ? "" : "?") +
+         encode_query(target.query);
+}
+
+std::string client::presign(const credentials& keys, const std::string& key, fields query) const {
+  signable target = address("GET", key, std::move(query));
+  signer{keys, region_, std::chrono::system_clock::now()}.presign(target, redirect_lifetime);
+  return url_of(target);
+}
+
+reply client::send(const request& wanted) {
+  // With the hash signed, the server refuses a body that changed on the way.
+  running_digest payload;
+  for (const std::string_view piece : wanted.body) payload.update(piece);
+  const std::string payload_hash = to_hex(payload.value());
+  const auto began = std::chrono::steady_clock::now();
+  for (int count = 1;; ++count) {
+    bool may_retry = false;
+    try {
+      return attempt(wanted, payload_hash, may_retry);
+    } catch (const failure&) {
+      const bool overdue = count > 1 && std::chrono::steady_clock::now() - began > timeout_;
+      if (!may_retry || count == max_attempts || overdue || network_.stopped()) throw;
+    }
+    back_off(count);
+  }
+}
+
+reply client::attempt(const request& wanted, const std::string& payload_hash, bool& may_retry) {
+  signable target = address(wanted.method, wanted.key, wanted.query);
+  target.headers.insert(wanted.headers.begin(), wanted.headers.end());
+  signer{credentials_.current(), region_, std::chrono::system_clock::now()}.sign(target,
+                                                                                 payload_hash);
+  may_retry = !wanted.once;
+  auto stream = std::make_unique<exchange>(
+      network_, http_request{.method = wanted.method,
+                             .url = url_of(target),
+                             .headers = target.headers,
+                             .body = wanted.body,
+                             .patience = wanted.lengthy ? 10 * timeout_ : timeout_});
+  const long status = stream->status();
+  const bool succeeded = status >= 200 && status < 300;
+  if (succeeded && wanted.expected_root.empty()) return {.stream = std::move(stream)};
+  xml_element document = parse_xml(stream->read_rest());
+  if (succeeded && document.name == wanted.expected_root) return {.document = std::move(document)};
+
+  // The reply to a HEAD has no body to hold a code.
+  const std::string code =
+      document["Code"].text.empty() ? std::to_string(status) : document["Code"].text;
+  if (std::ranges::find(wanted.tolerated, code) != wanted.tolerated.end()) return {.error = code};
+  if (status == 403 || code == "ExpiredToken") credentials_.renew_soon();
+  may_retry = is_passing(status, code) && (!wanted.once || document.name == "Error");
+  std::string detail = wanted.method + " s3://" + bucket_ + "/" + prefix_ + wanted.key + ": " +
+                       printable(code + " " + document["Message"].text);
+  if (const std::string home = stream->header("x-amz-bucket-region");
+      !home.empty() && home != region_)
+    detail += " (the bucket is in the region " + printable(home) + ")";
+  if (status == 507 || code.ends_with("QuotaExceeded"))
+    fail(errc::no_space, "The storage is full.", std::move(detail));
+  fail(errc::unavailable, "The storage failed.", std::move(detail));
+}
+
+}  // namespace berth::s3

@@ -1,0 +1,79 @@
+#pragma once
+
+// Signed requests to one bucket, with retries. Keys are relative to the store's prefix.
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "persistence/content/open.hpp"
+#include "persistence/content/s3/credentials.hpp"
+#include "persistence/content/s3/xml.hpp"
+
+namespace berth::s3 {
+
+struct request {
+  std::string method = "GET";
+  /// Empty for the bucket itself.
+  std::string key;
+  fields query;
+  fields headers;
+  std::span<const std::string_view> body;
+  /// The root element that a success must have. Some operations report errors inside a 200.
+  std::string_view expected_root;
+  /// Error codes that are an answer, and are not thrown.
+  std::vector<std::string_view> tolerated;
+  /// It is not sent again when its reply is lost.
+  bool once = false;
+  /// The server may work for minutes in silence.
+  bool lengthy = false;
+};
+
+struct reply {
+  /// One of the tolerated codes, or empty for a success.
+  std::string error;
+  xml_element document;
+  /// After a success with no `expected_root`: for its headers and its body.
+  std::unique_ptr<exchange> stream;
+};
+
+/// May be called from any thread.
+class client {
+ public:
+  /// Throws `invalid_request` for a location or an endpoint that is malformed.
+  client(const std::string& location, const s3_options& options,
+         const aws_environment& environment);
+
+  /// Throws `no_space` or `unavailable` once it has given up.
+  reply send(const request& wanted);
+
+  /// Does not block.
+  std::string presign(const credentials& keys, const std::string& key, fields query) const;
+  credentials current_credentials() { return credentials_.current(); }
+  void stop() { network_.stop(); }
+
+  const std::string& bucket_name() const { return bucket_; }
+  /// Empty, or ends with a slash.
+  const std::string& prefix() const { return prefix_; }
+
+ private:
+  void choose_endpoint(std::string endpoint);
+  signable address(std::string method, const std::string& key, fields query) const;
+  std::string url_of(const signable& target) const;
+  /// Sets `may_retry` when it throws.
+  reply attempt(const request& wanted, const std::string& payload_hash, bool& may_retry);
+
+  std::string bucket_;
+  std::string prefix_;
+  std::string region_;
+  std::string scheme_;
+  std::string host_;
+  /// The bucket's path on the host: empty, or without a slash at its end.
+  std::string root_;
+  duration timeout_;
+  transport network_;
+  credential_chain credentials_;
+};
+
+}  // namespace berth::s3

@@ -1,0 +1,87 @@
+#include "persistence/content/s3/object_reader.hpp"
+
+#include <algorithm>
+
+#include "messages/digest.hpp"
+#include "messages/encoding.hpp"
+
+namespace berth::s3 {
+namespace {
+
+std::string short_checksum(const running_digest& digest) {
+  return to_hex(digest.value().substr(0, 8));
+}
+
+}  // namespace
+
+object_reader::object_reader(std::shared_ptr<backend> shared, std::vector<piece> objects,
+                             std::optional<credentials> redirect_keys)
+    : shared_(std::move(shared)),
+      objects_(std::move(objects)),
+      redirect_keys_(std::move(redirect_keys)) {}
+
+std::size_t object_reader::read(std::uint64_t offset, std::span<char> buffer) {
+  std::size_t filled = 0;
+  for (const piece& object : objects_) {
+    const std::uint64_t skipped = std::min(offset, object.length);
+    const std::size_t size = std::min(object.length - skipped, buffer.size() - filled);
+    if (size > 0) read_within(object, skipped, buffer.subspan(filled, size));
+    offset -= skipped;
+    filled += size;
+  }
+  return filled;
+}
+
+void object_reader::read_within(const piece& object, std::uint64_t offset, std::span<char> buffer) {
+  // A server drops a stream that a slow client has left waiting.
+  constexpr int max_streams = 3;
+  if (streamed_ != &object || stream_offset_ != offset) stream_.reset();
+  for (int count = 1;; ++count) {
+    if (!stream_) stream_ = shared_->objects.stream(object.key, offset, object.length);
+    if (!stream_) fail_missing(object.key);
+    const result<std::size_t> size = catch_failure([&] { return stream_->read(buffer); });
+    if (size && size.value() == buffer.size()) break;
+    stream_.reset();
+    if (size) fail_missing(object.key);
+    if (count == max_streams) throw failure(size.error());
+  }
+  streamed_ = &object;
+  stream_offset_ = offset + buffer.size();
+  if (stream_offset_ == object.length) stream_.reset();
+}
+
+std::optional<std::string> object_reader::redirect(std::string_view content_type,
+                                                   std::string_view disposition) const {
+  if (!redirect_keys_) return std::nullopt;
+  return shared_->requests.presign(*redirect_keys_, objects_.front().key,
+                                   {{"response-content-type", std::string(content_type)},
+                                    {"response-content-disposition", std::string(disposition)}});
+}
+
+std::string checksum_of(payload content) {
+  running_digest digest;
+  for (const std::string_view each : content) digest.update(each);
+  return short_checksum(digest);
+}
+
+std::shared_ptr<part_buffer> read_back(const std::shared_ptr<backend>& shared,
+                                       std::span<const piece> pieces) {
+  std::size_t length = 0;
+  for (const piece& each : pieces) length += each.length;
+  auto whole = std::make_shared<part_buffer>(shared->buffers);
+  whole->reserve_for_read_back(length);
+  std::vector<char> block(std::min(length, buffer_pool::block_bytes));
+  for (const piece& each : pieces) {
+    object_reader reader(shared, {each});
+    running_digest digest;
+    for (std::uint64_t offset = 0; const std::size_t size = reader.read(offset, block);
+         offset += size) {
+      digest.update({block.data(), size});
+      whole->append({block.data(), size});
+    }
+    if (short_checksum(digest) != each.checksum) fail_missing(each.key);
+  }
+  return whole;
+}
+
+}  // namespace berth::s3

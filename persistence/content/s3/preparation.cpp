@@ -1,0 +1,145 @@
+#include "persistence/content/s3/preparation.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "messages/digest.hpp"
+#include "persistence/content/s3/object_reader.hpp"
+#include "persistence/content/s3/part_writer.hpp"
+
+namespace berth::s3 {
+namespace {
+
+/// Turns the runs that are not direct into objects. Another attempt may have done so already.
+void close_runs(bucket& objects, const manifest& content) {
+  for (const run& each : content.runs) {
+    if (each.is_direct()) continue;
+    if (const std::optional<part_list> parts = find_parts(objects, each))
+      objects.complete(each.upload, *parts);
+    if (objects.size_of(each.upload.key) != each.length) fail_missing(each.upload.key);
+  }
+}
+
+void copy_runs(backend& shared, const manifest& content, run& target) {
+  constexpr std::uint64_t spare_numbers = last_part - last_written_part - max_runs - 1;
+  const std::uint64_t slice_bytes =
+      std::max(std::uint64_t{128} << 20, (content.length() / spare_numbers) + 1);
+  request_window window(shared);
+  int number = last_written_part;
+  for (const run& each : content.runs) {
+    if (each.is_direct()) continue;
+    // Slices of equal size, so that none is too small for a part.
+    const std::uint64_t slices = (each.length + slice_bytes - 1) / slice_bytes;
+    for (std::uint64_t i = 0; i < slices; ++i) {
+      const std::uint64_t offset = each.length * i / slices;
+      const std::uint64_t size = (each.length * (i + 1) / slices) - offset;
+      target.add_part(++number, size);
+      window.launch([&objects = shared.objects, upload = target.upload, number,
+                     key = each.upload.key, offset, size = slices == 1 ? 0 : size] {
+        objects.copy_part(upload, number, key, offset, size);
+      });
+    }
+  }
+  window.drain();
+}
+
+void fill_target(const std::shared_ptr<backend>& shared, publication& plan) {
+  const manifest& content = plan.content;
+  close_runs(shared->objects, content);
+  copy_runs(*shared, content, plan.target);
+  // Even an empty object needs a part.
+  if (!content.tail.empty() || content.runs.empty()) {
+    const std::shared_ptr<part_buffer> tail = read_back(shared, content.tail);
+    std::vector<std::string_view> views;
+    tail->add_views_to(views);
+    std::string etag = shared->objects.upload_part(plan.target.upload, last_part, views);
+    plan.target.add_part(last_part, tail->size());
+    if (content.runs.empty()) plan.only_etag = std::move(etag);
+  }
+  if (plan.only_etag.empty() && !find_parts(shared->objects, plan.target))
+    fail_missing(plan.target.upload.key);
+}
+
+source make_source(const std::shared_ptr<backend>& shared, const upload& row, manifest content) {
+  if (shared->must_be_readable(row)) expect_readable(content);
+  publication plan{.content = std::move(content)};
+  const bool is_new = !plan.content.starts_direct();
+  plan.target = is_new ? run{.upload = shared->objects.create_multipart(public_key(row.id))}
+                       : plan.content.runs.front();
+  try {
+    fill_target(shared, plan);
+  } catch (const failure&) {
+    if (is_new) (void)catch_failure([&] { shared->objects.abort(plan.target.upload); });
+    throw;
+  }
+  return {.token = row.token, .length = plan.target.length, .notes = to_notes(plan)};
+}
+
+void add_part_to(const std::shared_ptr<backend>& shared, const upload& part, part_writer& writer,
+                 running_digest& whole) {
+  const manifest content = manifest_of(part);
+  close_runs(shared->objects, content);
+  object_reader reader(shared, objects_of(content));
+  std::vector<char> buffer(std::min<std::uint64_t>(part.offset, 1 << 20));
+  running_digest own;
+  for (std::uint64_t offset = 0; const std::size_t size = reader.read(offset, buffer);
+       offset += size) {
+    const std::string_view chunk(buffer.data(), size);
+    own.update(chunk);
+    whole.update(chunk);
+    writer.write(std::array{bytes{.view = chunk}});
+  }
+  if (own.value() != part.digest)
+    fail(errc::content_conflict, "A part differs from the bytes that were received.",
+         part.id.text());
+}
+
+}  // namespace
+
+prepared prepare_upload(const std::shared_ptr<backend>& shared, const upload& row) {
+  return {.made = make_source(shared, row, manifest_of(row))};
+}
+
+prepared prepare_concatenation(const std::shared_ptr<backend>& shared, const upload& row,
+                               std::span<const snapshot> parts) {
+  part_writer writer(shared, row);
+  running_digest whole;
+  try {
+    for (const snapshot& part : parts) add_part_to(shared, *part, writer, whole);
+    if (const settled made = writer.settle(settling::finish); made.whole)
+      return {.made = *made.whole, .digest = whole.value()};
+  } catch (const failure&) {
+    writer.undo();
+    throw;
+  }
+  return {.made = make_source(shared, row, writer.content()), .digest = whole.value()};
+}
+
+std::optional<part_list> find_parts(bucket& objects, const run& recorded) {
+  const std::optional<part_list> listed = objects.list_parts(
+      recorded.upload, recorded.parts.front().first, recorded.parts.back().second);
+  if (!listed) return std::nullopt;
+  part_list parts;
+  std::uint64_t length = 0;
+  for (const auto& [first, last] : recorded.parts)
+    for (int number = first; number <= last; ++number) {
+      const auto found = listed->find(number);
+      if (found == listed->end()) fail_missing(recorded.upload.key);
+      length += found->second.size;
+      parts.insert(*found);
+    }
+  if (length != recorded.length) fail_missing(recorded.upload.key);
+  return parts;
+}
+
+std::vector<piece> objects_of(const manifest& content) {
+  expect_readable(content);
+  std::vector<piece> objects;
+  objects.reserve(content.runs.size() + content.tail.size());
+  for (const run& each : content.runs)
+    objects.push_back({.key = each.upload.key, .length = each.length});
+  objects.insert(objects.end(), content.tail.begin(), content.tail.end());
+  return objects;
+}
+
+}  // namespace berth::s3

@@ -1,0 +1,152 @@
+#include "persistence/content/s3/s3_store.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "persistence/content/record.hpp"
+#include "persistence/content/s3/object_batch.hpp"
+#include "persistence/content/s3/object_reader.hpp"
+#include "persistence/content/s3/part_writer.hpp"
+#include "persistence/content/s3/preparation.hpp"
+
+namespace berth {
+namespace s3 {
+namespace {
+
+constexpr const char* store_id_key = "store-id";
+
+/// Passes on a page of a listing. `parse` gives nothing for an entry to leave out.
+template <class Entry, class Parse>
+bool visit_page(const std::vector<Entry>& page, const visitor<staged_name>& visit, Parse parse) {
+  std::vector<staged_name> names;
+  for (const Entry& each : page)
+    if (std::optional<staged_name> name = parse(each)) names.push_back(std::move(*name));
+  return names.empty() || visit(names);
+}
+
+bool uses(const manifest& content, const multipart& name) {
+  if (content.starts_direct() && content.runs.front().upload == name) return true;
+  const std::vector<std::string> keys = content.staged_keys();
+  return std::ranges::find(keys, name.key) != keys.end();
+}
+
+class object_store final : public content_store {
+ public:
+  explicit object_store(std::shared_ptr<backend> shared) : shared_(std::move(shared)) {}
+
+  std::unique_ptr<content_writer> open_writer(const upload& row) override {
+    return std::make_unique<part_writer>(shared_, row);
+  }
+
+  std::unique_ptr<content_batch> begin() override {
+    return std::make_unique<object_batch>(objects_);
+  }
+
+  std::size_t batch_limit() const override { return 1; }
+
+  prepared prepare(const upload& row, std::span<const snapshot> pieces) override {
+    return row.kind == upload_kind::concatenation ? prepare_concatenation(shared_, row, pieces)
+                                                  : prepare_upload(shared_, row);
+  }
+
+  std::unique_ptr<content_reader> read_source(const upload& row) override {
+    return std::make_unique<object_reader>(shared_, objects_of(publication_of(row).content));
+  }
+
+  std::unique_ptr<content_reader> read_published(const upload& row) override {
+    const piece whole{.key = public_key(row.id), .length = row.offset};
+    expect_object(whole);
+    std::optional<credentials> keys;
+    if (shared_->options.redirect_downloads) keys = shared_->requests.current_credentials();
+    return std::make_unique<object_reader>(shared_, std::vector{whole}, std::move(keys));
+  }
+
+  whereabouts locate(const upload& row) override {
+    const bool is_staged = objects_.list_parts(publication_of(row).target.upload, 1, 1).has_value();
+    if (objects_.size_of(public_key(row.id))) return whereabouts::published;
+    return is_staged ? whereabouts::staged : whereabouts::missing;
+  }
+
+  void check_staged(const upload& row) override {
+    const manifest content = manifest_of(row);
+    for (const run& each : content.runs) expect_run(each);
+    for (const piece& each : content.tail) expect_object(each);
+    if (row.approved_source) expect_run(publication_of(row).target);
+  }
+
+  void list_staged(const visitor<staged_name>& visit) override {
+    if (objects_.list(std::string(staging_prefix),
+                      [&](const auto& keys) { return visit_page(keys, visit, name_of_object); }))
+      objects_.list_multiparts(
+          "", [&](const auto& uploads) { return visit_page(uploads, visit, name_of_multipart); });
+  }
+
+  void list_published(const visitor<std::string>& visit) override {
+    objects_.list(std::string(published_prefix), [&](std::vector<std::string> keys) {
+      for (std::string& key : keys) key.erase(0, published_prefix.size());
+      return keys.empty() || visit(keys);
+    });
+  }
+
+  bool refers_to(const upload& row, const staged_name& name) const override {
+    if (!needs_staging(row)) return false;
+    const multipart wanted = parse_name(name);
+    const result<bool> used = catch_failure([&] {
+      if (!row.approved_source) return uses(manifest_of(row), wanted);
+      const publication plan = publication_of(row);
+      return plan.target.upload == wanted || uses(plan.content, wanted);
+    });
+    // Notes that cannot be read prove nothing.
+    return !used || used.value();
+  }
+
+  void discard(const staged_name& name) override {
+    if (const multipart named = parse_name(name); named.id.empty())
+      objects_.remove(named.key);
+    else
+      objects_.abort(named);
+  }
+
+  std::optional<std::uint64_t> room() override { return std::nullopt; }
+
+  std::string store_id() override {
+    const std::string text = objects_.get(store_id_key).value_or("");
+    return text.substr(0, text.find_last_not_of(" \r\n") + 1);
+  }
+
+  void adopt_store_id(const std::string& id) override {
+    const std::string line = id + "\n";
+    objects_.put_if_absent(store_id_key, std::array{std::string_view(line)});
+  }
+
+  std::vector<std::pair<std::string, std::string>> address_of(const upload& row) const override {
+    return {{"Type", "s3store"},
+            {"Bucket", shared_->requests.bucket_name()},
+            {"Key", shared_->requests.prefix() + public_key(row.id)}};
+  }
+
+ private:
+  void expect_object(const piece& recorded) {
+    if (objects_.size_of(recorded.key) != recorded.length) fail_missing(recorded.key);
+  }
+
+  void expect_run(const run& recorded) {
+    if (find_parts(objects_, recorded)) return;
+    if (recorded.is_direct()) fail_missing(recorded.upload.key);
+    expect_object({.key = recorded.upload.key, .length = recorded.length});
+  }
+
+  std::shared_ptr<backend> shared_;
+  bucket& objects_ = shared_->objects;
+};
+
+}  // namespace
+}  // namespace s3
+
+std::unique_ptr<content_store> make_s3_store(const std::string& location, const s3_options& options,
+                                             s3::aws_environment::lookup variables) {
+  return std::make_unique<s3::object_store>(
+      std::make_shared<s3::backend>(location, options, s3::aws_environment(std::move(variables))));
+}
+
+}  // namespace berth
