@@ -3,11 +3,17 @@
 #include <algorithm>
 #include <charconv>
 
+#include "messages/encoding.hpp"
+
 namespace berth::http {
 namespace {
 
 char lower_letter(char c) {
   return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+bool is_alphanumeric(char c) {
+  return (lower_letter(c) >= 'a' && lower_letter(c) <= 'z') || (c >= '0' && c <= '9');
 }
 
 /// Removes a token or a quoted string, and the semicolon after it.
@@ -51,7 +57,7 @@ std::string lower_case(std::string_view text) {
 
 bool is_token(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) {
-    return (lower_letter(c) >= 'a' && lower_letter(c) <= 'z') || (c >= '0' && c <= '9') ||
+    return is_alphanumeric(c) ||
            std::string_view("!#$%&'*+-.^_`|~").find(c) != std::string_view::npos;
   });
 }
@@ -62,6 +68,31 @@ std::optional<std::uint64_t> parse_count(std::string_view text) {
   if (fault != std::errc{} || end != text.data() + text.size() || count > INT64_MAX)
     return std::nullopt;
   return count;
+}
+
+std::string percent_decode(std::string_view text) {
+  std::string decoded;
+  decoded.reserve(text.size());
+  while (!text.empty()) {
+    const auto octet =
+        text.size() >= 3 && text[0] == '%' ? from_hex(text.substr(1, 2)) : std::nullopt;
+    decoded += octet ? octet->front() : text.front();
+    text.remove_prefix(octet ? 3 : 1);
+  }
+  return decoded;
+}
+
+std::string percent_encode(std::string_view text) {
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  std::string encoded;
+  for (const char c : text) {
+    const auto octet = static_cast<unsigned char>(c);
+    if (is_alphanumeric(c) || c == '-' || c == '.' || c == '_' || c == '~')
+      encoded += c;
+    else
+      encoded += {'%', digits[octet >> 4], digits[octet & 15]};
+  }
+  return encoded;
 }
 
 std::optional<std::string> parameter_of(std::string_view list, std::string_view name) {

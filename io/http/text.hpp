@@ -24,6 +24,11 @@ bool is_token(std::string_view text);
 /// Decimal digits only, and at most 2^63 - 1.
 std::optional<std::uint64_t> parse_count(std::string_view text);
 
+/// A `%` without two hex digits stays as it is.
+std::string percent_decode(std::string_view text);
+/// Leaves letters, digits and `-._~` as they are.
+std::string percent_encode(std::string_view text);
+
 /// The value of `name` in a list such as `a=1; b="2"`, unquoted.
 std::optional<std::string> parameter_of(std::string_view list, std::string_view name);
 

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "messages/digest.hpp"
+#include "messages/result.hpp"
+
+namespace berth::http {
+
+/// The algorithms of tus's `Upload-Checksum`, as `Tus-Checksum-Algorithm` lists them.
+inline constexpr std::string_view tus_checksum_algorithms = "sha1,sha256,md5,sha512";
+
+/// Reads `ALGORITHM BASE64`.
+result<checksum> parse_upload_checksum(std::string_view field);
+
+/// Reads `Content-Digest` (RFC 9530). Algorithms that berth does not know are left out, but one
+/// must be known: a client that sends a digest counts on its being checked.
+result<std::vector<checksum>> parse_content_digest(std::string_view field);
+
+/// Gives the raw SHA-256 of a `Repr-Digest`, which must have one.
+result<std::string> parse_repr_digest(std::string_view field);
+
+/// Whether a `Want-Repr-Digest` accepts SHA-256.
+bool wants_sha256(std::string_view field);
+
+/// The `Repr-Digest` of a raw SHA-256.
+std::string digest_field(std::string_view sha256);
+
+}  // namespace berth::http
