@@ -46,6 +46,8 @@ struct options {
   std::string public_url;
   /// Addresses or CIDR networks whose `Forwarded` and `X-Forwarded-*` headers count.
   std::vector<std::string> trusted_proxies;
+  /// Sends 104 answers even to requests that came through a proxy.
+  bool proxy_passes_104 = false;
   /// Origins such as `https://app.example.com` or `https://*.example.com`. Empty or `*` allows all.
   std::vector<std::string> allowed_origins;
 

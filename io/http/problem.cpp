@@ -105,9 +105,13 @@ unsigned status_of(errc code) {
 }
 
 response problem(const error& cause) {
-  response answer =
-      problem_document(std::string(problem_prefix).append(name_of(cause.code)), kind_of(cause.code),
-                       cause, cause.offset ? ",\"offset\":" + std::to_string(*cause.offset) : "");
+  return problem(cause, status_of(cause.code));
+}
+
+response problem(const error& cause, unsigned status) {
+  response answer = problem_document(
+      std::string(problem_prefix).append(name_of(cause.code)), {status, kind_of(cause.code).title},
+      cause, cause.offset ? ",\"offset\":" + std::to_string(*cause.offset) : "");
   if (answer.status == 401) answer.headers.emplace_back("WWW-Authenticate", "Bearer");
   if (answer.status == 423 || answer.status == 429 || answer.status == 503)
     answer.headers.emplace_back("Retry-After", "1");
@@ -119,6 +123,23 @@ response problem(fault what, std::string_view message) {
   const auto& [name, kind] = fault_kinds.at(static_cast<std::size_t>(what));
   return problem_document(std::string(problem_prefix).append(name), kind,
                           {.code = errc::invalid_request, .message = std::string(message)});
+}
+
+void refuse(fault what, std::string message) {
+  throw refusal(what, std::move(message));
+}
+
+response current_problem() {
+  try {
+    throw;
+  } catch (const failure& thrown) {
+    return problem(thrown.cause());
+  } catch (const refusal& thrown) {
+    return problem(thrown.kind(), thrown.what());
+  } catch (const std::exception& thrown) {
+    return problem(
+        {.code = errc::internal, .message = "The request failed.", .detail = thrown.what()});
+  }
 }
 
 response draft_problem(const error& cause, std::uint64_t provided_offset) {

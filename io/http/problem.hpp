@@ -1,5 +1,7 @@
 #pragma once
 
+#include <exception>
+#include <string>
 #include <string_view>
 
 #include "io/http/route.hpp"
@@ -16,6 +18,9 @@ unsigned status_of(errc code);
 /// changed by the error's `reply`. Only the log gets the error's `detail`.
 response problem(const error& cause);
 
+/// The same with another status, where a protocol or its clients need one.
+response problem(const error& cause, unsigned status);
+
 /// Faults of a request that exist only in HTTP.
 enum class fault : std::uint8_t {
   method_not_allowed,
@@ -30,6 +35,23 @@ enum class fault : std::uint8_t {
 };
 
 response problem(fault what, std::string_view message);
+
+/// Carries a `fault` up one stack, as `failure` carries an error.
+class refusal : public std::exception {
+ public:
+  refusal(fault kind, std::string message) : kind_(kind), message_(std::move(message)) {}
+  fault kind() const { return kind_; }
+  const char* what() const noexcept override { return message_.c_str(); }
+
+ private:
+  fault kind_;
+  std::string message_;
+};
+
+[[noreturn]] void refuse(fault what, std::string message);
+
+/// The answer for the exception that is being handled.
+response current_problem();
 
 /// The same as `problem`, but with the IETF draft's own types where it has one.
 response draft_problem(const error& cause, std::uint64_t provided_offset);

@@ -36,6 +36,9 @@ class server {
   /// The public URL, or else the listening address, without a closing slash.
   std::string url() const;
   std::size_t open_connections() const;
+  /// Of all bodies so far, those of running requests included.
+  std::uint64_t bytes_received() const;
+  std::uint64_t bytes_sent() const;
 
   /// New connections get what the files hold now. On `failure`, the old certificate stays.
   void reload_certificates();

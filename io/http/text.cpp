@@ -12,10 +12,6 @@ char lower_letter(char c) {
   return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
 }
 
-bool is_alphanumeric(char c) {
-  return (lower_letter(c) >= 'a' && lower_letter(c) <= 'z') || (c >= '0' && c <= '9');
-}
-
 /// Removes a token or a quoted string, and the semicolon after it.
 std::string take_parameter_value(std::string_view& list) {
   if (!list.starts_with('"')) return std::string(take_until(list, ';'));
@@ -53,6 +49,10 @@ std::string lower_case(std::string_view text) {
   std::string lowered(text);
   for (char& c : lowered) c = lower_letter(c);
   return lowered;
+}
+
+bool is_alphanumeric(char c) {
+  return (lower_letter(c) >= 'a' && lower_letter(c) <= 'z') || (c >= '0' && c <= '9');
 }
 
 bool is_token(std::string_view text) {

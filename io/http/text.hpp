@@ -18,6 +18,7 @@ std::string_view take_until(std::string_view& text, char separator);
 bool equals_ignoring_case(std::string_view left, std::string_view right);
 std::string lower_case(std::string_view text);
 
+bool is_alphanumeric(char c);
 /// RFC 9110, 5.6.2.
 bool is_token(std::string_view text);
 

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "messages/bytes.hpp"
+
+namespace berth::http {
+
+/// The one budget for body bytes. Calls may come from any thread, and what it gives out may outlive
+/// its other owners.
+class buffer_pool : public std::enable_shared_from_this<buffer_pool> {
+ public:
+  static constexpr std::size_t block_bytes = std::size_t{256} << 10;
+  /// `block_bytes` of memory, which go back with the last copy.
+  using block = std::shared_ptr<char>;
+
+  explicit buffer_pool(std::size_t budget_bytes);
+
+  /// Null if the budget is spent, or others are waiting.
+  block try_take();
+  /// Calls `then` with a block as soon as it is this caller's turn, on any thread.
+  void take_later(std::function<void(block)> then);
+  /// The start of a block, as content. Little content is copied, so that the block is free at once.
+  bytes keep(block filled, std::size_t size);
+
+  std::size_t used_bytes() const;
+
+ private:
+  using memory = std::unique_ptr<char[]>;
+  struct small_copy;
+
+  bool has_room() const { return used_bytes_ + block_bytes <= budget_bytes_; }
+  block take(std::unique_lock<std::mutex>& lock);
+  void give_back(std::size_t size, memory spare);
+
+  std::size_t budget_bytes_;
+  mutable std::mutex mutex_;
+  std::size_t used_bytes_ = 0;
+  std::vector<memory> spares_;
+  std::deque<std::function<void(block)>> waiting_;
+};
+
+}  // namespace berth::http

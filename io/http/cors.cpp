@@ -1,0 +1,77 @@
+#include "io/http/cors.hpp"
+
+#include <algorithm>
+
+#include "io/http/text.hpp"
+#include "messages/error.hpp"
+
+namespace berth::http {
+namespace {
+
+/// The `*` of a pattern stands for one or more labels of a host name.
+bool origin_matches(std::string_view pattern, std::string_view origin) {
+  const std::size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == origin;
+  if (origin.size() < pattern.size() || !origin.starts_with(pattern.substr(0, star)) ||
+      !origin.ends_with(pattern.substr(star + 1)))
+    return false;
+  return std::ranges::all_of(origin.substr(star, origin.size() - pattern.size() + 1),
+                             [](char c) { return is_alphanumeric(c) || c == '-' || c == '.'; });
+}
+
+/// As browsers send it: in lower case, with no closing slash and no default port.
+std::string origin_pattern(const std::string& given) {
+  std::string pattern = lower_case(given);
+  if (pattern.ends_with('/')) pattern.pop_back();
+  if (pattern.ends_with(pattern.starts_with("https:") ? ":443" : ":80"))
+    pattern.resize(pattern.rfind(':'));
+  const std::size_t separator = pattern.find("://");
+  std::string_view host;
+  if (separator != std::string::npos) host = std::string_view(pattern).substr(separator + 3);
+  if (host.starts_with("*.")) host.remove_prefix(2);
+  if (host.empty() || host.find_first_of("/* ") != std::string_view::npos)
+    fail(errc::invalid_request, "The allowed origin \"" + given +
+                                    "\" is not like https://example.com or https://*.example.com.");
+  return pattern;
+}
+
+}  // namespace
+
+origin_policy::origin_policy(const std::vector<std::string>& allowed)
+    : allows_all_(allowed.empty() || std::ranges::count(allowed, "*") > 0) {
+  for (const std::string& each : allowed)
+    if (each != "*") patterns_.push_back(origin_pattern(each));
+}
+
+bool origin_policy::allows(std::string_view origin) const {
+  return allows_all_ || std::ranges::any_of(patterns_, [&](const std::string& pattern) {
+           return origin_matches(pattern, origin);
+         });
+}
+
+void origin_policy::append_headers(std::string& text, std::string_view origin) const {
+  text.append("Access-Control-Allow-Origin: ").append(origin).append("\r\n");
+  if (!allows_all_) text += "Access-Control-Allow-Credentials: true\r\n";
+  text +=
+      "Access-Control-Expose-Headers: Location, Upload-Offset, Upload-Length, Upload-Metadata, "
+      "Upload-Defer-Length, Upload-Concat, Upload-Expires, Upload-Complete, Upload-Incomplete, "
+      "Upload-Limit, Upload-Draft-Interop-Version, Tus-Resumable, Tus-Version, Tus-Extension, "
+      "Tus-Max-Size, Tus-Checksum-Algorithm, Repr-Digest, ETag, Accept-Ranges, Content-Range, "
+      "Content-Disposition, Retry-After, X-Request-ID, *\r\n";
+}
+
+bool is_preflight(const request_head& head) {
+  return head.method == "OPTIONS" && head.fields.find("Access-Control-Request-Method");
+}
+
+response preflight_answer(const request_head& head) {
+  response answer{.status = 204};
+  answer.headers = {
+      {"Access-Control-Allow-Methods", "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS"},
+      {"Access-Control-Max-Age", "86400"}};
+  if (const auto asked = head.fields.find("Access-Control-Request-Headers"))
+    answer.headers.emplace_back("Access-Control-Allow-Headers", *asked);
+  return answer;
+}
+
+}  // namespace berth::http

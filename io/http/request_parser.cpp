@@ -1,0 +1,126 @@
+#include "io/http/request_parser.hpp"
+
+#include <boost/beast/http/basic_parser.hpp>
+#include <cstring>
+
+#include "io/http/problem.hpp"
+#include "io/http/text.hpp"
+
+namespace berth::http {
+
+std::optional<std::string_view> field_set::find(std::string_view name) const {
+  for (const auto& [key, value] : list)
+    if (key.size() == name.size() && equals_ignoring_case(key, name)) return value;
+  return std::nullopt;
+}
+
+class request_parser::state final : public boost::beast::http::basic_parser<true> {
+ public:
+  using code = boost::beast::error_code;
+  using text = boost::beast::string_view;
+
+  request_head head;
+  field_set trailers;
+  /// Where the next decoded content goes.
+  char* output = nullptr;
+
+ private:
+  void on_request_impl(boost::beast::http::verb, text method, text target, int version,
+                       code&) override {
+    head.method.assign(method.data(), method.size());
+    head.target.assign(target.data(), target.size());
+    head.is_http_1_1 = version == 11;
+    head.fields.list.reserve(8);
+  }
+
+  void on_field_impl(boost::beast::http::field, text name, text value, code&) override {
+    header_list& list = (output != nullptr ? trailers : head.fields).list;
+    const std::string_view key(name.data(), name.size());
+    for (auto& [earlier, joined] : list) {
+      if (!equals_ignoring_case(earlier, key)) continue;
+      joined.append(", ").append(value.data(), value.size());
+      return;
+    }
+    if (list.size() == max_fields)
+      refuse(fault::header_too_large,
+             "A request may have " + std::to_string(max_fields) + " fields.");
+    list.emplace_back(key, std::string_view(value.data(), value.size()));
+  }
+
+  std::size_t on_chunk_body_impl(std::uint64_t, text body, code&) override {
+    std::memmove(output, body.data(), body.size());
+    output += body.size();
+    return body.size();
+  }
+
+  void on_response_impl(int, text, int, code&) override {}
+  void on_header_impl(code&) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>&, code&) override {}
+  std::size_t on_body_impl(text, code&) override { return 0; }
+  void on_chunk_header_impl(std::uint64_t, text, code&) override {}
+  void on_finish_impl(code&) override {}
+};
+
+namespace {
+
+[[noreturn]] void fail_head(const boost::beast::error_code& code) {
+  using beast_error = boost::beast::http::error;
+  if (code == beast_error::bad_content_length || code == beast_error::bad_transfer_encoding)
+    fail(errc::invalid_request,
+         "The body's length is not clear: send one Content-Length, or Transfer-Encoding: chunked.");
+  fail(errc::invalid_request, "The request is not well-formed HTTP/1.1: " + code.message() + ".");
+}
+
+/// Beast takes a request with an unknown coding to have no body, and a proxy may think otherwise.
+void check_framing(const request_head& head) {
+  const std::optional<std::string_view> coding = head.fields.find("Transfer-Encoding");
+  if (coding && !(head.is_http_1_1 && equals_ignoring_case(*coding, "chunked")))
+    refuse(fault::not_implemented, "The only transfer coding is chunked, in HTTP/1.1.");
+  if (head.body_size.value_or(0) > INT64_MAX) fail(errc::too_large, "Content-Length is too large.");
+}
+
+}  // namespace
+
+request_parser::request_parser() = default;
+request_parser::~request_parser() = default;
+
+request_head request_parser::parse_head(std::string_view text) {
+  state_ = std::make_unique<state>();
+  state_->header_limit(UINT32_MAX);
+  state_->body_limit(UINT64_MAX);
+  state::code code;
+  state_->put(boost::asio::buffer(text), code);
+  if (code) fail_head(code);
+  request_head head = std::move(state_->head);
+  head.keep_alive = state_->keep_alive();
+  head.body_size = state_->content_length().value_or(0);
+  if (state_->chunked())
+    head.body_size.reset();
+  else
+    state_.reset();
+  check_framing(head);
+  return head;
+}
+
+request_parser::decoded request_parser::decode_chunks(std::span<char> buffer) {
+  std::string_view rest(buffer.data(), buffer.size());
+  state_->output = buffer.data();
+  state::code code;
+  while (!rest.empty() && !state_->is_done() && !code)
+    rest.remove_prefix(state_->put(boost::asio::buffer(rest), code));
+  if (code && code != boost::beast::http::error::need_more)
+    fail(errc::invalid_request, "The chunked body is not well formed: " + code.message() + ".");
+  if (code && rest.size() > max_framing_bytes)
+    fail(errc::invalid_request, "A chunk header or the trailers are longer than " +
+                                    std::to_string(max_framing_bytes) + " bytes.");
+  return {.size = static_cast<std::size_t>(state_->output - buffer.data()),
+          .unused = rest,
+          .finished = state_->is_done()};
+}
+
+const field_set& request_parser::trailers() const {
+  static const field_set none;
+  return state_ ? state_->trailers : none;
+}
+
+}  // namespace berth::http

@@ -1,0 +1,254 @@
+#include "io/http/server.hpp"
+
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <unordered_set>
+
+#include "io/http/dispatch.hpp"
+#include "io/http/text.hpp"
+#include "io/http/tls.hpp"
+
+namespace berth::http {
+namespace {
+
+using tcp = boost::asio::ip::tcp;
+
+/// Deadlines are looked at so often.
+constexpr duration sweep_interval{200};
+/// Connections past the limit that get a refusal. Any more are closed unanswered.
+constexpr std::size_t max_surplus_connections = 64;
+
+/// Each connection may also hold a file, and the stores need descriptors of their own.
+std::size_t connections_that_fit() {
+  constexpr rlim_t reserved = 256;
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  return (std::max(descriptors.rlim_cur, reserved + 32) - reserved) / 2;
+}
+
+options completed(options settings) {
+  std::string& path = settings.base_path;
+  if (!path.starts_with('/')) path.insert(0, "/");
+  if (!path.ends_with('/')) path += '/';
+  for (std::string_view rest = std::string_view(path).substr(1); !rest.empty();)
+    if (const auto name = take_until(rest, '/'); name.empty() || percent_encode(name) != name)
+      fail(errc::invalid_request, "The base path \"" + path + "\" is not like /files/.");
+  for (const route& mounted : settings.routes)
+    if (mounted.path != "/" && path != "/" && (mounted.path + "/").starts_with(path))
+      fail(errc::invalid_request,
+           "The base path \"" + path + "\" would hide " + mounted.path + ".");
+  if (settings.max_connections == 0) settings.max_connections = connections_that_fit();
+  return settings;
+}
+
+std::string authority_of(const std::string& host, std::uint16_t port) {
+  return (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" +
+         std::to_string(port);
+}
+
+/// The connections of one thread.
+class shard {
+ public:
+  shard(boost::asio::io_context& context, const site& home)
+      : context_(context), home_(home), timer_(context) {}
+
+  boost::asio::io_context& context() const { return context_; }
+
+  void add(std::shared_ptr<connection> link) {
+    connections_.insert(std::move(link));
+    if (!sweeping_) sweep_later();
+  }
+
+  void remove(const std::shared_ptr<connection>& link) {
+    link->close();
+    connections_.erase(link);
+    if (connections_.empty() && home_.draining) timer_.cancel();
+  }
+
+  /// Wakes those whose deadline has passed, or all while the server drains.
+  void sweep() {
+    const deadline now = home_.draining ? deadline::max() : deadline_in({});
+    std::vector<std::shared_ptr<connection>> due;
+    for (const auto& link : connections_)
+      if (link->is_overdue(now)) due.push_back(link);
+    for (const auto& link : due) link->wake();
+  }
+
+  void close_all() {
+    for (const auto& link : std::exchange(connections_, {})) link->close();
+  }
+
+ private:
+  void sweep_later() {
+    sweeping_ = !connections_.empty();
+    if (!sweeping_) return;
+    timer_.expires_after(sweep_interval);
+    timer_.async_wait([this](boost::system::error_code) {
+      sweep();
+      sweep_later();
+    });
+  }
+
+  boost::asio::io_context& context_;
+  const site& home_;
+  boost::asio::steady_timer timer_;
+  std::unordered_set<std::shared_ptr<connection>> connections_;
+  bool sweeping_ = false;
+};
+
+}  // namespace
+
+/// Accepts on the first context, and deals connections out to all. It is destroyed only after the
+/// contexts have stopped, so handlers may refer to it.
+class listener {
+ public:
+  listener(const std::vector<boost::asio::io_context*>& contexts, const node& actors,
+           options settings)
+      : home(std::make_shared<site>(actors, completed(std::move(settings)))),
+        acceptor_(contexts.front()->get_executor()),
+        retry_timer_(*contexts.front()) {
+    const options& chosen = home->settings;
+    if (!chosen.tls_certificate.empty() || !chosen.tls_key.empty())
+      tls.emplace(chosen.tls_certificate, chosen.tls_key);
+    for (boost::asio::io_context* context : contexts)
+      shards_.push_back(std::make_unique<shard>(*context, *home));
+    listen(chosen.host, chosen.port);
+    accept();
+  }
+
+  ~listener() {
+    for (const auto& each : shards_) each->close_all();
+  }
+  listener(const listener&) = delete;
+  listener& operator=(const listener&) = delete;
+
+  void drain(std::function<void()> then) {
+    boost::asio::post(acceptor_.get_executor(), [this, then = std::move(then)] {
+      drained_.push_back(then);
+      home->draining = true;
+      acceptor_.close();
+      for (const auto& each : shards_)
+        boost::asio::post(each->context(), [&each] { each->sweep(); });
+      report_if_drained();
+    });
+  }
+
+  const std::shared_ptr<site> home;
+  std::optional<tls_identity> tls;
+  std::uint16_t port = 0;
+  std::atomic<std::size_t> open_connections = 0;
+
+ private:
+  void listen(const std::string& host, std::uint16_t wanted_port) {
+    try {
+      tcp::resolver resolver(acceptor_.get_executor());
+      const tcp::endpoint address =
+          *resolver.resolve(host, std::to_string(wanted_port), tcp::resolver::passive).begin();
+      acceptor_.open(address.protocol());
+      acceptor_.set_option(tcp::acceptor::reuse_address(true));
+      acceptor_.set_option(tcp::no_delay(true));  // Accepted sockets inherit it.
+      acceptor_.bind(address);
+      acceptor_.listen();
+      port = acceptor_.local_endpoint().port();
+    } catch (const boost::system::system_error& thrown) {
+      fail(errc::unavailable, "Cannot listen on " + authority_of(host, wanted_port) + ": " +
+                                  thrown.code().message() + ".");
+    }
+  }
+
+  void accept() {
+    if (!acceptor_.is_open()) return;
+    shard& next = *shards_[accepted_++ % shards_.size()];
+    acceptor_.async_accept(
+        next.context(), peer_,
+        [this, &next](boost::system::error_code code, connection::socket_type socket) {
+          if (!acceptor_.is_open()) return;
+          if (code) return accept_later(code);
+          admit(next, std::move(socket));
+          accept();
+        });
+  }
+
+  void accept_later(const boost::system::error_code& cause) {
+    spdlog::warn("Cannot accept a connection: {}", cause.message());
+    retry_timer_.expires_after(sweep_interval);
+    retry_timer_.async_wait([this](boost::system::error_code) { accept(); });
+  }
+
+  void admit(shard& owner, connection::socket_type socket) {
+    const std::size_t limit = home->settings.max_connections;
+    if (open_connections >= limit + max_surplus_connections) return;
+    const int descriptor = socket.native_handle();
+    auto wire = tls ? tls->make_transport(descriptor) : make_plain_transport(descriptor);
+    auto link = std::make_shared<connection>(home, std::move(socket), std::move(wire), peer_);
+    link->is_surplus = ++open_connections > limit;
+    boost::asio::post(owner.context(), [this, &owner, link = std::move(link)] {
+      owner.add(link);
+      boost::asio::co_spawn(owner.context(), serve_requests(*link),
+                            [this, &owner, link](const std::exception_ptr& thrown) {
+                              if (thrown) spdlog::error("A connection ended with an exception.");
+                              owner.remove(link);
+                              count_closed();
+                            });
+    });
+  }
+
+  void count_closed() {
+    if (--open_connections == 0 && home->draining)
+      boost::asio::post(acceptor_.get_executor(), [this] { report_if_drained(); });
+  }
+
+  void report_if_drained() {
+    if (open_connections > 0) return;
+    for (const auto& then : std::exchange(drained_, {})) then();
+  }
+
+  tcp::acceptor::rebind_executor<boost::asio::io_context::executor_type>::other acceptor_;
+  boost::asio::steady_timer retry_timer_;
+  tcp::endpoint peer_;
+  std::vector<std::unique_ptr<shard>> shards_;
+  std::size_t accepted_ = 0;
+  std::vector<std::function<void()>> drained_;
+};
+
+server::server(const std::vector<boost::asio::io_context*>& contexts, const node& actors,
+               options settings)
+    : listener_(std::make_shared<listener>(contexts, actors, std::move(settings))) {}
+
+server::~server() = default;
+
+std::uint16_t server::port() const {
+  return listener_->port;
+}
+
+std::string server::url() const {
+  const site& home = *listener_->home;
+  if (!home.proxies.public_url().empty()) return home.proxies.public_url();
+  return (listener_->tls ? "https://" : "http://") + authority_of(home.settings.host, port());
+}
+
+std::size_t server::open_connections() const {
+  return listener_->open_connections;
+}
+
+std::uint64_t server::bytes_received() const {
+  return listener_->home->bytes_received;
+}
+
+std::uint64_t server::bytes_sent() const {
+  return listener_->home->bytes_sent;
+}
+
+void server::reload_certificates() {
+  if (auto& tls = listener_->tls) tls->reload();
+}
+
+void server::drain(std::function<void()> then) {
+  listener_->drain(std::move(then));
+}
+
+}  // namespace berth::http

@@ -1,0 +1,68 @@
+#include "io/http/uploads/admission.hpp"
+
+#include "actors/call.hpp"
+#include "actors/node.hpp"
+#include "io/http/problem.hpp"
+
+namespace berth::http {
+namespace {
+
+template <class Request>
+awaitable<answer_to<admission_actor, Request>> ask_admission(exchange& current, Request message) {
+  return outcome_of<answer_to<admission_actor, Request>>(
+      current.link(),
+      [&actors = current.home().actors, message = std::move(message)](auto then) mutable {
+        call(actors.admission(), std::move(message), std::move(then));
+      });
+}
+
+/// Whether an upload is worth another request after a write failed so.
+bool leaves_upload_open(errc code) {
+  const unsigned status = status_of(code);
+  return (status == 400 || status == 409 || status == 413 || code == errc::checksum_mismatch) &&
+         code != errc::content_conflict && code != errc::stale_token;
+}
+
+}  // namespace
+
+awaitable<result<opened>> ask_create(exchange& current, create_upload message) {
+  result<opened> made = co_await ask_admission(current, std::move(message));
+  if (made) current.upload = made->row->id;
+  co_return made;
+}
+
+awaitable<result<opened>> ask_acquire(exchange& current, acquire_writer message) {
+  return ask_admission(current, std::move(message));
+}
+
+awaitable<result<snapshot>> ask_probe(exchange& current) {
+  return ask_admission(current, probe_upload{current.who(), current.upload});
+}
+
+awaitable<result<>> ask_cancel(exchange& current) {
+  return ask_admission(current, cancel_upload{current.who(), current.upload});
+}
+
+awaitable<result<download>> ask_download(exchange& current) {
+  open_download message{current.who(), current.upload};
+  for (auto& [name, value] : current.parameters())
+    if (name == "token") message.from.credential = std::move(value);
+  return ask_admission(current, std::move(message));
+}
+
+awaitable<snapshot> resumable_row(exchange& current, errc failed_with) {
+  if (!leaves_upload_open(failed_with)) co_return nullptr;
+  const result<snapshot> found =
+      co_await ask_admission(current, inspect_upload{current.who(), current.upload});
+  if (!found || found.value()->state != upload_state::uploading || is_finishing(*found.value()))
+    co_return nullptr;
+  co_return found.value();
+}
+
+awaitable<void> cancel_unreachable(exchange& current, errc failed_with) {
+  if (current.header("Idempotency-Key")) co_return;
+  if (failed_with == errc::no_space || co_await resumable_row(current, failed_with))
+    std::ignore = co_await ask_cancel(current);
+}
+
+}  // namespace berth::http

@@ -1,0 +1,28 @@
+#pragma once
+
+// The requests that handlers make of the admission actor, as awaitables.
+
+#include "io/http/exchange.hpp"
+#include "messages/interfaces.hpp"
+
+namespace berth::http {
+
+/// Sets the exchange's upload, if one is made.
+awaitable<result<opened>> ask_create(exchange& current, create_upload message);
+awaitable<result<opened>> ask_acquire(exchange& current, acquire_writer message);
+
+// These are about the exchange's upload.
+
+awaitable<result<snapshot>> ask_probe(exchange& current);
+awaitable<result<>> ask_cancel(exchange& current);
+/// Also takes the credential from the `token` parameter of a signed link.
+awaitable<result<download>> ask_download(exchange& current);
+
+/// The row after a failed write, if the upload can still take bytes. Else null.
+awaitable<snapshot> resumable_row(exchange& current, errc failed_with);
+
+/// After a failed creation whose URL the client was never told: cancels the upload, which nobody
+/// could resume, so that its quota is free at once.
+awaitable<void> cancel_unreachable(exchange& current, errc failed_with);
+
+}  // namespace berth::http

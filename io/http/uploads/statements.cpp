@@ -1,0 +1,141 @@
+#include "io/http/uploads/statements.hpp"
+
+#include <algorithm>
+
+#include "io/http/fields/digests.hpp"
+#include "io/http/fields/disposition.hpp"
+#include "io/http/problem.hpp"
+#include "io/http/text.hpp"
+
+namespace berth::http {
+namespace {
+
+std::string stated_digest(const field_set& fields) {
+  const std::optional<std::string_view> field = fields.find("Repr-Digest");
+  return field ? parse_repr_digest(*field).value() : std::string();
+}
+
+std::vector<checksum> stated_checksums(const field_set& fields) {
+  std::vector<checksum> checksums;
+  if (const auto field = fields.find("Content-Digest"))
+    checksums = parse_content_digest(*field).value();
+  if (const auto field = fields.find("Upload-Checksum"))
+    checksums.push_back(parse_upload_checksum(*field).value());
+  return checksums;
+}
+
+bool announces_checksum(const exchange& current) {
+  for (std::string_view names = current.header("Trailer").value_or(""); !names.empty();) {
+    const std::string name = lower_case(take_until(names, ','));
+    if (name == "upload-checksum" || name == "content-digest") return true;
+  }
+  return false;
+}
+
+/// The draft of the header makes it a quoted string, and many clients send it bare.
+std::string stated_idempotency_key(const exchange& current) {
+  std::string_view key = current.header("Idempotency-Key").value_or("");
+  if (key.size() >= 2 && key.starts_with('"') && key.ends_with('"'))
+    key = key.substr(1, key.size() - 2);
+  return std::string(key);
+}
+
+}  // namespace
+
+std::string name_in_path(const exchange& current) {
+  const std::string_view path = current.path();
+  return percent_decode(
+      path.substr(std::min(path.size(), current.home().settings.base_path.size())));
+}
+
+std::string media_type_of(const exchange& current) {
+  return parse_media_type(current.header("Content-Type").value_or("")).value_or("");
+}
+
+void expect_media_type(const exchange& current, std::string_view type) {
+  if (current.header("Content-Type") != type && media_type_of(current) != type)
+    refuse(fault::unsupported_media_type, "Content-Type must be " + std::string(type) + ".");
+}
+
+create_upload stated_creation(const exchange& current) {
+  // Without a usable host the answer could not name the upload, so none is made.
+  std::ignore = current.base_url();
+  return {
+      .from = current.who(),
+      .metadata = upload_metadata::parse(current.header("Upload-Metadata").value_or("")).value(),
+      .client_digest = stated_digest(current.head().fields),
+      .idempotency_key = stated_idempotency_key(current)};
+}
+
+void add_name_and_type(const exchange& current, upload_metadata& metadata) {
+  const std::string name = parse_file_name(current.header("Content-Disposition").value_or(""))
+                               .value_or(name_in_path(current));
+  if (!name.empty() && !metadata.get("filename")) metadata.set("filename", name);
+  const std::string type = media_type_of(current);
+  if (!type.empty() && type != "application/partial-upload" &&
+      type != "application/offset+octet-stream" && !metadata.get("filetype"))
+    metadata.set("filetype", type);
+}
+
+acquire_writer stated_append(const exchange& current, std::uint64_t offset) {
+  return {.from = current.who(),
+          .id = current.upload,
+          .offset = offset,
+          .client_digest = stated_digest(current.head().fields),
+          .intent = stated_intent(current)};
+}
+
+write_intent stated_intent(const exchange& current) {
+  write_intent intent{.size = current.head().body_size};
+  if (announces_checksum(current)) {
+    if (intent.size) fail(errc::invalid_request, "A trailer needs Transfer-Encoding: chunked.");
+    // The algorithm is named only after the bytes.
+    intent.checksums = {checksum_algorithm::md5, checksum_algorithm::sha1,
+                        checksum_algorithm::sha256, checksum_algorithm::sha512};
+  }
+  for (const checksum& each : stated_checksums(current.head().fields))
+    if (std::ranges::count(intent.checksums, each.algorithm) == 0)
+      intent.checksums.push_back(each.algorithm);
+  return intent;
+}
+
+release_writer stated_release(const exchange& current, fencing_token token, ending how) {
+  std::vector<checksum> checksums = stated_checksums(current.trailers());
+  if (checksums.empty() == announces_checksum(current))
+    fail(errc::invalid_request, checksums.empty()
+                                    ? "The checksum that the Trailer header announced is missing."
+                                    : "A checksum trailer must be announced in a Trailer header.");
+  std::ranges::move(stated_checksums(current.head().fields), std::back_inserter(checksums));
+  return {.token = token,
+          .how = how,
+          .checksums = std::move(checksums),
+          .client_digest = stated_digest(current.trailers())};
+}
+
+bool is_verdict(const error& cause) {
+  return cause.code == errc::rejected || cause.code == errc::digest_mismatch;
+}
+
+std::string upload_url(const exchange& current) {
+  return current.base_url().append(current.home().settings.base_path).append(current.upload.text());
+}
+
+void add_digest(exchange& current, const upload& row) {
+  header_list& headers = current.answer.headers;
+  if (is_complete(row)) {
+    headers.emplace_back("Repr-Digest", digest_field(row.digest));
+  } else if (const auto wanted = current.header("Want-Repr-Digest");
+             wanted && wants_sha256(*wanted) && !is_finishing(row)) {
+    headers.emplace_back("Repr-Digest", digest_field(running_digest(row.digest_state).value()));
+  }
+}
+
+void answer_with_url(exchange& current) {
+  const std::string url = upload_url(current);
+  current.answer.status = 201;
+  current.answer.content_type = "text/plain";
+  current.answer.body = url + "\n";
+  current.answer.headers.emplace_back("Location", url);
+}
+
+}  // namespace berth::http
