@@ -121,7 +121,9 @@ class admission final : public crew_member {
     const auto draft = std::make_shared<upload>(draft_upload(m, who, env()));
     limit_rate(who);
     if (!draft->parts.empty()) add_parts(*draft, co_await find_parts(draft->parts), who, limits());
-    const std::shared_ptr<const hook_reply> reply = co_await consult_hook(m.from, draft);
+    // An upload that keeps its id was admitted by the application in another server.
+    std::shared_ptr<const hook_reply> reply;
+    if (!m.id) reply = co_await consult_hook(m.from, draft);
     const snapshot row = co_await reserve(draft, who, m.write.has_value());
     opened answer =
         co_await (row->id == draft->id ? begin(who, row, m.write) : repeat(who, draft, row, m));

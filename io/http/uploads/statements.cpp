@@ -40,6 +40,15 @@ std::string stated_idempotency_key(const exchange& current) {
   return std::string(key);
 }
 
+std::optional<upload_id> stated_id(const exchange& current) {
+  const std::optional<std::string_view> field = current.header("Berth-Upload-Id");
+  std::optional<upload_id> id = upload_id::parse(field.value_or(""));
+  if (field && !id)
+    fail(errc::invalid_request,
+         "Berth-Upload-Id must be 1 to 128 letters, digits or -_.~+, with no dot first.");
+  return id;
+}
+
 }  // namespace
 
 std::string name_in_path(const exchange& current) {
@@ -64,7 +73,9 @@ create_upload stated_creation(const exchange& current) {
       .from = current.who(),
       .metadata = upload_metadata::parse(current.header("Upload-Metadata").value_or("")).value(),
       .client_digest = stated_digest(current.head().fields),
-      .idempotency_key = stated_idempotency_key(current)};
+      .idempotency_key = stated_idempotency_key(current),
+      .id = stated_id(current),
+      .tenant = std::string(current.header("Berth-Tenant").value_or(""))};
 }
 
 void add_name_and_type(const exchange& current, upload_metadata& metadata) {

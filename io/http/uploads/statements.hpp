@@ -16,7 +16,8 @@ std::string media_type_of(const exchange& current);
 /// Throws `unsupported_media_type` unless the request has this type.
 void expect_media_type(const exchange& current, std::string_view type);
 
-/// The caller, the metadata, the whole upload's digest and the idempotency key.
+/// The caller, the metadata, the whole upload's digest, the idempotency key, and an importer's
+/// choice of id and tenant.
 create_upload stated_creation(const exchange& current);
 
 /// Adds `filename` and `filetype` from the request's own name and type, unless they are there.
