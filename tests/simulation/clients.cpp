@@ -35,16 +35,25 @@ bool clients::are_done() const {
   return !is_request_hanging() && std::ranges::all_of(scripts_, &script::await_ready);
 }
 
+std::string clients::invent_content(std::size_t size, char first_letter) {
+  std::string content;
+  while (content.size() < size)
+    content.append(std::min(world_.chosen.unit_bytes, size - content.size()),
+                   static_cast<char>(first_letter + world_.random.below(26)));
+  return content;
+}
+
 client_job clients::invent_job(const std::string& tenant, upload_kind kind) {
   seeded_random& random = world_.random;
   client_job job{.tenant = tenant,
                  .kind = kind,
-                 .content = random.letters(random.one_in(12) ? 0 : random.between(1, 48)),
+                 .content = invent_content(
+                     random.one_in(12) ? 0 : random.between(1, 48) * world_.chosen.unit_bytes, 'a'),
                  .speaks_actors = random.one_in(3),
                  .defers_length = random.one_in(5)};
   if (random.one_in(3)) job.digest = sha256(job.content);
   if (world_.strikes(fault::bad_client, 4)) job.digest = sha256("something else");
-  if (random.one_in(3)) job.idempotency_key = random.letters(8);
+  if (random.one_in(3)) job.idempotency_key = "key " + std::to_string(++requests_);
   return job;
 }
 
@@ -168,9 +177,10 @@ script clients::send(client_job& job, lease held) {
                                               held.intent.size.value_or(std::string::npos));
   release_writer release{.token = row.token};
   while (record.sent.size() < body.size() && release.how == ending::whole) {
-    const std::string chunk = body.substr(record.sent.size(), random.between(1, 24));
+    const std::string chunk =
+        body.substr(record.sent.size(), random.between(1, 24 * world_.chosen.unit_bytes));
     record.sent += chunk;
-    world_.log.trace("client: append '{}' to {} token {}", chunk, row.id.text(),
+    world_.log.trace("client: append '{:.24}' to {} token {}", chunk, row.id.text(),
                      berth::number_of(row.token));
     const auto appended = ask(*held.node, writer, append_bytes{row.token, bytes::of(chunk)});
     if (job.speaks_actors && !co_await appended) break;

@@ -54,6 +54,7 @@ class clients {
   script find_offset(client_job& job);
   script resume(client_job& job);
   script send(client_job& job, lease held);
+  std::string invent_content(std::size_t size, char first_letter);
   client_job invent_job(const std::string& tenant, upload_kind kind);
   write_intent invent_intent(const client_job& job, std::uint64_t offset);
   void learn(client_job& job, const result<snapshot>& answer);

@@ -30,7 +30,7 @@ script clients::fetch(std::string tenant, upload_id id) {
     return all;
   });
   world_.is_client_reading = false;
-  world_.log.trace("client: download gives {}",
+  world_.log.trace("client: download gives {:.60}",
                    content ? content.value() : name_of(content.error().code));
   world_.reference.downloaded(start, content);
 }
@@ -50,10 +50,9 @@ script clients::cancel(std::string tenant, upload_id id) {
 script clients::compete(std::string tenant, upload_id id) {
   const snapshot row = world_.reference.at(id).row;
   client_job job{.tenant = tenant,
-                 .content = world_.random.letters(row->length.value_or(row->offset + 4)),
+                 .content = invent_content(row->length.value_or(row->offset + 4), 'A'),
                  .speaks_actors = world_.random.one_in(2),
                  .id = id};
-  for (char& letter : job.content) letter = static_cast<char>(letter - 'a' + 'A');
   if (!job.speaks_actors) co_await find_offset(job);
   if (job.offset || job.speaks_actors) co_await resume(job);
 }
@@ -83,7 +82,7 @@ script clients::snoop(std::string tenant, upload_id id) {
     }
     default: {
       create_upload request{.from = {world_.random.one_in(2) ? "" : tenant + ":read"},
-                            .length = 200};
+                            .length = 200 * world_.chosen.unit_bytes};
       request.metadata.set("request", std::to_string(++requests_));
       const result<opened> answer = co_await ask(*node, request);
       world_.log.expect(!answer && !answer.is(errc::quota_exceeded) && !answer.is(errc::no_space),

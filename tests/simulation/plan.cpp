@@ -12,6 +12,7 @@ plan::plan(seeded_random& random) {
   mildness = std::uint64_t{1} << random.below(3);
   nodes = random.between(1, 3);
   jobs = random.between(1, 3);
+  if (random.one_in(40)) unit_bytes = 12'000;
   has_check = random.one_in(2);
   has_outbox = random.one_in(3);
   storm = seconds{random.between(6, 24)};
@@ -21,8 +22,8 @@ plan::plan(seeded_random& random) {
                   .unstarted = seconds{8},
                   .history = seconds{random.between(2, 20)},
                   .lease = seconds{4}};
-  limits.max_size = 256;
-  limits.checkpoint_bytes = random.between(4, 64);
+  limits.max_size = 256 * unit_bytes;
+  limits.checkpoint_bytes = random.between(4, 64) * unit_bytes;
   limits.checkpoint_interval = seconds{1};
   limits.verdict_wait = seconds{4};
   limits.tick = seconds{1};
@@ -31,7 +32,7 @@ plan::plan(seeded_random& random) {
   limits.check_concurrency = random.between(1, 2);
   limits.transfer_concurrency = random.between(1, 3);
 
-  if (random.one_in(3)) tenant_quota.bytes = random.between(20, 120);
+  if (random.one_in(3)) tenant_quota.bytes = random.between(20, 120) * unit_bytes;
   if (random.one_in(6)) tenant_quota.open_uploads = random.between(1, 3);
 }
 

@@ -48,6 +48,8 @@ struct plan {
   std::uint64_t mildness = 1;
   std::size_t nodes = 1;
   std::size_t jobs = 1;
+  /// Scales all sizes. A few runs are large enough for the paths that long requests take.
+  std::size_t unit_bytes = 1;
   bool has_check = false;
   bool has_outbox = false;
   policy limits;

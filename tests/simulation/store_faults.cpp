@@ -100,7 +100,8 @@ void faults::fill_disk() {
   if (now < disk_full_until_) return;
   disk.set_capacity(std::uint64_t{1} << 30);
   if (!world_.strikes(fault::full_disk, 4)) return;
-  const std::uint64_t left = world_.random.one_in(2) ? 0 : world_.random.below(40);
+  const std::uint64_t left =
+      world_.random.one_in(2) ? 0 : world_.random.below(40 * world_.chosen.unit_bytes);
   world_.log.trace("FAULT the disk has {} bytes left", left);
   disk.set_capacity(disk.used() + left);
   disk_full_until_ = now + world_.random.up_to(std::chrono::seconds{4});
@@ -130,7 +131,7 @@ void faults::damage(modelled_upload& known) {
   if (how == 0) content.resize(last.length - 1);
   if (how == 1) content.push_back('#');
   if (how == 2) content.front() = '#';
-  world_.log.trace("FAULT {} is changed to '{}'", path, content);
+  world_.log.trace("FAULT {} is changed to '{:.60}'", path, content);
   known.damaged = true;
   if (how != 2 && !last.sealed) known.misfit = last;
   disk.overwrite(path, content);

@@ -40,13 +40,6 @@ class seeded_random {
     return made;
   }
 
-  /// Lower-case letters, which are easy to read in a trace.
-  std::string letters(std::size_t size) {
-    std::string made(size, '\0');
-    for (char& each : made) each = static_cast<char>('a' + below(26));
-    return made;
-  }
-
  private:
   std::uint64_t state_;
 };
