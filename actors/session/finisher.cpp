@@ -138,18 +138,25 @@ void finisher::unpin_parts() {
     actor_.tell(actor_.actors().changes.get(), change{.id = id, .rule = unpin});
 }
 
+task<prepared> finisher::prepare() {
+  const result<prepared> content = co_await attempt(
+      actor_.run(actor_.actors().transfers,
+                 [row = lease_->committed(), pieces = pieces_](const environment& env) {
+                   // Content that a missing mount hides is not in conflict.
+                   expect_same_store(env);
+                   return env.content.prepare(*row, pieces);
+                 }));
+  // Nor is a part that was cleaned up after its pin had lapsed.
+  if (content.is(errc::content_conflict)) co_await load_parts(actor_, lease_->row().parts);
+  co_return content.value();
+}
+
 task<> finisher::make_source() {
   prepared content{.made = whole_.value_or(source{})};
   if (!whole_) {
     co_await lease_->commit();
     if (pieces_.empty()) pieces_.push_back(lease_->committed());
-    content =
-        co_await actor_.run(actor_.actors().transfers,
-                            [row = lease_->committed(), pieces = pieces_](const environment& env) {
-                              // Content that a missing mount hides is not in conflict.
-                              expect_same_store(env);
-                              return env.content.prepare(*row, pieces);
-                            });
+    content = co_await prepare();
     if (!content.digest.empty()) actor_.note(probe::assembled, lease_->row().id);
     unpin_parts();
   }

@@ -22,6 +22,7 @@ class finisher {
   task<> record(error cause);
   task<bool> gather_parts();
   task<> pin_parts();
+  task<prepared> prepare();
   task<> make_source();
   task<> verify();
   task<> publish();

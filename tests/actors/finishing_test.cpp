@@ -1,3 +1,5 @@
+#include <array>
+
 #include "actor_fixture.hpp"
 
 namespace berth::testing {
@@ -138,6 +140,21 @@ TEST_CASE_METHOD(actor_fixture, "A part cannot be cancelled while a concatenatio
           ->row->id;
   CHECK(cancel(part));
   CHECK(fetch(id).value() == "hellohello");
+}
+
+TEST_CASE_METHOD(actor_fixture,
+                 "A part that goes after its pin has lapsed is a rejection, not damage") {
+  const upload_id part = create(5, upload_kind::part);
+  CHECK(patch(part, "hello"));
+  on_next(disk_call::create, disk_fate::succeeds, [&] {
+    const auto cancel_later = [&](upload& held, timestamp now) {
+      rules::terminate(held, now + limits.times.lease, limits.times);
+    };
+    CHECK(metadata->apply(std::array{change{.id = part, .rule = cancel_later}}, {}).front());
+    disk.erase(last_segment(part));
+  });
+  const create_upload joining{.from = acme, .kind = upload_kind::concatenation, .parts = {part}};
+  CHECK(outcome_of(ask(joining)) == "rejected");
 }
 
 TEST_CASE_METHOD(actor_fixture, "A concatenation cannot get round the quota") {
