@@ -163,6 +163,8 @@ void model::check_transition(modelled_upload& known, const upload& before, const
   if (after.state == before.state) return;
   expect(may_follow(before.state, after.state), "C6: the lifecycle does not allow this step");
   if (has_ended(after)) expect(after.token > before.token, "C9: a claim kept the writer's token");
+  if (after.kind == upload_kind::part && !after.digest.empty())
+    known.visited.insert(upload_state::held);
   if (after.state == upload_state::deleted && known.visited.insert(upload_state::ready).second)
     known.events.push_back(event_kind::finished);
   check_verdict(known, before, after);
