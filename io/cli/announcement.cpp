@@ -26,7 +26,9 @@ std::string shell_word(const std::string& word) {
 
 /// Works from any directory.
 std::string upload_command(const settings& chosen) {
-  return shell_word(std::filesystem::read_symlink("/proc/self/exe")) + " upload --data-dir " +
+  std::error_code no_proc;
+  const auto program = std::filesystem::read_symlink("/proc/self/exe", no_proc);
+  return shell_word(no_proc ? "berth" : program) + " upload --data-dir " +
          shell_word(std::filesystem::absolute(chosen.data_dir).lexically_normal()) + " FILE";
 }
 

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "io/cli/http_client.hpp"
+#include "io/cli/transfer/local_file.hpp"
+#include "io/cli/transfer/patience.hpp"
+#include "messages/digest.hpp"
+
+namespace berth::cli {
+
+/// Adds an upload's content to a file, across broken connections, and hashes all that the file
+/// holds.
+class downloader {
+ public:
+  /// Gets the name that the server suggests, or none, before the first byte is written.
+  using name_taker = std::function<void(const std::string&)>;
+
+  downloader(http_client& client, progress_bar& progress, duration retry_for, local_file& output);
+
+  /// Takes what the file already holds as the beginning of the content.
+  void resume();
+
+  /// Throws `digest_mismatch` unless the whole has the SHA-256 that the server states.
+  void fetch(const std::string& url, const name_taker& take_name);
+
+ private:
+  void request(const std::string& url, const name_taker& take_name);
+  void begin_body(const http_response& response, const name_taker& take_name);
+  void store(std::string_view piece);
+
+  http_client& client_;
+  progress_bar& progress_;
+  patience patience_;
+  local_file& output_;
+  running_digest digest_;
+  std::string expected_digest_;
+  std::uint64_t stored_ = 0;
+  /// Of the response's next byte in the content.
+  std::uint64_t position_ = 0;
+};
+
+}  // namespace berth::cli

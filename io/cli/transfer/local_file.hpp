@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace berth::cli {
+
+/// An open file, pipe or terminal of the user's. Calls throw `failure`, naming the path.
+class local_file {
+ public:
+  /// `flags` are those of `open`. The path `-` is standard input, or output if they allow writing.
+  local_file(std::string path, int flags);
+  ~local_file();
+  local_file(const local_file&) = delete;
+  local_file& operator=(const local_file&) = delete;
+
+  const std::string& path() const { return path_; }
+  bool is_regular() const;
+  std::uint64_t size() const;
+  /// Differs between files, and after any change to one.
+  std::string identity() const;
+
+  /// The next bytes: `limit` of them, or fewer at the end.
+  std::string read(std::size_t limit);
+  /// Fills the buffer. A file that is too short for it has changed, which is an error.
+  void read_at(std::uint64_t offset, std::span<char> buffer) const;
+
+  void write(std::string_view content);
+  void truncate(std::uint64_t size);
+  void sync();
+  /// Whether this is now the only holder of the file's lock.
+  bool try_lock();
+
+ private:
+  [[noreturn]] void fail_to(std::string_view verb) const;
+
+  std::string path_;
+  int descriptor_;
+};
+
+[[noreturn]] void fail_as_changed(const local_file& file);
+
+}  // namespace berth::cli

@@ -1,0 +1,86 @@
+#include "io/cli/transfer/resume_journal.hpp"
+
+#include <fcntl.h>
+#include <openssl/rand.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <filesystem>
+
+#include "messages/digest.hpp"
+#include "messages/encoding.hpp"
+#include "messages/error.hpp"
+
+namespace berth::cli {
+namespace {
+
+constexpr std::size_t journal_secret_bytes = 32;
+constexpr std::chrono::days journal_lifetime{30};
+
+std::string new_journal_secret() {
+  std::string secret(journal_secret_bytes, '\0');
+  if (RAND_bytes(reinterpret_cast<unsigned char*>(secret.data()), journal_secret_bytes) != 1) {
+    fail(errc::internal, "the system gives no random bytes");
+  }
+  return secret;
+}
+
+std::filesystem::path journal_directory() {
+  const char* state = std::getenv("XDG_STATE_HOME");
+  if (state != nullptr && *state != 0) return std::filesystem::path(state) / "berth";
+  const char* home = std::getenv("HOME");
+  if (home == nullptr || *home == 0) fail(errc::not_found, "there is no home directory");
+  return std::filesystem::path(home) / ".local/state/berth";
+}
+
+void remove_old_journals(const std::filesystem::path& directory) {
+  const auto oldest = std::filesystem::file_time_type::clock::now() - journal_lifetime;
+  for (const auto& entry : std::filesystem::directory_iterator(directory)) {
+    std::error_code vanished;
+    const auto written = entry.last_write_time(vanished);
+    if (!vanished && entry.path().extension() == ".resume" && written < oldest) {
+      std::filesystem::remove(entry.path(), vanished);
+    }
+  }
+}
+
+}  // namespace
+
+resume_journal::resume_journal(const std::string& command) : secret_(new_journal_secret()) {
+  try {
+    take_up(command);
+  } catch (const std::exception&) {
+    file_.reset();
+  }
+}
+
+void resume_journal::take_up(const std::string& command) {
+  const auto directory = journal_directory();
+  std::filesystem::create_directories(directory);
+  std::filesystem::permissions(directory, std::filesystem::perms::owner_all);
+  remove_old_journals(directory);
+  file_.emplace(directory / (to_hex(sha256(command)) + ".resume"), O_RDWR | O_CREAT | O_APPEND);
+  if (!file_->try_lock()) return file_.reset();
+
+  if (auto kept = file_->read(journal_secret_bytes); kept.size() == journal_secret_bytes) {
+    secret_ = std::move(kept);
+  } else {
+    file_->truncate(0);
+    file_->write(secret_);
+  }
+}
+
+std::string resume_journal::key_for(const std::string& subject) const {
+  return to_hex(hmac_sha256(secret_, subject));
+}
+
+std::string resume_journal::single_use_key() {
+  return to_hex(new_journal_secret());
+}
+
+void resume_journal::discard() {
+  std::error_code ignored;
+  if (file_) std::filesystem::remove(file_->path(), ignored);
+}
+
+}  // namespace berth::cli

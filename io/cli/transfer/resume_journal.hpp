@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "io/cli/transfer/local_file.hpp"
+
+namespace berth::cli {
+
+/// Lets a command that was killed find its uploads again. It keeps one secret on disk, from which
+/// every file's `Idempotency-Key` is derived, so the server knows a repeated creation as such.
+class resume_journal {
+ public:
+  /// Takes up the journal of an earlier run of the same `command`, or begins one. Without a state
+  /// directory, or while such a run is alive, the secret is new and is kept in memory only.
+  explicit resume_journal(const std::string& command);
+
+  /// The same for the same `subject`, in this run and in those that resume it.
+  std::string key_for(const std::string& subject) const;
+
+  /// For a stream, which no later run can be known to repeat.
+  static std::string single_use_key();
+
+  /// The next run of the command starts afresh.
+  void discard();
+
+ private:
+  void take_up(const std::string& command);
+
+  std::string secret_;
+  std::optional<local_file> file_;
+};
+
+}  // namespace berth::cli

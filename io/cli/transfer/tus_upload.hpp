@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/cli/http_client.hpp"
+#include "io/cli/transfer/patience.hpp"
+#include "io/cli/transfer/uploader.hpp"
+
+namespace berth::cli {
+
+/// One tus upload. Each call repeats what fails for a passing reason, from the server's offset.
+class tus_upload {
+ public:
+  using header_lines = std::vector<std::string>;
+  /// Fills the buffer with the upload's bytes from an offset.
+  using reader = std::function<void(std::uint64_t offset, std::span<char> buffer)>;
+
+  tus_upload(http_client& client, const upload_plan& plan, progress_bar& progress,
+             std::string subject);
+
+  /// Creates the upload, or finds the one that `key` created and learns its offset. If that one has
+  /// ended, it begins another. Given `whole`, it sends all the content with the creation.
+  void open(const header_lines& headers, const std::string& key,
+            std::optional<std::string_view> whole = std::nullopt);
+  /// Creates a concatenation, and waits for its verdict.
+  void join(const header_lines& headers);
+
+  /// Sends until the server has acknowledged `end` bytes. `closing` headers go with the last ones,
+  /// or alone if those have been sent.
+  void send(std::uint64_t end, const reader& read, const header_lines& closing = {});
+
+  /// Asks the server to drop the upload, and does not insist.
+  void discard();
+
+  /// As the server gave it.
+  const std::string& location() const { return location_; }
+  std::uint64_t offset() const { return offset_; }
+  /// The server's raw SHA-256 of the whole upload, if it has said.
+  const std::string& digest() const { return digest_; }
+
+ private:
+  void with_retries(const std::function<void()>& step);
+  http_response post(header_lines headers, std::optional<std::string_view> whole);
+  void patch(std::uint64_t end, const reader& read, const header_lines& closing);
+  void probe();
+  void learn_from(const http_response& response);
+  void show_position(std::uint64_t position, bool sent);
+
+  http_client& client_;
+  std::uint64_t chunk_bytes_;
+  progress_bar& progress_;
+  patience patience_;
+  std::string location_;
+  /// Where requests go: the server that the user named, even if it calls itself otherwise.
+  std::string url_;
+  std::string digest_;
+  std::uint64_t offset_ = 0;
+  std::uint64_t shown_ = 0;
+};
+
+}  // namespace berth::cli

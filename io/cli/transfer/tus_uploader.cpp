@@ -1,0 +1,181 @@
+#include <algorithm>
+#include <deque>
+#include <future>
+
+#include "io/cli/exit_code.hpp"
+#include "io/cli/transfer/file_hasher.hpp"
+#include "io/cli/transfer/tus_upload.hpp"
+#include "io/cli/transfer/uploader.hpp"
+#include "io/http/fields/digests.hpp"
+#include "messages/digest.hpp"
+#include "messages/encoding.hpp"
+
+namespace berth::cli {
+namespace {
+
+/// A file up to this size goes in one request, with its creation.
+constexpr std::uint64_t one_request_bytes = std::uint64_t{4} << 20;
+/// A stream cannot be read again, so it is held in chunks until they are acknowledged.
+constexpr std::uint64_t stream_chunk_bytes = std::uint64_t{32} << 20;
+/// The last bytes of a file wait for its digest.
+constexpr std::uint64_t closing_bytes = std::uint64_t{64} << 10;
+
+std::string length_line(std::uint64_t length) {
+  return "Upload-Length: " + std::to_string(length);
+}
+
+std::string digest_line(const std::string& digest) {
+  return "Repr-Digest: " + http::digest_field(digest);
+}
+
+std::string metadata_line(const upload_job& job) {
+  return "Upload-Metadata: " + job.metadata.encoded();
+}
+
+/// Reads `chunk`, which begins at `start` in the upload.
+tus_upload::reader chunk_reader(std::string_view chunk, std::uint64_t start) {
+  return [chunk, start](std::uint64_t offset, std::span<char> buffer) {
+    if (offset < start)
+      fail(errc::content_conflict, "the server lost bytes that it had acknowledged");
+    chunk.copy(buffer.data(), buffer.size(), offset - start);
+  };
+}
+
+/// Reads the file from `start` on.
+tus_upload::reader file_reader(const local_file& file, std::uint64_t start, file_hasher& hasher) {
+  return [&file, start, &hasher](std::uint64_t offset, std::span<char> buffer) {
+    file.read_at(start + offset, buffer);
+    hasher.allow(buffer.size());
+  };
+}
+
+/// The server has checked the digest that it was given. This also covers an upload that an earlier
+/// run finished.
+upload_receipt receipt_for(const tus_upload& sent, std::uint64_t size, std::string digest) {
+  if (!sent.digest().empty() && sent.digest() != digest) {
+    fail(errc::digest_mismatch, "the server holds other bytes at " + sent.location());
+  }
+  return {.url = sent.location(), .size = size, .sha256 = std::move(digest)};
+}
+
+class tus_uploader final : public uploader {
+ public:
+  tus_uploader(const server_access& server, const upload_plan& plan, progress_bar& progress)
+      : client_(server), plan_(plan), progress_(progress) {}
+
+  upload_receipt upload(const upload_job& job) override {
+    const auto size = job.seekable ? job.file.size() : 0;
+    if (size <= std::min(one_request_bytes, plan_.chunk_bytes)) return upload_stream(job);
+    const auto parts = std::min(plan_.parallel, size / one_request_bytes);
+    return parts > 1 ? upload_in_parts(job, size, parts) : upload_file(job, size);
+  }
+
+ private:
+  tus_upload begin(http_client& client, const upload_job& job) {
+    return {client, plan_, progress_, printable(job.file.path())};
+  }
+
+  upload_receipt upload_at_once(const upload_job& job, const std::string& content) {
+    auto digest = sha256(content);
+    auto sent = begin(client_, job);
+    sent.open({length_line(content.size()), metadata_line(job), digest_line(digest)},
+              to_hex(sha256(job.key + digest)), content);
+    sent.send(content.size(), chunk_reader(content, 0));
+    return receipt_for(sent, content.size(), std::move(digest));
+  }
+
+  upload_receipt upload_stream(const upload_job& job) {
+    const auto chunk_bytes = std::min(stream_chunk_bytes, plan_.chunk_bytes);
+    auto chunk = job.file.read(chunk_bytes);
+    if (chunk.size() < chunk_bytes) return upload_at_once(job, chunk);
+
+    auto sent = begin(client_, job);
+    sent.open({"Upload-Defer-Length: 1", metadata_line(job)}, job.key);
+    running_digest digest;
+    digest.update(chunk);
+    std::uint64_t start = 0;
+    while (chunk.size() == chunk_bytes) {
+      auto sending = std::async(
+          std::launch::async, [&] { sent.send(start + chunk.size(), chunk_reader(chunk, start)); });
+      auto next = job.file.read(chunk_bytes);
+      digest.update(next);
+      sending.get();
+      start += std::exchange(chunk, std::move(next)).size();
+    }
+    const auto size = start + chunk.size();
+    sent.send(size, chunk_reader(chunk, start), {length_line(size), digest_line(digest.value())});
+    return receipt_for(sent, size, digest.value());
+  }
+
+  upload_receipt upload_file(const upload_job& job, std::uint64_t size) {
+    const auto identity = job.file.identity();
+    auto sent = begin(client_, job);
+    sent.open({length_line(size), metadata_line(job)}, job.key);
+    note_resumption(job, sent.offset(), size);
+
+    file_hasher hasher(job.file, size);
+    hasher.allow(sent.offset());
+    const auto read = file_reader(job.file, 0, hasher);
+    sent.send(size - std::min(size, closing_bytes), read);
+    auto digest = hasher.finish();
+    if (job.file.identity() != identity) {
+      sent.discard();
+      fail_as_changed(job.file);
+    }
+    sent.send(size, read, {digest_line(digest)});
+    return receipt_for(sent, size, std::move(digest));
+  }
+
+  upload_receipt upload_in_parts(const upload_job& job, std::uint64_t size, std::uint64_t count) {
+    const auto identity = job.file.identity();
+    file_hasher hasher(job.file, size);
+    std::deque<http_client> clients;
+    std::deque<tus_upload> parts;
+    std::vector<std::future<void>> sending;
+    for (std::uint64_t index = 0; index < count; ++index) {
+      const auto start = index * (size / count);
+      const auto length = index + 1 == count ? size - start : size / count;
+      auto& part = parts.emplace_back(begin(clients.emplace_back(client_.server()), job));
+      sending.push_back(std::async(std::launch::async, [&job, &part, &hasher, start, length] {
+        part.open({length_line(length), "Upload-Concat: partial"}, job.key + std::to_string(start));
+        hasher.allow(part.offset());
+        part.send(length, file_reader(job.file, start, hasher));
+      }));
+    }
+    for (auto& each : sending) each.get();
+    auto digest = hasher.finish();
+
+    auto joined = begin(client_, job);
+    const auto outcome = catch_failure([&] {
+      if (job.file.identity() != identity) fail_as_changed(job.file);
+      std::string list = "Upload-Concat: final;";
+      for (const auto& part : parts) list += part.location() + " ";
+      list.pop_back();
+      joined.join({list, metadata_line(job), digest_line(digest)});
+    });
+    // Parts count against the quota, and are worth keeping only for another try.
+    if (outcome || exit_code_of(outcome.error().code) != exit_unavailable) {
+      for (auto& part : parts) part.discard();
+    }
+    outcome.value();
+    return receipt_for(joined, size, std::move(digest));
+  }
+
+  void note_resumption(const upload_job& job, std::uint64_t offset, std::uint64_t size) {
+    if (offset == 0 || offset == size) return;
+    progress_.note(printable(job.file.path()) + ": resuming at byte " + std::to_string(offset));
+  }
+
+  http_client client_;
+  upload_plan plan_;
+  progress_bar& progress_;
+};
+
+}  // namespace
+
+std::unique_ptr<uploader> make_tus_uploader(const server_access& server, const upload_plan& plan,
+                                            progress_bar& progress) {
+  return std::make_unique<tus_uploader>(server, plan, progress);
+}
+
+}  // namespace berth::cli
