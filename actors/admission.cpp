@@ -46,6 +46,12 @@ download open_ready(const environment& env, const principal& who, const upload_i
                             ". Only a READY one can be downloaded.");
 }
 
+/// A queue of hooks empties quickly even if the receiver hangs.
+void expect_prompt_turn(const environment& env, timestamp asked_at) {
+  if (env.now() - asked_at > std::chrono::seconds{10})
+    fail(errc::overloaded, "Too many requests are waiting for the hook receiver. Try again.");
+}
+
 class admission final : public crew_member {
  public:
   using crew_member::crew_member;
@@ -108,7 +114,8 @@ class admission final : public crew_member {
   task<> cancel(cancel_upload m) {
     const principal who = co_await authorize(m.from, to_cancel);
     if (env().hooks != nullptr && env().hooks->guards_termination())
-      co_await run(actors().calls, [who, m](const environment& env) {
+      co_await run(actors().hooks, [who, m, asked_at = env().now()](const environment& env) {
+        expect_prompt_turn(env, asked_at);
         const snapshot row = find_own(env, who, m.id);
         if (!has_ended(*row)) env.hooks->before_terminate(m.from, *row);
       });
@@ -124,9 +131,12 @@ class admission final : public crew_member {
     // An upload that keeps its id was admitted by the application in another server.
     std::shared_ptr<const hook_reply> reply;
     if (!m.id) reply = co_await consult_hook(m.from, draft);
-    const snapshot row = co_await reserve(draft, who, m.write.has_value());
-    opened answer =
-        co_await (row->id == draft->id ? begin(who, row, m.write) : repeat(who, draft, row, m));
+    const result<snapshot> made = co_await attempt(reserve(draft, who, m.write.has_value()));
+    snapshot row;
+    if (made.is(errc::duplicate)) row = co_await first_with_key(draft);
+    const bool is_new = !row && made.value()->id == draft->id;
+    if (!row) row = made.value();
+    opened answer = co_await (is_new ? begin(who, row, m.write) : repeat(who, draft, row, m));
     answer.reply = reply;
     co_return answer;
   }
@@ -151,9 +161,11 @@ class admission final : public crew_member {
   task<std::shared_ptr<const hook_reply>> consult_hook(const caller& from,
                                                        std::shared_ptr<upload> draft) {
     if (env().hooks == nullptr) co_return nullptr;
-    auto reply = co_await run(actors().calls, [from, draft](const environment& env) {
-      return env.hooks->before_create(from, *draft);
-    });
+    auto reply =
+        co_await run(actors().hooks, [from, draft, asked_at = env().now()](const environment& env) {
+          expect_prompt_turn(env, asked_at);
+          return env.hooks->before_create(from, *draft);
+        });
     expect_metadata_fits(*draft, limits());
     co_return reply;
   }
@@ -175,6 +187,16 @@ class admission final : public crew_member {
                .grant_count = who.granted ? std::optional(who.granted->max_count) : std::nullopt,
                .grant_expires_at =
                    who.granted ? std::optional(who.granted->expires_at) : std::nullopt});
+  }
+
+  /// A hook may give a repeated request the id that it gave the first. Null if this is no repeat.
+  pending<snapshot> first_with_key(snapshot draft) {
+    return run(actors().lookups, [draft](const environment& env) {
+      const snapshot row = env.metadata.find(draft->id);
+      const bool same = row && row->tenant == draft->tenant && !row->idempotency_key.empty() &&
+                        row->idempotency_key == draft->idempotency_key;
+      return same ? row : nullptr;
+    });
   }
 
   task<opened> begin(principal who, snapshot row, std::optional<write_intent> intent) {

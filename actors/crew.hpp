@@ -128,8 +128,9 @@ struct crew {
   office<job_worker> lookups;       ///< Short reads, and opening files.
   office<job_worker> transfers;     ///< Large writes, hashing and assembly.
   office<job_worker> checks;        ///< The verifier's checks.
-  office<job_worker> calls;         ///< Hooks, credentials and the front ends' own work.
-  office<job_worker> deliveries;    ///< Events on their way to the application.
+  office<job_worker> calls;         ///< Credentials, scans and the front ends' own work.
+  office<job_worker> hooks;       ///< Blocking hooks, apart so that a slow one stalls nothing else.
+  office<job_worker> deliveries;  ///< Events on their way to the application.
 };
 
 }  // namespace berth

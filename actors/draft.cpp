@@ -25,7 +25,8 @@ std::string idempotency_key_of(const create_upload& request, const upload& draft
 }
 
 void apply_grant(upload& draft, const grant& granted, timestamp now) {
-  if (granted.expires_at <= now)
+  // A concatenation only completes the parts that the grant began.
+  if (granted.expires_at <= now && draft.kind != upload_kind::concatenation)
     fail(errc::unauthenticated, "The grant has expired, and begins no new uploads.");
   draft.allowed = granted.allowed;
   for (const auto& [key, value] : granted.metadata.pairs()) draft.metadata.set(key, value);

@@ -33,6 +33,7 @@ class supervisor final : public crew_member {
          worker_shape{.lanes = limits().transfer_concurrency});
     hire(all.checks, spawn_job_worker, env(), worker_shape{.lanes = limits().check_concurrency});
     hire(all.calls, spawn_job_worker, env(), worker_shape{.lanes = 32, .queue_limit = 4096});
+    hire(all.hooks, spawn_job_worker, env(), worker_shape{.lanes = 32, .queue_limit = 4096});
     hire(all.deliveries, spawn_job_worker, env(), worker_shape{.lanes = delivery_concurrency + 1});
     hire(all.notifier, spawn_notifier, shared_actors());
     hire(all.verifier, spawn_verifier, shared_actors());

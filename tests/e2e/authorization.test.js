@@ -68,7 +68,8 @@ const all = ["upload", "read", "remove", "list", "share"];
 
 function expectedOf(route, { scopes, sees = () => true, lacking = 403 }, uploads) {
   if (!scopes) return 401;
-  if (scopes.includes("admin")) return route.success;
+  // A final upload is the caller's tenant's, and not even an administrator joins across tenants.
+  if (scopes.includes("admin")) return route.name === "tus final POST" ? 404 : route.success;
   if (route.needs && !route.needs.split(" ").some((each) => scopes.includes(each))) return lacking;
   if (route.about && !sees(route.about, uploads)) return 404;
   const deletes = route.name === "DELETE /uploads/{id}";

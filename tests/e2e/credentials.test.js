@@ -14,8 +14,8 @@ const partial = { "Upload-Concat": "partial" };
 test("grants and links", async (t) => {
   const server = await startServer(t);
   const backend = await keyHolder(server, "acme");
-  const lasting = await grantHolder(backend, { max_count: 2, expires_in: 3 });
-  const begun = await lasting.create(5);
+  const lasting = await grantHolder(backend, { max_count: 2, expires_in: 4 });
+  const [begun, begunPart] = await Promise.all([lasting.create(5), lasting.create(5, partial)]);
 
   await t.test("a grant bounds the size, however the length is stated", async () => {
     const client = await grantHolder(backend, { max_size: 10, max_count: 3 });
@@ -31,6 +31,14 @@ test("grants and links", async (t) => {
     const client = await grantHolder(backend);
     assert.equal((await client.delete(await client.create(5))).status, 204);
     assert.equal((await client.post(5)).status, 413);
+  });
+
+  await t.test("a repeat with the same Idempotency-Key needs no second count", async () => {
+    const [client, other] = [await grantHolder(backend), await grantHolder(backend)];
+    const keyed = { "Idempotency-Key": "1" };
+    const url = await client.create(5, keyed);
+    assert.equal(await client.create(5, keyed), url);
+    assert.notEqual(await other.create(5, keyed), url);
   });
 
   await t.test("a grant's types are held against the content, not its label", async () => {
@@ -64,24 +72,34 @@ test("grants and links", async (t) => {
     assert.equal((await lasting.post(5)).status, 401);
     assert.equal(await lasting.offset(begun), 0);
     assert.equal(await lasting.append(begun, 0, "hello"), 5);
+
+    assert.equal((await lasting.post(5, partial)).status, 401);
+    await lasting.append(begunPart, 0, "hello");
+    const join = (list) => lasting.tus("POST", server.filesUrl, { "Upload-Concat": `final;${list}` });
+    assert.equal((await join(begunPart)).status, 201);
+    assert.equal((await join(`${begunPart} ${begunPart}`)).status, 413);
   });
 });
 
-test("a key is stored hashed, and its revocation reaches the other nodes", async (t) => {
-  const first = await startServer(t, {}, { database: "sqlite" });
-  const second = await startServer(t, { database: path.join(first.dataDir, "berth.db") }, { beside: first });
+test("a revocation reaches the other nodes", async (t) => {
+  const first = await startServer(t, {}, { database: "postgres" });
+  const second = await startServer(t, {}, { beside: first });
   const holder = await keyHolder(first, "acme");
   const grant = await grantHolder(holder);
   const statusOf = async ({ key }) => (await second.as(key).api("GET", "/me")).status;
   assert.deepEqual([await statusOf(holder), await statusOf(grant)], [200, 200]);
 
-  const files = fs.readdirSync(first.dataDir).filter((name) => name.startsWith("berth.db"));
-  const stored = files.map((name) => fs.readFileSync(path.join(first.dataDir, name))).join("");
-  assert.ok(stored.includes(holder.keyId));
-  assert.ok(!stored.includes(holder.key.slice(-24)));
-
   await first.api("DELETE", `/keys/${holder.keyId}`);
   await until(async () => (await statusOf(holder)) === 401 && (await statusOf(grant)) === 401);
+});
+
+test("the database holds no key", async (t) => {
+  const server = await startServer(t, {}, { database: "sqlite" });
+  const holder = await keyHolder(server, "acme");
+  const files = fs.readdirSync(server.dataDir).filter((name) => name.startsWith("berth.db"));
+  const stored = files.map((name) => fs.readFileSync(path.join(server.dataDir, name))).join("");
+  assert.ok(stored.includes(holder.keyId));
+  for (const { key } of [holder, server]) assert.ok(!stored.includes(key.slice(-24)));
 });
 
 test("JWTs are checked against the provider's published keys", async (t) => {

@@ -190,6 +190,19 @@ test("blocking hooks", async (t) => {
     assert.equal(String(await user.download(url)), "hello");
   });
 
+  await t.test("a pre-create that hangs holds up creations and nothing else", async () => {
+    const url = await server.upload("hello");
+    const { key } = (await server.api("POST", "/keys", {})).json;
+    const held = [];
+    answers["pre-create"] = () => new Promise((resolve) => held.push(resolve));
+    const creations = Array.from({ length: 40 }, () => user.create(5));
+    await until(() => held.length === 32);
+    assert.equal(String(await server.as(key).download(url)), "hello");
+    delete answers["pre-create"];
+    for (const release of held) release();
+    await Promise.all(creations);
+  });
+
   await t.test("pre-finish reads the file, and really can refuse", async () => {
     answers["pre-finish"] = ({ Event }) => {
       const text = fs.readFileSync(Event.Upload.Storage.Path, "utf8");

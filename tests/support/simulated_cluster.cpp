@@ -103,7 +103,7 @@ std::vector<named_actor> simulated_node::actors() const {
       {"syncs", all.syncs.get().address()},           {"lookups", all.lookups.get().address()},
       {"transfers", all.transfers.get().address()},   {"checks", all.checks.get().address()},
       {"calls", all.calls.get().address()},           {"notifier", all.notifier.get().address()},
-      {"deliveries", all.deliveries.get().address()}};
+      {"deliveries", all.deliveries.get().address()}, {"hooks", all.hooks.get().address()}};
 }
 
 void simulated_node::crash() {
