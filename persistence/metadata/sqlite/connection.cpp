@@ -119,8 +119,9 @@ void sqlite_connection::expect(int code, int wanted) const {
   const int cause =
       code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(handle()) : 0;
   if (cause != 0) detail += ": " + std::generic_category().message(cause);
-  const bool in_sync = sqlite3_extended_errcode(handle()) == SQLITE_IOERR_FSYNC;
-  if (code == SQLITE_FULL || (!in_sync && (cause == ENOSPC || cause == EDQUOT)))
+  // A sync, or the log's index, runs out of space only after the commit record has been written.
+  const bool in_write = sqlite3_extended_errcode(handle()) == SQLITE_IOERR_WRITE;
+  if (code == SQLITE_FULL || (in_write && cause == EDQUOT))
     fail(errc::no_space, "The server has no space left.", detail);
   fail(errc::unavailable, "The database is unavailable.", detail);
 }

@@ -75,9 +75,8 @@ class file_database final : public database {
       fail(errc::forbidden, "The database is open for reading only.");
     const auto link = writer_.borrow();
     const result<> first = catch_failure([&] { transact(*link, work); });
-    if (!first.is(errc::no_space) || !spare_.give_up_space()) return void(first.value());
-    checkpoint(link->handle());
-    transact(*link, work);
+    if (first.is(errc::no_space) && checkpoint(link->handle())) return transact(*link, work);
+    first.value();
   }
 
   void read(const std::function<void(connection&)>& work) override { work(*readers_.borrow()); }
@@ -120,8 +119,12 @@ class file_database final : public database {
   }
 
   /// One that fails or is held up by a reader leaves the log as it is, and is tried again later.
-  void checkpoint(sqlite3* handle) noexcept {
-    if (sqlite3_wal_checkpoint(handle, "main") == SQLITE_OK) spare_.claim_space(reserve_bytes);
+  bool checkpoint(sqlite3* handle) noexcept {
+    int code = sqlite3_wal_checkpoint(handle, "main");
+    if ((code == SQLITE_FULL || code == SQLITE_IOERR) && spare_.give_up_space())
+      code = sqlite3_wal_checkpoint(handle, "main");
+    if (code == SQLITE_OK) spare_.claim_space(reserve_bytes);
+    return code == SQLITE_OK;
   }
 
   void transact(sqlite_connection& link, const std::function<void(connection&)>& work) {
