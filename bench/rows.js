@@ -106,7 +106,7 @@ function comparedRows(scale) {
       name: "large-downloads",
       title: "4 clients download files of 64 MiB",
       figure: "mib_per_s",
-      load: { operation: "download", clients: 4, size: "64MiB", stock: 2, seconds: seconds / 2 },
+      load: { operation: "download", clients: 4, size: "64MiB", stock: 1, seconds: seconds / 2 },
       all: [
         { figure: "mib_per_s", of: shipped, least: 1 },
         { figure: "cpu_s_per_gib", of: shipped, most: 1 },

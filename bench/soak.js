@@ -20,7 +20,7 @@ const httpMix = [
   { clients: 2, size: "1MiB-4MiB", dialect: "draft" },
   { clients: 1, size: "16MiB-64MiB", chunk: "5MiB-8MiB", checksums: true },
   { clients: 1, size: "1MiB-4MiB", parts: 3 },
-  { clients: 4, size: "4KiB-1MiB", operation: "download", stock: 16 },
+  { clients: 4, size: "4KiB-1MiB", operation: "download", stock: 4 },
   { clients: 200, count: 200, size: "16KiB", operation: "trickle" },
 ];
 

@@ -47,6 +47,10 @@ std::string http_client::patch_request(std::string_view path, const sample& file
   return request("PATCH", path, fields, size);
 }
 
+std::string http_client::put_path(std::uint64_t index) const {
+  return target_.path + std::to_string(target_.work.seed) + "-" + std::to_string(index);
+}
+
 asio::awaitable<std::string> http_client::create(std::string fields) {
   if (target_.work.speaks == dialect::draft) fields += "Upload-Complete: ?0\r\n";
   co_await connection_.send(request("POST", target_.path, fields, 0), {}, 0, 0);
@@ -55,7 +59,7 @@ asio::awaitable<std::string> http_client::create(std::string fields) {
 
 asio::awaitable<void> http_client::expect_offset(std::uint64_t offset) {
   auto answer = co_await connection_.receive();
-  if (answer.upload_offset != std::to_string(offset))
+  if (target_.work.speaks != dialect::put && answer.upload_offset != std::to_string(offset))
     throw std::runtime_error("The server acknowledged offset '" + answer.upload_offset + "', not " +
                              std::to_string(offset) + ".");
 }
@@ -89,7 +93,7 @@ asio::awaitable<std::string> http_client::upload(std::uint64_t index) {
   const auto& file = target_.files.at(index);
   if (target_.work.parts > 1) co_return co_await concatenate(file);
   if (target_.work.speaks != dialect::put) co_return co_await create_and_fill(file, "");
-  auto path = target_.path + std::to_string(target_.work.seed) + "-" + std::to_string(index);
+  auto path = put_path(index);
   co_await connection_.send(request("PUT", path, "", file.size), file, 0, file.size);
   co_await connection_.receive();
   co_return path;
@@ -98,8 +102,10 @@ asio::awaitable<std::string> http_client::upload(std::uint64_t index) {
 asio::awaitable<std::string> http_client::trickle(std::uint64_t index) {
   constexpr std::uint64_t drops = 4;
   const auto& file = target_.files.at(index);
-  auto path = co_await create(length_field(file));
-  auto head = patch_request(path, file, 0, file.size);
+  bool put = target_.work.speaks == dialect::put;
+  auto path = put_path(index);
+  if (!put) path = co_await create(length_field(file));
+  auto head = put ? request("PUT", path, "", file.size) : patch_request(path, file, 0, file.size);
   asio::steady_timer pause(co_await asio::this_coro::executor);
   std::chrono::milliseconds gap(static_cast<int>(target_.work.seconds * 1000 / (drops - 1)));
   co_await connection_.send(head, file, 0, file.size / drops);

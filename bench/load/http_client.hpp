@@ -39,6 +39,7 @@ class http_client {
                       std::uint64_t body_bytes) const;
   std::string patch_request(std::string_view path, const sample& file, std::uint64_t offset,
                             std::uint64_t size) const;
+  std::string put_path(std::uint64_t index) const;
   asio::awaitable<std::string> create(std::string fields);
   asio::awaitable<std::string> create_and_fill(const sample& file, std::string_view fields);
   asio::awaitable<std::string> concatenate(const sample& file);

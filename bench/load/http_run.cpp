@@ -47,7 +47,7 @@ class http_run {
   }
 
   std::vector<transfer> upload_stock() {
-    std::vector<transfer> stock(work_.stock);
+    std::vector<transfer> stock(work_.stock * work_.clients);
     connect(untimed_clients);
     for_each(stock.size(), [&](http_client& client, std::size_t i) -> asio::awaitable<void> {
       stock[i] = {.index = i, .location = co_await client.upload(i)};
@@ -58,10 +58,12 @@ class http_run {
   void time(meter& gauge, const std::vector<transfer>& stock) {
     connect(work_.clients);
     gauge.start();
+    std::size_t started = 0;
     on_clients(clients_.size(), [&](http_client& client) -> asio::awaitable<void> {
-      while (auto next = gauge.next()) {
+      auto own_stock = started++ * work_.stock;
+      for (std::size_t turn = 0; auto next = gauge.next(); ++turn) {
         if (work_.what == operation::download) {
-          next->index %= stock.size();
+          next->index = own_stock + turn % work_.stock;
           co_await client.download(stock[next->index], false);
         } else if (work_.what == operation::trickle) {
           next->location = co_await client.trickle(next->index);

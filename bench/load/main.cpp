@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <CLI/CLI.hpp>
+#include <boost/system/system_error.hpp>
 #include <csignal>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -41,7 +42,8 @@ void add_options(CLI::App& app, workload& work) {
   add_range(app, "--chunk", work.min_chunk, work.max_chunk, "Of a request; else the whole file");
   app.add_option("--count", work.count, "Start no more transfers than this")->check(positive);
   app.add_option("--seconds", work.seconds, "Start no transfer after this")->check(positive);
-  app.add_option("--stock", work.stock, "How many files downloads draw on")->check(positive);
+  app.add_option("--stock", work.stock, "Files that each client downloads in turn")
+      ->check(positive);
   auto* parts = app.add_option("--parts", work.parts, "Concatenate so many")->check(positive);
   app.add_flag("--checksums", work.checksums, "Send each chunk's SHA-1")->excludes(parts);
   app.add_option("--check", work.checked, "Read back at most so many uploads");
@@ -84,6 +86,9 @@ int main(int argc, char** argv) try {
                                : berth::bench::measure_limits(limits, work.max_size))
             << '\n';
   return 0;
+} catch (const boost::system::system_error& thrown) {
+  std::cerr << "berth_load: " << thrown.code().message() << '\n';
+  return 1;
 } catch (const std::exception& thrown) {
   std::cerr << "berth_load: " << thrown.what() << '\n';
   return 1;

@@ -10,7 +10,7 @@ namespace berth::bench {
 
 enum class operation : std::uint8_t {
   upload,
-  download,  ///< Of `stock` files, which are uploaded before the clock starts.
+  download,  ///< Each client has `stock` files of its own, since some servers lock a download.
   trickle,   ///< Each client keeps one request open for the whole time.
 };
 
@@ -33,7 +33,7 @@ struct workload {
   /// No transfer starts after so many, or after so long.
   std::uint64_t count = std::numeric_limits<std::uint64_t>::max();
   double seconds = 5;
-  std::size_t stock = 256;
+  std::size_t stock = 8;
   /// Above 1, a file is sent in so many parts and concatenated.
   std::size_t parts = 1;
   bool checksums = false;

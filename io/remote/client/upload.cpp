@@ -184,6 +184,7 @@ remote::status upload(connection& server, const std::filesystem::path& file,
   std::error_code problem;
   auto size = std::filesystem::file_size(file, problem);
   if (problem) throw unreadable(problem.message());
+  auto written = std::filesystem::last_write_time(file, problem);
   std::ifstream input(file, std::ios::binary);
   if (!input) throw unreadable(std::generic_category().message(errno));
   auto read = [&](std::uint64_t offset, std::size_t wanted) {
@@ -191,6 +192,9 @@ remote::status upload(connection& server, const std::filesystem::path& file,
     input.seekg(static_cast<std::streamoff>(offset));
     if (!input.read(chunk.data(), static_cast<std::streamsize>(wanted)))
       throw unreadable("it ends early");
+    // Holding back the last bytes keeps a mixture of two versions from being published.
+    if (offset + wanted == size && std::filesystem::last_write_time(file, problem) != written)
+      throw unreadable("it has changed since the upload began");
     return chunk;
   };
   settings.metadata.emplace("filename", file.filename());
