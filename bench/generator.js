@@ -2,7 +2,7 @@
 
 import path from "node:path";
 
-import { binary, Child, environment, flags } from "../tests/e2e/support/index.js";
+import { binary, Child, environment, flags } from "./harness.js";
 
 /** @import { Figures, Load } from "./rows.js" */
 

@@ -4,8 +4,9 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 
-import { berth, content, KiB, MiB, sleep } from "../tests/e2e/support/index.js";
 import { generate, startGenerator } from "./generator.js";
+import { berth, content, KiB, MiB, sleep } from "./harness.js";
+import { timeMultipart } from "./multipart.js";
 
 /** @import { Figures, Load, Row } from "./rows.js" */
 /** @import { Starter } from "./servers.js" */
@@ -62,7 +63,7 @@ async function timeCommand({ url, key, count, seed }, dir) {
  */
 export async function measureAt(row, reach, dir) {
   const load = { ...row.load, ...reach };
-  if (row.command) return timeCommand(load, dir);
+  if (row.sender === "command") return timeCommand(load, dir);
   const neighbour = row.beside && startGenerator({ ...reach, ...row.beside });
   try {
     if (neighbour) await sleep(300);
@@ -83,9 +84,11 @@ export async function measureAt(row, reach, dir) {
  * @param {Starter} start
  * @param {string} parent
  * @param {number} seed
+ * @returns {Promise<Figures>}
  */
 export function measure(row, start, parent, seed) {
   return inScratch(parent, async (dir) => {
+    if (row.sender === "multipart") return timeMultipart(Number(row.load.size), seed);
     const server = await start(dir, row.variants ?? []);
     try {
       return await measureAt(row, { ...server.reach, seed }, dir);

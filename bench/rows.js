@@ -20,7 +20,7 @@
  * @property {string} [baseline] The row of berth's defaults that this one varies. It has no peers.
  * @property {string[]} [variants] How berth is set up: see `variants.js`.
  * @property {Load} [beside] Runs at the same time, and is not measured.
- * @property {boolean} [command] `berth upload` takes the generator's place.
+ * @property {"command" | "multipart"} [sender] What takes the generator's place.
  * @property {boolean} [once] It is too slow for several rounds.
  */
 
@@ -139,6 +139,7 @@ function variedRows(compared, scale) {
     };
   };
   const level = [{ figure: "mib_per_s", of: "baseline", least: 0.8 }];
+  const s3Bytes = Math.ceil(256 * scale) * MiB;
   const files = Math.ceil(10_000 * scale);
   return [
     vary("actor", "large", "The actor port, plain", { variants: ["actor"], all: level }),
@@ -157,10 +158,17 @@ function variedRows(compared, scale) {
       variants: ["postgres"],
       all: [{ figure: "files_per_s", of: "baseline", least: 0.6 }],
     }),
-    vary("s3", "large", "S3", { variants: ["s3"], once: true }),
+    vary("s3-direct", "large", "A multipart upload straight to S3, without berth", {
+      sender: "multipart",
+      load: { size: s3Bytes },
+    }),
+    {
+      ...vary("s3", "large", "S3", { variants: ["s3"], load: { size: s3Bytes }, all: level }),
+      baseline: "s3-direct",
+    },
     vary("s3-small", "small", "S3", { variants: ["s3"] }),
     vary("command", "small", `\`berth upload\` of ${files} files`, {
-      command: true,
+      sender: "command",
       load: { count: files },
       once: true,
     }),

@@ -5,7 +5,7 @@ import os from "node:os";
 import path from "node:path";
 import { parseArgs } from "node:util";
 
-import { repository, tempDir } from "../tests/e2e/support/index.js";
+import { repository, tempDir } from "./harness.js";
 import { chartOf } from "./chart.js";
 import { generate } from "./generator.js";
 import { inScratch, measure, measureAt } from "./measure.js";
@@ -25,7 +25,7 @@ const usage = `Usage: ./dev bench [ROW...] [OPTION...]
   --servers A,B        only these servers
   --rounds N           default 3
   --scale X            multiplies each row's size, count or time
-  --seconds N          the time of each timed row
+  --seconds N          repeat each row's transfers for so long
   --url URL            run the rows once against a running server, with --key KEY and --pid PID
   --soak MINUTES       a mixed load that samples memory and descriptors
   --out DIR            default build/bench
@@ -73,7 +73,10 @@ function chooseRows(names, options) {
   const unknown = names.find((name) => !rows.some((row) => row.name === name));
   if (unknown) throw new Error(`there is no row ${unknown}; --help lists them`);
   const seconds = positive(options, "seconds");
-  if (seconds) for (const row of rows) row.load.seconds = seconds;
+  for (const row of seconds ? rows : []) {
+    row.load.seconds = Number(seconds);
+    if (!row.once) delete row.load.count;
+  }
   if (options.full && names.length === 0) return rows;
   const named = rows.filter((row) => (names.length ? names : quickRows).includes(row.name));
   if (options.url) return named;

@@ -5,7 +5,7 @@ import net from "node:net";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
-import { Child, freePort, startServer, until } from "../tests/e2e/support/index.js";
+import { Child, freePort, startServer, until } from "./harness.js";
 import { variants } from "./variants.js";
 
 /** @import { Load } from "./rows.js" */
@@ -45,7 +45,14 @@ export async function startBerth(dir, names, settings = {}) {
     { url: server.filesUrl, key: made.stdout.trim(), pid: server.pid },
     ...setups.map((setup) => setup.reach),
   );
-  return { reach, stop: () => server.close(), server };
+  const stop = async () => {
+    await server.close();
+    for (const store of setups.flatMap((setup) => setup.store ?? [])) {
+      await store.stop();
+      fs.rmSync(store.dir, { recursive: true });
+    }
+  };
+  return { reach, stop, server };
 }
 
 /** @param {number} port */
@@ -73,7 +80,7 @@ function peer(command, reach = {}) {
     await until(() => child.ended || isListening(port), `${program} to listen`);
     if (child.ended) throw new Error(child.stderr + fs.readFileSync(path.join(dir, "log"), "utf8"));
     const url = `http://127.0.0.1:${port}/files/`;
-    return { reach: { url, pid: Number(child.pid), ...reach }, stop: () => child.end("SIGTERM") };
+    return { reach: { url, pid: child.pid, ...reach }, stop: () => child.end("SIGTERM") };
   };
 }
 

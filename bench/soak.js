@@ -2,7 +2,7 @@
 
 import fs from "node:fs";
 
-import { sleep } from "../tests/e2e/support/index.js";
+import { sleep } from "./harness.js";
 import { generate, startGenerator } from "./generator.js";
 import { inScratch } from "./measure.js";
 import { median } from "./results.js";

@@ -39,26 +39,25 @@ function targetsOf(results, row) {
   const describe = (target) => {
     const bound = target.least ? `≥ ${target.least}` : `≤ ${target.most}`;
     const label = target.figure === row.figure ? "" : `${units[target.figure]}: `;
-    const unit = target.of ? `× ${target.of}` : "";
+    const unit = target.of ? `× ${target.of === "baseline" ? row.baseline : target.of}` : "";
     return `${label}${rounded(ratioOf(results, row, target))}${unit} (${bound})`;
   };
   const unbounded = { figure: row.figure, of: "baseline" };
   const targets = row.any ?? row.all;
-  if (!targets) return `${rounded(ratioOf(results, row, unbounded))}× baseline`;
+  if (!targets) return `${rounded(ratioOf(results, row, unbounded))}× ${row.baseline}`;
   return targets.map(describe).join(row.any ? " or " : " and ");
 }
 
 /**
  * @param {Results} results
  * @param {Row[]} rows
- * @param {(row: Row) => string} label
  */
-function headlineTable(results, rows, label) {
+function headlineTable(results, rows) {
   const servers = [...new Set(rows.flatMap((row) => Object.keys(results.rounds[row.name])))];
   return table([
     ["Work", "Unit", ...servers, "berth's ratio (target)", "Verdict"],
     ...rows.map((row) => [
-      label(row),
+      `\`${row.name}\`: ${row.title}`,
       units[row.figure],
       ...servers.map((server) => rounded(medians(results.rounds[row.name][server])[row.figure])),
       targetsOf(results, row),
@@ -94,9 +93,7 @@ export function markdownOf(results) {
     `\`${results.command}\` on ${results.machine}.`,
     `The disk writes ${rounded(disk)} MiB/s durably, and one core hashes ${rounded(sha256)} MiB/s.
 The lower of the two is the \`limit\`.`,
-    compared.length && headlineTable(results, compared, (row) => `\`${row.name}\`: ${row.title}`),
-    varied.length &&
-      headlineTable(results, varied, (row) => `${row.title}; baseline \`${row.baseline}\``),
+    ...[compared, varied].map((some) => some.length && headlineTable(results, some)),
     detailTable(results, rows),
     ...results.failures.map((failure) => `Failed: ${failure}`),
   ]

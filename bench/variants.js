@@ -1,21 +1,30 @@
 // The ways in which a row sets berth up beyond its defaults.
 
-import { createHmac, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 
-import { binary, freePort, output, tempDir } from "../tests/e2e/support/index.js";
+import {
+  binary,
+  freePort,
+  jwt,
+  jwtSettings,
+  output,
+  startPostgres,
+  startS3,
+  tempDir,
+} from "./harness.js";
 
 /** @import { AddressInfo } from "node:net" */
 /** @import { Load } from "./rows.js" */
 
 /**
  * @typedef {object} Setup
- * @property {Record<string, string | boolean>} [settings] Flags of `berth serve`.
+ * @property {Load} [settings] Flags of `berth serve`.
  * @property {object} [options] Of `startServer`.
  * @property {Load} [reach] Options of the generator.
+ * @property {{ dir: string, stop: () => Promise<unknown> }} [store] Ends with the server.
  */
 
 /**
@@ -48,27 +57,26 @@ async function tls() {
   };
 }
 
-async function jwt() {
-  const secret = randomBytes(32).toString("hex");
-  const exp = Math.floor(Date.now() / 1000) + 86_400;
-  const claims = { iss: "bench", aud: "berth", exp, tenant: "bench", scope: "upload read" };
-  const signed = [{ alg: "HS256" }, claims]
-    .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
-    .join(".");
-  return {
-    settings: { "jwt-secret": secret, "jwt-issuer": claims.iss, "jwt-audience": claims.aud },
-    reach: { key: `${signed}.${createHmac("sha256", secret).update(signed).digest("base64url")}` },
-  };
-}
-
 /** A receiver that agrees to everything. It runs in this process, on the same cores. */
 async function hooks() {
   const receiver = http.createServer((request, response) => {
-    request.resume().on("end", () => response.setHeader("Content-Type", "application/json").end("{}"));
+    response.setHeader("Content-Type", "application/json");
+    request.resume().on("end", () => response.end("{}"));
   });
   await once(receiver.listen(0, "127.0.0.1").unref(), "listening");
   const { port } = /** @type {AddressInfo} */ (receiver.address());
   return { settings: { "hooks-http": `http://127.0.0.1:${port}/` } };
+}
+
+async function postgres() {
+  const store = await startPostgres();
+  return { settings: { database: store.url() }, store };
+}
+
+async function s3() {
+  const store = await startS3();
+  const settings = { storage: `s3://${store.bucket}/bench`, "s3-endpoint": store.endpoint };
+  return { settings, options: { env: store.env }, store };
 }
 
 /** @type {Record<string, () => Promise<Setup>>} */
@@ -76,8 +84,8 @@ export const variants = {
   actor: () => actorPort({ "actor-plain-loopback": true }, {}),
   "actor-tls": actorPortWithTls,
   tls,
-  jwt,
+  jwt: async () => ({ settings: jwtSettings, reach: { key: jwt() } }),
   hooks,
-  postgres: async () => ({ options: { database: "postgres" } }),
-  s3: async () => ({ options: { storage: "s3" } }),
+  postgres,
+  s3,
 };

@@ -7,6 +7,7 @@ import { test } from "node:test";
 
 import { connectPuppet, startActorServer } from "./support/actors.js";
 import { content, idOf, MiB, sha256, tempFile, until } from "./support/index.js";
+import { parkUpload } from "./support/recovery.js";
 
 const server = await startActorServer(null, { "max-size": "1GiB" });
 const textAt = async (id) => (await server.download(server.filesUrl + id)).toString();
@@ -120,6 +121,14 @@ test("C4: a staged file that was changed is a conflict", async (t) => {
   const staging = path.join(local.dataDir, "staging");
   fs.truncateSync(path.join(staging, fs.readdirSync(staging)[0]), 2);
   assert.equal(await client.fault("acquire", held), "conflict");
+});
+
+test("C8: an ambiguous completion is an error of its own, and a retry only observes", async (t) => {
+  const local = await startActorServer(t, { "verdict-wait": "300ms" }, { storage: "disk" });
+  const client = await connectPuppet(t, local);
+  const parked = await parkUpload(local, "hello");
+  assert.equal(await client.fault("take_over", parked), "ambiguous_completion");
+  assert.equal((await client.do("status", parked)).state, "PUBLISHING");
 });
 
 test("C1: calls pass the same admission as HTTP, and a token is no credential", async (t) => {

@@ -65,6 +65,14 @@ tcp::acceptor listen_on(asio::thread_pool& thread, const port_options& options) 
   }
 }
 
+const char* take_refusal(const SSL* session) {
+  const char* reason = ERR_reason_error_string(ERR_get_error());
+  ERR_clear_error();
+  auto verdict = SSL_get_verify_result(session);
+  if (verdict != X509_V_OK) return X509_verify_cert_error_string(verdict);
+  return reason != nullptr ? reason : "no TLS handshake";
+}
+
 caf::actor_system_config& for_gateway(caf::actor_system_config& config) {
   configure(config);
   use_one_thread(config);
@@ -134,9 +142,7 @@ class port::listener {
       auto cause = SSL_get_error(session, SSL_accept(session));
       if (cause == SSL_ERROR_NONE) co_return true;
       if (cause != SSL_ERROR_WANT_READ && cause != SSL_ERROR_WANT_WRITE) {
-        const char* reason = ERR_reason_error_string(ERR_get_error());
-        spdlog::warn("The actor port refused {}: {}", peer, reason ? reason : "no TLS handshake");
-        ERR_clear_error();
+        spdlog::warn("The actor port refused {}: {}", peer, take_refusal(session));
         break;
       }
       auto awaited = cause == SSL_ERROR_WANT_READ ? socket->wait_read : socket->wait_write;

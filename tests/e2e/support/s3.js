@@ -13,9 +13,9 @@ const accessKey = "berth-test";
 const secretKey = "berth-test-secret";
 const region = "us-east-1";
 
-function signedHeaders(method, url, body) {
+function signedHeaders(method, url, digest) {
   const time = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
-  const headers = { host: url.host, "x-amz-content-sha256": sha256(body), "x-amz-date": time };
+  const headers = { host: url.host, "x-amz-content-sha256": digest, "x-amz-date": time };
   const names = Object.keys(headers).join(";");
   const lines = Object.entries(headers).map((pair) => `${pair.join(":")}\n`);
   const canonical = [method, url.pathname, url.search.slice(1), lines.join(""), names];
@@ -44,10 +44,11 @@ class S3 {
   }
 
   /** Gives `{ status, headers, body }`. An empty `key` is the bucket. */
-  request(method, key = "", { query = {}, body = "" } = {}) {
+  request(method, key = "", { query = {}, body = "", unsigned = false } = {}) {
     const url = new URL(`${this.endpoint}/${this.bucket}/${key}`);
     url.search = new URLSearchParams(Object.entries(query).sort()).toString();
-    const headers = { ...signedHeaders(method, url, body), "content-length": body.length };
+    const digest = unsigned ? "UNSIGNED-PAYLOAD" : sha256(body);
+    const headers = { ...signedHeaders(method, url, digest), "content-length": body.length };
     return new Promise((resolve, reject) => {
       const read = async (response) => {
         const chunks = await response.toArray();

@@ -1,0 +1,58 @@
+import type { SpawnOptions } from "node:child_process";
+
+type Outcome = { code: number | null; stdout: string; stderr: string };
+type RunOptions = { cwd?: string; env?: object; timeoutMs?: number };
+type Settings = Record<string, string | number | boolean>;
+
+export const KiB: number;
+export const MiB: number;
+export const binary: string;
+export const repository: string;
+export const jwtSettings: Settings;
+
+export class Child {
+  constructor(program: string, args: string[], options?: SpawnOptions & { lastSignal?: string });
+  pid: number;
+  ended: boolean;
+  stderr: string;
+  wait(timeoutMs?: number): Promise<Outcome>;
+  end(signal?: string): Promise<Outcome>;
+}
+
+interface Server {
+  pid: number;
+  filesUrl: string;
+  cli(args: string[]): Promise<Outcome>;
+  close(): Promise<void>;
+}
+
+interface Store {
+  dir: string;
+  stop(): Promise<Outcome>;
+}
+
+interface S3 extends Store {
+  bucket: string;
+  endpoint: string;
+  env: object;
+  expect(
+    method: string,
+    key: string,
+    options?: { query?: object; body?: string | Buffer; unsigned?: boolean },
+  ): Promise<{ headers: Record<string, string>; body: Buffer }>;
+}
+
+export function startServer(test: null, settings: Settings, options: object): Promise<Server>;
+export function startPostgres(): Promise<Store & { url(): string }>;
+export function startS3(): Promise<S3>;
+export function berth(args: string[], options?: RunOptions): Promise<Outcome>;
+export function output(program: string, args: string[]): Promise<string>;
+export function environment(extra?: object): NodeJS.ProcessEnv;
+export function flags(settings: Settings): string[];
+export function freePort(): Promise<number>;
+export function tempDir(name?: string): string;
+export function content(size: number, seed?: number): Buffer;
+export function elements(xml: Buffer, name: string): string[];
+export function jwt(claims?: object): string;
+export function sleep(ms: number): Promise<void>;
+export function until(condition: () => unknown, what: string): Promise<unknown>;
