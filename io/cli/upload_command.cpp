@@ -9,6 +9,7 @@
 
 #include "config/values.hpp"
 #include "io/cli/command.hpp"
+#include "io/cli/transfer/actor_uploader.hpp"
 #include "io/cli/transfer/inputs.hpp"
 #include "io/cli/transfer/resume_journal.hpp"
 #include "io/cli/transfer/uploader.hpp"
@@ -27,6 +28,7 @@ struct upload_arguments {
   std::string name;
   std::string type;
   std::vector<std::string> metadata;
+  actor_access actors;
   bool json = false;
   bool quiet = false;
 };
@@ -61,6 +63,7 @@ class upload_run {
   upload_run(const upload_arguments& given, const target& where)
       : given_(given),
         server_(locate_server(where)),
+        actors_(connect_to_actors(server_, given.actors)),
         inputs_(list_inputs(given.paths)),
         common_(common_metadata(given)),
         journal_(fingerprint_of(given, server_)),
@@ -83,6 +86,7 @@ class upload_run {
 
  private:
   std::unique_ptr<uploader> make_uploader() {
+    if (actors_) return make_actor_uploader(*actors_, server_, given_.plan, progress_);
     return make_tus_uploader(server_, given_.plan, progress_);
   }
 
@@ -151,6 +155,7 @@ class upload_run {
 
   const upload_arguments& given_;
   server_access server_;
+  std::shared_ptr<client::connection> actors_;
   upload_inputs inputs_;
   upload_metadata common_;
   resume_journal journal_;
@@ -178,6 +183,10 @@ void define_upload(command& upload) {
   upload.option("--name NAME", given.name, "The file name to record, in place of the file's own.");
   upload.option("--type TYPE", given.type, "The media type to record, such as image/png.");
   upload.option("--meta KEY=VALUE", given.metadata, "More metadata. May be repeated.");
+  upload.option("--actor-tls-dir DIR", given.actors.tls_dir,
+                "The certificates for an actor:// server.");
+  upload.flag("--actor-plain-loopback", given.actors.plain_loopback,
+              "Speak to an actor:// server on loopback without TLS.");
   upload.flag("--json", given.json, "Print a JSON object for each file.");
   upload.flag("-q,--quiet", given.quiet, "Print only results and errors.");
   const auto& where = upload.client_options();
@@ -191,7 +200,7 @@ void define_upload(command& upload) {
 }
 
 const registration upload_registration{"upload", "Upload files, resuming where a try left off",
-                                  define_upload};
+                                       define_upload};
 
 }  // namespace
 }  // namespace berth::cli

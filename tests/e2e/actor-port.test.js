@@ -19,6 +19,7 @@ import {
   binary,
   content,
   freePort,
+  idOf,
   MiB,
   output,
   repository,
@@ -117,4 +118,24 @@ test("a project elsewhere builds the documented example on the installed library
   const [id, state, digest] = printed.trim().split(" ");
   assert.deepEqual([state, digest], ["READY", sha256(bytes)]);
   assert.ok(bytes.equals(await server.download(server.filesUrl + id)));
+});
+
+test("berth upload sends files and streams over actor://", async (t) => {
+  const server = await startActorServer(t);
+  const bytes = content(3 * MiB);
+  const reach = ["--server", server.actorUrl, "--actor-tls-dir", server.clientCertificates];
+  const upload = (key, name) =>
+    berth(["upload", ...reach, "--json", name], {
+      env: { BERTH_KEY: key, XDG_STATE_HOME: tempDir() },
+      input: name === "-" ? bytes : "",
+    });
+  const file = tempFile("a.bin", bytes);
+  for (const name of [file, "-"]) {
+    const { code, stdout, stderr } = await upload(server.key, name);
+    assert.equal(code, 0, stderr);
+    const receipt = JSON.parse(stdout);
+    assert.equal(receipt.sha256, sha256(bytes));
+    assert.ok(bytes.equals(await server.download(server.filesUrl + idOf(receipt.url))));
+  }
+  assert.equal((await upload("wrong", file)).code, 4);
 });
