@@ -71,6 +71,8 @@ registration::registration(const char* name, const char* help, void (*define)(co
 command& command::subcommand(const std::string& name, const std::string& help) {
   parser_.require_subcommand(0, 1);
   auto* parser = parser_.add_subcommand(name, help)->fallthrough(parser_.get_parent() != nullptr);
+  if (parser->get_fallthrough())
+    parser->footer("It also takes the options of `berth " + parser_.get_name() + " --help`.");
   return *subcommands_.emplace_back(std::make_unique<command>(*parser));
 }
 
@@ -127,6 +129,7 @@ void command::argument(const std::string& name, std::vector<std::string>& values
                        const std::string& help) {
   add_value(parser_, name, help, [&values](const auto& text) { values.push_back(text); })
       ->expected(1, -1)
+      ->allow_extra_args()
       ->required();
 }
 

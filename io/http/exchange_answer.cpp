@@ -81,7 +81,7 @@ std::string exchange::answer_text(std::optional<std::uint64_t> streamed_size) {
   text += "\r\n\r\n";
   if (head_.method != "HEAD") {
     text += answer.body;
-    count_sent(answer.body.size());
+    bytes_sent_ += answer.body.size();
   }
   return text;
 }

@@ -36,7 +36,7 @@ class server {
   /// The public URL, or else the listening address, without a closing slash.
   std::string url() const;
   std::size_t open_connections() const;
-  /// Of all bodies so far, those of running requests included.
+  /// Of all request bodies and downloads so far, those of running requests included.
   std::uint64_t bytes_received() const;
   std::uint64_t bytes_sent() const;
 
