@@ -30,6 +30,8 @@ struct curl_exchange {
   const http_request& request;
   http_response response;
   std::exception_ptr thrown;
+  /// The whole header of a final response has arrived.
+  bool answered = false;
 
   template <class Step>
   std::size_t guarded(std::size_t on_failure, Step step) {
@@ -50,6 +52,7 @@ struct curl_exchange {
                                           config::trimmed(line.substr(colon + 1)));
     }
     curl_easy_getinfo(self->handle, CURLINFO_RESPONSE_CODE, &self->response.status);
+    self->answered = self->response.status >= 200 && (line == "\r\n" || line == "\n");
     return size;
   }
 
@@ -251,8 +254,9 @@ http_response http_client::perform(const http_request& request, const std::strin
   curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, nullptr);
   if (exchange.response.status != 0) *server_.reached = true;
   if (exchange.thrown) std::rethrow_exception(exchange.thrown);
+  if (outcome == CURLE_OK && !exchange.answered) fail_transport(CURLE_GOT_NOTHING, origin, "");
   // A server may refuse and close while the body is still being sent.
-  if (outcome != CURLE_OK && exchange.response.status < 400) {
+  if (outcome != CURLE_OK && (!exchange.answered || exchange.response.status < 400)) {
     fail_transport(outcome, origin, reason.data());
   }
   return std::move(exchange.response);

@@ -36,13 +36,17 @@ void tus_upload::open(const header_lines& headers, const std::string& key,
   for (int start = 0;; ++start) {
     auto keyed = headers;
     keyed.push_back("Idempotency-Key: " + key + "-" + std::to_string(start));
+    int tries = 0;
     const auto opened = catch_failure([&] {
       with_retries([&] {
+        ++tries;
         if (!offset_in(post(keyed, whole))) probe();
       });
     });
     if (opened) return;
-    if (!opened.is(errc::gone) || start == most_fresh_starts) throw failure(opened.error());
+    // After a repeat, it may be this run's own upload that has ended.
+    if (!opened.is(errc::gone) || tries > 1 || start == most_fresh_starts)
+      throw failure(opened.error());
   }
 }
 
