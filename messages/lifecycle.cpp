@@ -79,7 +79,9 @@ void raise_token(upload& row, timestamp now) {
 /// The token rises, so no writer or finisher can commit after this.
 void end(upload& row, timestamp now, upload_state state, std::string_view detail = {}) {
   row.writing = false;
-  row.idempotency_key.clear();
+  // A creation that is repeated while its verdict is open must learn of a rejection, not start
+  // anew.
+  if (state != upload_state::rejected) row.idempotency_key.clear();
   raise_token(row, now);
   enter(row, now, state, detail);
 }

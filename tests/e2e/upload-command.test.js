@@ -180,7 +180,7 @@ test("each kind of failure has its exit code and names its cause", async (t) => 
 
 test("a slow verdict is waited for, and a refusal is reported with no second try", async (t) => {
   const check = "sh -c 'sleep 0.3; echo not today; exit 1'";
-  const server = await startServer(t, { "check-command": check, "verdict-wait": "50ms" });
+  const server = await startServer(t, { "check-command": check, "verdict-wait": "50ms", tick: "20ms" });
   for (const args of [[tempFile("a", "hello")], [tempFile("a", large)], ["--parallel=2", tempFile("a", large)]]) {
     const result = await server.cli(["upload", ...args]);
     assert.equal(result.code, 5, result.stderr);

@@ -77,7 +77,11 @@ void tus_upload::discard() {
 }
 
 void tus_upload::with_retries(const std::function<void()>& step) {
+  bool verifying = false;
   for (auto outcome = catch_failure(step); !outcome; outcome = catch_failure(step)) {
+    // A repeated creation learns of a rejection only as the upload's end.
+    if (verifying && outcome.is(errc::gone)) fail(errc::rejected, outcome.error().message);
+    verifying = verifying || outcome.is(errc::verifying);
     patience_.endure(outcome.error(), client_.has_reached_server());
   }
 }

@@ -13,14 +13,15 @@ import { freshStores } from "./stores.js";
 import { until } from "./wait.js";
 
 const storeSettings = ["database", "storage", "s3-endpoint", "s3-region"];
-const shownLogBytes = 6000;
+const shownLogBytes = 3000;
 const started = [];
 
-// The logs are shown when a test of this file has failed.
+// When a test of this file has failed, the logs are shown without their routine lines.
 process.prependListener("exit", (code) => {
   if (code === 0 && !process.exitCode) return;
-  for (const server of started.filter((each) => each.log).slice(-10)) {
-    fs.writeSync(2, `\nlog of ${server.owner} (${server.url}):\n${server.log.slice(-shownLogBytes)}`);
+  for (const server of started.slice(-30)) {
+    const log = server.errorOutput.replace(/^.* status=2\d\d .*\n/gm, "").slice(-shownLogBytes);
+    if (log) fs.writeSync(2, `\nlog of ${server.owner} (${server.url}):\n${log}`);
   }
 });
 
@@ -45,6 +46,10 @@ export class Server extends Client {
   /** All that it has printed, in every run. */
   get log() {
     return this.#children.map((child) => child.stdout + child.stderr).join("");
+  }
+
+  get errorOutput() {
+    return this.#children.map((child) => child.stderr).join("");
   }
 
   /** After the first start it keeps its port. `changes` stay in force. */
