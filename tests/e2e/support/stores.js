@@ -1,6 +1,7 @@
 // @ts-nocheck: test code, which the benchmark imports too.
 // BERTH_TEST_DATABASE=sqlite|postgres and BERTH_TEST_STORAGE=disk|s3 choose the servers' stores.
 
+import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 
 import { startPostgres } from "./postgres.js";
@@ -13,6 +14,11 @@ function chosen(variable, choices) {
 
 export const testDatabase = chosen("BERTH_TEST_DATABASE", ["sqlite", "postgres"]);
 export const testStorage = chosen("BERTH_TEST_STORAGE", ["disk", "s3"]);
+
+/** The options of a test that starts an S3 server, which Debian does not package. */
+export const needsS3 = {
+  skip: spawnSync("sh", ["-c", "command -v minio"]).status !== 0 && "there is no minio on the PATH",
+};
 
 let postgres;
 let s3;
