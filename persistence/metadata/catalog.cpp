@@ -50,7 +50,7 @@ timestamp creation_time_of(const upload& row) {
   return row.created_at;
 }
 
-/// A statement's text has to last. Filters combine into only a dozen.
+/// A statement's text has to last. Filters combine into only a few dozen.
 std::string_view lasting_text(std::string text) {
   static std::mutex mutex;
   static std::set<std::string> texts;
@@ -65,7 +65,13 @@ std::string like_literal(std::string_view text) {
   return escaped;
 }
 
-sql::statement listing_query(const upload_filter& filter, const page_position& end) {
+/// An id as long as berth's or tusd's means its upload alone, which spares the search its scan.
+bool is_whole_id(sql::database& database, const std::string& search) {
+  return search.size() >= 32 && upload_id::parse(search) &&
+         !sql::select(database, {"SELECT 1 FROM uploads WHERE id = $1", {search}}).empty();
+}
+
+sql::statement listing_query(const upload_filter& filter, const page_position& end, bool by_id) {
   std::vector<sql::value> cells;
   const auto parameter = [&](sql::value cell) {
     cells.push_back(std::move(cell));
@@ -78,7 +84,9 @@ sql::statement listing_query(const upload_filter& filter, const page_position& e
   if (filter.state) text += " AND state = " + parameter(std::string(name_of(*filter.state)));
   // Said in the words of the partial index, so that it is used.
   if (filter.state && filter.state != upload_state::ready) text += " AND state <> 'READY'";
-  if (!filter.search.empty()) {
+  if (by_id) {
+    text += " AND id = " + parameter(filter.search);
+  } else if (!filter.search.empty()) {
     const std::string literal = like_literal(searchable(filter.search));
     text += " AND (LOWER(id) LIKE " + parameter(literal + "%") + " ESCAPE '!'";
     text += " OR search_name LIKE " + parameter("%" + literal + "%") + " ESCAPE '!')";
@@ -95,7 +103,8 @@ upload_page catalog::list(const upload_filter& filter, const std::string& cursor
   if (filter.created_before && filter.created_before->time_since_epoch().count() <= end.time_ms)
     end = {.time_ms = filter.created_before->time_since_epoch().count()};
   if (!filter.tenant.empty() && !sql::is_name(filter.tenant)) return {};
-  return read_page(database_, listing_query(filter, end), limit, creation_time_of);
+  return read_page(database_, listing_query(filter, end, is_whole_id(database_, filter.search)),
+                   limit, creation_time_of);
 }
 
 upload_page catalog::recovery_queue(const std::string& cursor, std::size_t limit) const {

@@ -9,7 +9,8 @@ namespace berth::sql {
 namespace {
 
 /// Each script takes the schema to the next version, and never changes once it is released. Times
-/// are milliseconds since 1970. `record.hpp` describes the columns of an upload.
+/// are milliseconds since 1970. `record.hpp` describes the columns of an upload. The listing
+/// indexes hold `search_name`, so that a search does not read the rows.
 constexpr auto migrations = std::to_array<std::string_view>({R"(
 CREATE TABLE uploads (
   id TEXT COLLATE "C" NOT NULL PRIMARY KEY,
@@ -28,8 +29,8 @@ CREATE TABLE uploads (
   terms TEXT NOT NULL,
   progress TEXT NOT NULL,
   history TEXT NOT NULL);
-CREATE INDEX uploads_by_time ON uploads (created_at, id);
-CREATE INDEX uploads_by_tenant ON uploads (tenant, created_at, id);
+CREATE INDEX uploads_by_time ON uploads (created_at, id, search_name);
+CREATE INDEX uploads_by_tenant ON uploads (tenant, created_at, id, search_name);
 CREATE INDEX uploads_by_state ON uploads (state, created_at, id) WHERE state <> 'READY';
 CREATE INDEX uploads_for_recovery ON uploads (recovery_due_at) WHERE recovery_due_at IS NOT NULL;
 CREATE INDEX uploads_for_cleanup ON uploads (cleanup_due_at) WHERE cleanup_due_at IS NOT NULL;

@@ -85,6 +85,10 @@ TEST_CASE("a listing is newest first, filtered, and paged without gaps among equ
   for (const char* literal : {"%", "_", "!"}) CHECK(listed({.search = literal}) == "b");
   CHECK(listed({.search = "'"}) == "A");
   CHECK(listed({.search = "\xff"}).empty());
+  const std::string whole_id(32, 'f');
+  REQUIRE(on.apply(creation_of(whole_id, 1)));
+  CHECK(listed({.search = whole_id}) == "f");
+  CHECK(listed({.tenant = "other", .search = whole_id}).empty());
   for (const char* cursor : {"zz", "31", "3120", "312027"})
     CHECK(failure_of([&] { catalog(*on.database).list({}, cursor, 2); }) == errc::invalid_request);
 }
