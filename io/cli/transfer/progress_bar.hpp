@@ -21,6 +21,11 @@ class progress_bar {
   progress_bar& operator=(const progress_bar&) = delete;
 
   void expect(std::uint64_t bytes, std::uint64_t files);
+  /// One more file, where they are found as the work goes on.
+  void expect_file(std::uint64_t bytes) {
+    bytes_in_all_ += bytes;
+    ++files_in_all_;
+  }
   void add_bytes(std::int64_t bytes) { bytes_done_ += bytes; }
   /// Bytes that were there already, and say nothing about the speed.
   void skip_bytes(std::int64_t bytes);

@@ -50,6 +50,11 @@ void tus_upload::open(const header_lines& headers, const std::string& key,
   }
 }
 
+void tus_upload::resume(const upload_id& id) {
+  location_ = url_ = client_.server().files_url + id.text();
+  with_retries([&] { probe(); });
+}
+
 void tus_upload::join(const header_lines& headers) {
   with_retries([&] { post(headers, std::nullopt); });
   // The parts have shown these bytes already.

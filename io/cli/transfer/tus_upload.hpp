@@ -27,6 +27,8 @@ class tus_upload {
   /// ended, it begins another. Given `whole`, it sends all the content with the creation.
   void open(const header_lines& headers, const std::string& key,
             std::optional<std::string_view> whole = std::nullopt);
+  /// Takes up an upload that exists, and learns its offset.
+  void resume(const upload_id& id);
   /// Creates a concatenation, and waits for its verdict.
   void join(const header_lines& headers);
 

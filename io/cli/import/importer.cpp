@@ -1,0 +1,107 @@
+#include "io/cli/import/importer.hpp"
+
+#include <fcntl.h>
+
+#include <nlohmann/json.hpp>
+
+#include "io/cli/transfer/file_hasher.hpp"
+#include "io/cli/transfer/tus_upload.hpp"
+#include "io/http/fields/digests.hpp"
+#include "messages/digest.hpp"
+#include "messages/upload.hpp"
+
+namespace berth::cli {
+namespace {
+
+/// Up to this size, an upload goes with its creation.
+constexpr std::uint64_t small_import_bytes = std::uint64_t{1} << 20;
+
+/// What the server has under the id, in the members that decide what is left to do.
+std::optional<upload> imported_so_far(http_client& client, const upload_id& id) {
+  const http_response response =
+      client.send({.url = "/api/v1/uploads/" + percent_encoded(id.text())});
+  if (response.status == 404) return std::nullopt;
+  if (!response.ok()) throw failure(response.problem());
+  try {
+    const auto shown = nlohmann::json::parse(response.body);
+    upload known{
+        .tenant = shown.at("tenant"),
+        .state =
+            parse_state(shown.at("state").get<std::string>()).value_or(upload_state::uploading),
+        .offset = shown.at("offset")};
+    if (!shown.at("length").is_null()) known.length = shown.at("length").get<std::uint64_t>();
+    if (!shown.at("reason").is_null()) known.outcome = {.reason = shown.at("reason")};
+    return known;
+  } catch (const nlohmann::json::exception& thrown) {
+    fail(errc::unavailable, "The server's answer is not berth's.", thrown.what());
+  }
+}
+
+/// Decided without a HEAD, which would interrupt a client that has resumed meanwhile.
+bool is_taken_over(const upload& known, const tusd_upload& source, const std::string& tenant) {
+  if (known.tenant != tenant || (known.length && source.length && known.length != source.length))
+    fail(errc::duplicate, "the id is taken by an upload of another tenant or length");
+  if (known.outcome)
+    fail(errc::rejected,
+         "it is " + std::string(name_of(known.state)) + ": " + known.outcome->reason);
+  if (is_complete(known) || has_ended(known)) return true;
+  return source.offset != source.length && known.offset >= source.offset;
+}
+
+tus_upload::header_lines creation_lines(const tusd_upload& source, const std::string& tenant) {
+  tus_upload::header_lines lines{"Berth-Upload-Id: " + source.id.text(), "Berth-Tenant: " + tenant,
+                                 source.length ? "Upload-Length: " + std::to_string(*source.length)
+                                               : "Upload-Defer-Length: 1"};
+  if (!source.metadata.encoded().empty())
+    lines.push_back("Upload-Metadata: " + source.metadata.encoded());
+  if (source.is_part) lines.emplace_back("Upload-Concat: partial");
+  return lines;
+}
+
+/// The last byte goes with the digest of the file, which also covers what an earlier run sent.
+void send_to_end(tus_upload& sent, const local_file& file, std::uint64_t length) {
+  file_hasher hasher(file, length);
+  hasher.allow(sent.offset());
+  const auto read = [&](std::uint64_t offset, std::span<char> buffer) {
+    file.read_at(offset, buffer);
+    hasher.allow(buffer.size());
+  };
+  sent.send(length - std::min<std::uint64_t>(length, 1), read);
+  const std::string digest = hasher.finish();
+  sent.send(
+      length, read,
+      {"Upload-Length: " + std::to_string(length), "Repr-Digest: " + http::digest_field(digest)});
+}
+
+}  // namespace
+
+import_outcome import_upload(const tusd_upload& source, const std::string& tenant,
+                             http_client& client, progress_bar& progress) {
+  const std::optional<upload> known = imported_so_far(client, source.id);
+  if (known && is_taken_over(*known, source, tenant)) return import_outcome::present;
+
+  progress.expect_file(source.offset);
+  local_file file(source.data, O_RDONLY);
+  const bool is_whole = source.offset == source.length;
+  tus_upload sent(client, {.retry_for = std::chrono::minutes{2}}, progress, source.id.text());
+  tus_upload::header_lines lines = creation_lines(source, tenant);
+  const std::string key = "imported-from-tusd-" + source.id.text();
+  if (!known && is_whole && source.offset <= small_import_bytes) {
+    const std::string content = file.read(source.offset);
+    lines.push_back("Repr-Digest: " + http::digest_field(sha256(content)));
+    sent.open(lines, key, content);
+    if (sent.offset() == source.offset) return import_outcome::finished;
+  } else if (known) {
+    sent.resume(source.id);
+  } else {
+    sent.open(lines, key);
+  }
+  if (is_whole)
+    send_to_end(sent, file, source.offset);
+  else
+    sent.send(source.offset,
+              [&](std::uint64_t offset, std::span<char> buffer) { file.read_at(offset, buffer); });
+  return is_whole ? import_outcome::finished : import_outcome::unfinished;
+}
+
+}  // namespace berth::cli
