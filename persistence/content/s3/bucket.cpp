@@ -131,6 +131,7 @@ void bucket::copy_part(const multipart& upload, int number, const std::string& f
 
 std::optional<part_list> bucket::list_parts(const multipart& upload, int first, int last) {
   part_list parts;
+  bool is_first = true;
   for (int marker = first - 1; marker < last;) {
     const reply page =
         client_.send({.key = upload.key,
@@ -147,7 +148,9 @@ std::optional<part_list> bucket::list_parts(const multipart& upload, int first, 
       parts[marker] = {.etag = each["ETag"].text, .size = number_in(each["Size"].text, upload.key)};
     }
     if (!is_truncated(page.document)) break;
-    if (marker <= before) fail_malformed(upload.key, "next page");
+    // MinIO starts from the beginning if the marker is no part's number, as the first may be.
+    if (marker <= before && !is_first) fail_malformed(upload.key, "next page");
+    is_first = false;
   }
   return parts;
 }

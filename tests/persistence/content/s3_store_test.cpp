@@ -1,0 +1,161 @@
+// What is particular to S3, on a real server.
+
+#include <algorithm>
+#include <future>
+#include <list>
+
+#include "content_fixture.hpp"
+#include "persistence/content/s3/manifest.hpp"
+#include "persistence/content/s3/s3_store.hpp"
+
+namespace berth::testing {
+
+TEST_CASE(
+    "with requests of 5 MiB or more, all bytes go straight into the public multipart upload") {
+  if (skips_minio()) return;
+  content_fixture fixture(storage_kind::s3);
+  const std::string content = sample_bytes((19 * mebibyte) + 7);
+  driven_upload file(*fixture.store, "a", content.size());
+  for (const std::size_t size : {5 * mebibyte, 14 * mebibyte, std::size_t{7}}) {
+    file.append(std::string_view(content).substr(file.row.offset, size));
+    const std::vector<staged_name> names = fixture.staged();
+    REQUIRE(names.size() == 1);
+    CHECK(s3::parse_name(names.front()).key == "published/a");
+  }
+  file.approve();
+  CHECK(s3::publication_of(file.row).target.parts == std::vector{std::pair{1, 4}});
+}
+
+TEST_CASE("a small file takes three requests") {
+  const scripted_server server({{.body = "<InitiateMultipartUploadResult><UploadId>u</UploadId></"
+                                         "InitiateMultipartUploadResult>"},
+                                {.headers = "ETag: \"e\"\r\n"},
+                                {.body = "<CompleteMultipartUploadResult/>"}});
+  const auto store = make_s3_store("s3://bucket", {.endpoint = server.url()}, aws_test_keys());
+  driven_upload file(*store, "a", 5);
+  file.append("hello");
+  file.approve();
+  CHECK(server.requests().size() == 2);
+  file.publish();
+  CHECK(server.requests().size() == 3);
+  CHECK(server.connections() == 1);
+}
+
+TEST_CASE("single bytes make a tail of few pieces") {
+  if (skips_minio()) return;
+  content_fixture fixture(storage_kind::s3);
+  const std::string content = sample_bytes(40);
+  driven_upload file(*fixture.store, "a", content.size());
+  for (const char each : content) {
+    file.append({&each, 1});
+    CHECK(s3::manifest_of(file.row).tail.size() <= 12);
+  }
+  CHECK(fixture.holds_only(file.row));
+  CHECK(file.finish() == content);
+}
+
+TEST_CASE("an upload goes on when its part numbers run out") {
+  if (skips_minio()) return;
+  content_fixture fixture(GENERATE(storage_kind::s3, storage_kind::s3_with_checks));
+  const std::string content = sample_bytes((15 * mebibyte) + 1);
+  driven_upload file(*fixture.store, "a", content.size());
+  file.append(std::string_view(content).substr(0, 5 * mebibyte));
+  s3::manifest nearly_full = s3::manifest_of(file.row);
+  nearly_full.runs.back().next_part = s3::last_written_part;
+  file.row.staged.notes = to_notes(nearly_full);
+  while (file.row.offset < content.size())
+    file.append(std::string_view(content).substr(file.row.offset, 5 * mebibyte));
+  CHECK(s3::manifest_of(file.row).runs.size() == 2);
+
+  // The first attempt stands for a node that died before its commit.
+  fixture.store->prepare(file.row, {});
+  CHECK((file.finish() == content));
+}
+
+TEST_CASE("slow uploads that hold all the buffers they may do not hold up the others") {
+  if (skips_minio()) return;
+  content_fixture fixture(storage_kind::s3, {.buffer_bytes = 32 * mebibyte});
+  const std::string content = sample_bytes(7 * mebibyte);
+  std::list<driven_upload> slow;
+  for (int i = 0; i < 5; ++i)
+    slow.emplace_back(*fixture.store, "slow" + std::to_string(i), content.size()).write(content);
+  std::vector<std::future<bool>> fast(6);
+  for (std::size_t i = 0; i < fast.size(); ++i)
+    fast[i] = std::async(std::launch::async, [&, i] {
+      driven_upload file(*fixture.store, "fast" + std::to_string(i), content.size());
+      file.append(content);
+      return file.finish() == content;
+    });
+  for (std::future<bool>& each : fast) CHECK(each.get());
+  // 16 MiB may wait, so most of these 35 are in the bucket before any settle.
+  CHECK(std::ranges::any_of(fixture.staged(),
+                            [](const staged_name& name) { return name.id.text() == "slow4"; }));
+  for (driven_upload& file : slow) {
+    file.settle(settling::finish);
+    CHECK((file.finish() == content));
+  }
+}
+
+TEST_CASE("an upload whose multipart upload the server has forgotten is never finished") {
+  if (skips_minio()) return;
+  content_fixture fixture(storage_kind::s3);
+  driven_upload file(*fixture.store, "a", (5 * mebibyte) + 5);
+  file.append(sample_bytes(5 * mebibyte));
+  SECTION("between requests") {}
+  SECTION("during a request") {
+    file.acquire();
+  }
+  fixture.store->discard(fixture.staged().at(0));
+  CHECK(error_from([&] { file.append("hello"); }).code == errc::content_conflict);
+  CHECK(fixture.published().empty());
+}
+
+TEST_CASE("C6: an upload that began before checks were switched on does not pass unread") {
+  if (skips_minio()) return;
+  content_fixture fixture(storage_kind::s3);
+  driven_upload file(*fixture.store, "a", 5);
+  file.append("hello");
+  const auto checking = fixture.open_again({.checks_read_source = true});
+  CHECK(error_from([&] { checking->prepare(file.row, {}); }).code == errc::content_conflict);
+  file.approve();
+  CHECK(error_from([&] { checking->read_source(file.row); }).code == errc::content_conflict);
+}
+
+TEST_CASE("a presigned URL serves the content with the given headers, and only as signed") {
+  if (skips_minio()) return;
+  content_fixture fixture(storage_kind::s3, {.redirect_downloads = true});
+  driven_upload file(*fixture.store, "a+b", 5);
+  file.append("hello");
+  file.finish();
+  CHECK_FALSE(fixture.open_again()->read_published(file.row)->redirect("text/plain", "attachment"));
+  const std::string disposition = "attachment; filename*=UTF-8''%E6%96%87 x.txt";
+  std::string url =
+      fixture.store->read_published(file.row)->redirect("text/plain", disposition).value();
+  s3::transport network("");
+  s3::exchange download(network, {.url = url, .patience = std::chrono::seconds{30}});
+  CHECK(download.status() == 200);
+  CHECK(download.header("content-disposition") == disposition);
+  CHECK(download.read_rest() == "hello");
+  url.replace(url.find("plain"), 5, "html");
+  CHECK(s3::exchange(network, {.url = url, .patience = std::chrono::seconds{30}}).status() == 403);
+}
+
+TEST_CASE(
+    "a missing bucket or a wrong key is an outage that names its cause, and no lost content") {
+  if (skips_minio()) return;
+  content_fixture fixture(storage_kind::s3);
+  const s3_options options{.endpoint = minio_server::shared().endpoint()};
+  const upload row{.id = upload_id::parse("a").value()};
+  const error no_bucket = error_from(
+      [&] { make_s3_store("s3://nowhere", options, aws_test_keys())->read_published(row); });
+  CHECK(no_bucket.code == errc::unavailable);
+  CHECK(no_bucket.detail.find("NoSuchBucket") != std::string::npos);
+  const auto wrong =
+      aws_variables({{"AWS_ACCESS_KEY_ID", "berth-test"}, {"AWS_SECRET_ACCESS_KEY", "no"}});
+  const error refused =
+      error_from([&] { make_s3_store(fixture.location, options, wrong)->store_id(); });
+  CHECK(refused.code == errc::unavailable);
+  CHECK(refused.detail.find("SignatureDoesNotMatch") != std::string::npos);
+}
+
+}  // namespace berth::testing
