@@ -29,8 +29,9 @@ const httpMix = [
  * @param {Load} http
  * @param {Load} actor
  * @param {number} seed
+ * @param {boolean} remove
  */
-async function cycle(http, actor, seed) {
+async function cycle(http, actor, seed, remove) {
   const vanishing = [http, actor].map((reach) =>
     startGenerator({ ...reach, seed, clients: 2, size: "1GiB" }),
   );
@@ -39,7 +40,7 @@ async function cycle(http, actor, seed) {
     { ...actor, clients: 4, size: "4KiB-2MiB" },
   ];
   const [runs] = await Promise.all([
-    Promise.all(loads.map((load) => generate({ ...load, seed, seconds: 4, remove: true }))),
+    Promise.all(loads.map((load) => generate({ ...load, seed, seconds: 4, remove }))),
     sleep(1000).then(() => Promise.all(vanishing.map((child) => child.end()))),
   ]);
   return runs.reduce((sum, run) => sum + run.files, 0);
@@ -81,11 +82,13 @@ export function soak(parent, minutes) {
     const began = Date.now();
     try {
       while (samples.length < 4 || Date.now() - began < minutes * 60_000) {
-        const files = await cycle(http, actor, samples.length + 1);
+        // The first and the last cycle keep their uploads, for the check to read.
+        const files = await cycle(http, actor, samples.length + 1, samples.length > 0);
         const seconds = Math.round((Date.now() - began) / 1000);
         samples.push({ seconds, files, ...footprintOf(server.pid) });
         console.error(JSON.stringify(samples.at(-1)));
       }
+      await cycle(http, actor, 0, false);
       const flat = [isFlat(samples, "mib"), isFlat(samples, "descriptors")].every(Boolean);
       const check = await server.cli(["check", "--deep"]);
       console.log(check.stdout + check.stderr);

@@ -61,6 +61,9 @@ test("only a client certificate of the server's CA gets in, and others disturb n
     const refusal = await new Puppet(t).try("connect", reachOf(server, attempt));
     assert.match(refusal.message, /handshake/);
   }
+  fs.writeFileSync(`${foreign}/cert.pem`, "no certificate");
+  const broken = await new Puppet(t).try("connect", reachOf(server, { tls: foreign }));
+  assert.match(broken.message, /cert\.pem/);
   await silent;
   await member.do("append", { ...held, bytes: "hello" });
   assert.equal((await member.do("finalize", held)).state, "READY");

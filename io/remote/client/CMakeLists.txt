@@ -12,7 +12,7 @@ target_include_directories(berth_client PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(berth_client
   PUBLIC caf::openssl caf::io caf::core Threads::Threads
-  PRIVATE OpenSSL::Crypto)
+  PRIVATE OpenSSL::SSL)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/berth)
 write_basic_package_version_file(berth-config-version.cmake COMPATIBILITY SameMinorVersion)

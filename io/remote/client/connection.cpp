@@ -1,8 +1,10 @@
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
 #include <caf/io/middleman.hpp>
 #include <caf/openssl/manager.hpp>
 #include <caf/openssl/remote_actor.hpp>
 #include <caf/uri.hpp>
-#include <fstream>
 
 #include "berth/client.hpp"
 
@@ -13,9 +15,19 @@ namespace {
   throw failure(remote::fault::invalid_request, "invalid-request", message);
 }
 
-std::string readable(const std::filesystem::path& file) {
-  if (!std::ifstream(file)) refuse_options("Cannot read " + file.string() + ".");
-  return file;
+/// CAF reads these files at each connection, and never answers if one is bad.
+void require_identity(const caf::actor_system_config& config) {
+  std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> trial(SSL_CTX_new(TLS_method()), SSL_CTX_free);
+  auto require = [&](int (*load)(SSL_CTX*, const char*), const std::string& file) {
+    if (load(trial.get(), file.c_str()) == 1) return;
+    ERR_clear_error();
+    refuse_options(file + " is missing, unreadable or not what `berth certificates` writes.");
+  };
+  require(SSL_CTX_load_verify_file, config.openssl_cafile);
+  require(SSL_CTX_use_certificate_chain_file, config.openssl_certificate);
+  require([](SSL_CTX* tls,
+             const char* file) { return SSL_CTX_use_PrivateKey_file(tls, file, SSL_FILETYPE_PEM); },
+          config.openssl_key);
 }
 
 }  // namespace
@@ -41,13 +53,24 @@ caf::actor_system_config& connection::configured() {
   remote::configure(config_);
   remote::use_one_thread(config_);
   if (settings_.plain_loopback) return config_;
-  config_.openssl_cafile = readable(settings_.tls_directory / "ca.pem");
-  config_.openssl_certificate = readable(settings_.tls_directory / "cert.pem");
-  config_.openssl_key = readable(settings_.tls_directory / "key.pem");
+  config_.openssl_cafile = settings_.tls_directory / "ca.pem";
+  config_.openssl_certificate = settings_.tls_directory / "cert.pem";
+  config_.openssl_key = settings_.tls_directory / "key.pem";
   return config_.load<caf::openssl::manager>();
 }
 
 remote::gateway connection::gateway() {
+  std::scoped_lock lock(mutex_);
+  if (!connected_) {
+    gateway_ = connect();
+    connected_ = true;
+    gateway_->attach_functor([this] { connected_ = false; });
+  }
+  return gateway_;
+}
+
+remote::gateway connection::connect() {
+  if (!settings_.plain_loopback) require_identity(config_);
   auto found = settings_.plain_loopback
                    ? system_.middleman().remote_actor<remote::gateway>(host_, port_)
                    : caf::openssl::remote_actor<remote::gateway>(system_, host_, port_);

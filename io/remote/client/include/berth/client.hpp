@@ -2,6 +2,7 @@
 
 // Blocking calls to berth's actor port. Each throws `client::failure`.
 
+#include <atomic>
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 #include <caf/response_type.hpp>
@@ -10,6 +11,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <mutex>
 #include <stdexcept>
 #include <string>
 #include <variant>
@@ -57,12 +59,16 @@ class connection {
 
  private:
   caf::actor_system_config& configured();
+  remote::gateway connect();
 
   options settings_;
   std::string host_;
   std::uint16_t port_ = 0;
+  std::mutex mutex_;
+  std::atomic<bool> connected_ = false;
   caf::actor_system_config config_;
   caf::actor_system system_;
+  remote::gateway gateway_;
 };
 
 /// One actor's conversation with the gateway, for one thread. Its leases and subscriptions end
