@@ -303,10 +303,14 @@ class session final : public crew_member {
     for (;;) {
       if (!is_finishing_here()) {
         const result<snapshot> seen = co_await attempt(load(id_));
-        // A database that is down must not make an ambiguous completion look like a failure.
-        if (seen || !ambiguous_) row_ = seen.value();
-        if (seen && !is_finishing(*row_)) ambiguous_ = false;
-        if (seen && (!is_finishing(*row_) || co_await waits_for_parts())) co_return row_;
+        // A database that is down hides neither an ambiguous completion nor a known verdict.
+        const bool has_verdict = is_complete(*row_) || has_ended(*row_);
+        if (seen || !(ambiguous_ || has_verdict)) row_ = seen.value();
+        if (seen ? !is_finishing(*row_) : has_verdict) {
+          ambiguous_ = false;
+          co_return row_;
+        }
+        if (seen && co_await waits_for_parts()) co_return row_;
       }
       if (env().now() >= until || actors().draining) {
         if (ambiguous_ || is_ambiguous(*row_)) throw failure(ambiguity());

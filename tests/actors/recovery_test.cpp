@@ -1,3 +1,5 @@
+#include <array>
+
 #include "actor_fixture.hpp"
 
 namespace berth::testing {
@@ -60,6 +62,22 @@ TEST_CASE_METHOD(recovery_fixture,
   CHECK(outcome_of(patch(id, "hello")) == "ambiguous-completion");
   CHECK(outcome_of(head(id)) == "ambiguous-completion");
   CHECK(outcome_of(acquire(id)) == "ambiguous-completion");
+}
+
+TEST_CASE_METHOD(recovery_fixture, "C8: a waiting request gets the verdict that another has seen") {
+  const upload_id id = create(5);
+  const opened lease = acquire(id).value();
+  CHECK(append(lease, "hello"));
+  on_next(disk_call::rename, disk_fate::succeeds, [&] { all_commits = database_fate::refused; });
+  const auto waiting = send(lease.writer, release_writer{.token = lease.row->token});
+  scheduler.settle();
+  const auto recover = [&](upload& held, timestamp now) {
+    rules::mark_ready(held, now, held.token);
+  };
+  CHECK(metadata->apply(std::array{change{.id = id, .rule = recover}}, {}).front());
+  CHECK(head(id));
+  hooks.database = [](auto&&...) { return database_fate::refused; };
+  CHECK(outcome_of(await(waiting)) == "ok");
 }
 
 TEST_CASE_METHOD(recovery_fixture, "C8: the server retries a failed publish by itself") {
