@@ -84,6 +84,11 @@ script clients::concatenate(std::string tenant) {
   if (!whole.digest.empty()) whole.digest = sha256(whole.content);
   co_await create(whole, false);
   for (client_job& part : parts) co_await finish(part);
+  // A part that its client has given up leaves the concatenation waiting until it expires.
+  for (const upload_id& id : whole.parts)
+    if (const modelled_upload& part = world_.reference.at(id);
+        !part.was_complete() && !part.is_over())
+      co_return;
   co_await finish(whole);
   if (whole.id) co_await fetch(tenant, *whole.id);
 }
@@ -127,8 +132,7 @@ script clients::create(client_job& job, bool with_bytes) {
 script clients::finish(client_job& job) {
   while (!job.is_over) {
     co_await pause_for(job.offset ? duration{300} : retry_delay);
-    if (world_.strikes(fault::bad_client, 24))
-      co_await pause_for(world_.chosen.limits.times.idle * 2);
+    if (world_.strikes(fault::bad_client, 24)) co_await pause_for(std::chrono::seconds{40});
     const bool resumes = job.parts.empty() && (job.offset || job.speaks_actors);
     co_await (resumes ? resume(job) : find_offset(job));
   }
@@ -220,6 +224,10 @@ script clients::send(client_job& job, lease held) {
 void clients::learn(client_job& job, const result<snapshot>& answer) {
   job.offset.reset();
   if (answer) job.offset = answer.value()->offset;
+  const bool is_blamed = answer.is(errc::length_mismatch) || answer.is(errc::too_large) ||
+                         answer.is(errc::invalid_request) || answer.is(errc::duplicate);
+  world_.log.expect(!is_blamed || world_.chosen.has(fault::rival),
+                    "C12: a sound request is refused");
   job.is_over = answer ? is_complete(*answer.value()) : is_final(answer.error().code);
 }
 

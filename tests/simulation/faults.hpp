@@ -47,6 +47,8 @@ class faults {
                 std::string_view detail);
   void fill_disk();
   void damage(modelled_upload& known);
+  void usurp(snapshot row);
+  void change_row(const upload_id& id, const std::function<void(upload&, timestamp)>& rule);
   void operate(modelled_upload& known, bool abandon);
 
   world& world_;

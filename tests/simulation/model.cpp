@@ -232,10 +232,12 @@ void model::check_storage(const modelled_upload& known) {
     } else {
       std::string staged;
       for (const segment& each : row.staged.segments) {
-        const std::string* found = file(simulated_cluster::segment_path(row.id, each.token));
+        const std::string path = simulated_cluster::segment_path(row.id, each.token);
+        const std::string* found = file(path);
         if (found == nullptr) return expect(false, "C10: a committed segment has no durable name");
-        expect(each.sealed || row.writing || found->size() <= each.length,
-               "C4: a released segment is longer than its record");
+        expect(each.sealed || row.writing ||
+                   (found->size() == each.length && cluster_.disk.is_synced(path)),
+               "C4: a released segment does not durably have its recorded length");
         staged.append(*found, 0, each.length);
       }
       expect(staged == known.content, "C10: committed bytes are not durable");

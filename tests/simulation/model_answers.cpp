@@ -26,6 +26,8 @@ void model::created(const create_upload& request, const request_start& start,
   if (!answer.is(errc::unauthenticated) && !answer.is(errc::forbidden) &&
       !answer.is(errc::quota_exceeded))
     return;
+  // An earlier request under the same key may have made the row.
+  if (!request.idempotency_key.empty()) return;
   denied_.insert(request.metadata.encoded());
   for (const auto& [id, known] : uploads_)
     log_.expect(known.row->metadata != request.metadata, "C1: a denial left a row", id);

@@ -22,6 +22,8 @@ plan::plan(seeded_random& random) {
                   .unstarted = seconds{8},
                   .history = seconds{random.between(2, 20)},
                   .lease = seconds{4}};
+  // Where nothing expires before the clients' deadline, expiry cannot hide an upload that is stuck.
+  if (random.one_in(2)) limits.times.idle = limits.times.unstarted = std::chrono::minutes{10};
   limits.max_size = 256 * unit_bytes;
   limits.checkpoint_bytes = random.between(4, 64) * unit_bytes;
   limits.checkpoint_interval = seconds{1};
@@ -38,11 +40,11 @@ plan::plan(seeded_random& random) {
 
 std::string plan::describe() const {
   constexpr auto names = std::to_array<std::string_view>(
-      {"crash",         "power_cut",     "drain",       "actor_crash",   "pause",
-       "stall",         "slow_work",     "clock_skew",  "failed_commit", "doubtful_commit",
-       "outage",        "disk_error",    "failed_sync", "full_disk",     "check_down",
-       "check_refuses", "receiver_down", "damage",      "operator",      "cancel",
-       "rival",         "bad_client",    "snooping"});
+      {"crash",           "power_cut",     "drain",         "actor_crash", "pause",
+       "stall",           "slow_work",     "usurper",       "clock_skew",  "failed_commit",
+       "doubtful_commit", "outage",        "disk_error",    "failed_sync", "full_disk",
+       "check_down",      "check_refuses", "receiver_down", "damage",      "operator",
+       "cancel",          "rival",         "bad_client",    "snooping"});
   static_assert(names.size() == fault_count);
   std::string text =
       fmt::format("{} nodes{}, {} jobs, checkpoint {} bytes, faults:", nodes,

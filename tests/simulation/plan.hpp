@@ -17,6 +17,7 @@ enum class fault : std::uint8_t {
   pause,        ///< A node stops between two steps, and wakes later.
   stall,        ///< The world goes on while one system call or transaction is stuck.
   slow_work,    ///< Blocking work waits for its thread.
+  usurper,      ///< A node takes the token just before its holder commits, and dies at once.
   clock_skew,
   failed_commit,
   doubtful_commit,  ///< It is lost, lands late, or lands and reports failure.

@@ -44,13 +44,15 @@ class simulation {
   /// Only timers are left, so the clock takes long strides.
   void await_rest() {
     std::string_view unrest;
-    for (const timestamp end = now() + std::chrono::minutes{15}; goes_on_until(end);) {
+    duration stride = std::chrono::seconds{4};
+    for (const timestamp end = now() + std::chrono::hours{2}; goes_on_until(end);) {
       for (bool busy = true; busy && !world_.log.has_failed();) busy = world_.step({});
       world_.cluster.database.land_late_commit();
       faults_.abandon_parked();
       unrest = world_.reference.unrest();
       if (unrest.empty()) break;
-      world_.cluster.scheduler.advance(std::chrono::seconds{10});
+      world_.cluster.scheduler.advance(stride);
+      stride = std::min<duration>(stride * 2, std::chrono::minutes{4});
     }
     world_.log.expect(unrest.empty(), unrest);
   }

@@ -37,6 +37,8 @@ database_fate faults::on_database(simulated_node& node, database_call call) {
     world_.log.trace("FAULT node {} loses the database", number_of(node));
   }
   if (outage_until_[node.process()] > now) return database_fate::refused;
+  if (call == database_call::write && world_.strikes(fault::usurper, 2))
+    if (const modelled_upload* known = world_.any_upload()) usurp(known->row);
   database_fate fate = database_fate::succeeds;
   if (strikes(fault::failed_commit, 12)) fate = database_fate::refused;
   if (call == database_call::write && strikes(fault::doubtful_commit, 6))
@@ -141,12 +143,27 @@ void faults::operate(modelled_upload& known, bool abandon) {
   const upload_id id = known.row->id;
   world_.log.trace("an operator {} {}", abandon ? "abandons" : "retries", id.text());
   known.abandoned |= abandon;
-  const auto rule = [&](upload& row, timestamp now) {
-    world_.reference.before_commit(process_id::none, id);
+  change_row(id, [abandon](upload& row, timestamp now) {
     (abandon ? rules::abandon_recovery : rules::retry_recovery)(row, now, "an operator");
+  });
+}
+
+void faults::usurp(snapshot row) {
+  if (world_.chosen.limits.single_node || (!row->writing && !is_finishing(*row))) return;
+  world_.log.trace("FAULT the token of {} is taken", row->id.text());
+  change_row(row->id, [this](upload& locked, timestamp now) {
+    if (!is_finishing(locked)) return rules::fence(locked, now);
+    rules::adopt(locked, now, world_.chosen.limits.times, true);
+  });
+}
+
+void faults::change_row(const upload_id& id, const std::function<void(upload&, timestamp)>& rule) {
+  const auto watched = [&](upload& row, timestamp now) {
+    world_.reference.before_commit(process_id::none, row.id);
+    rule(row, now);
   };
   make_sql_store(*world_.cluster.sound_database, world_.cluster.options)
-      ->apply(std::array{change{.id = id, .rule = rule}}, {});
+      ->apply(std::array{change{.id = id, .rule = watched}}, {});
 }
 
 void faults::abandon_parked() {

@@ -61,6 +61,8 @@ class simulated_disk {
   /// A file's content, or null. The second is what a power cut would leave of it at worst.
   const std::string* visible(const std::string& path) const;
   const std::string* durable(const std::string& path) const;
+  /// Whether a power cut would leave the content of this file as it is.
+  bool is_synced(const std::string& path) const { return cached_.at(path)->unsynced.empty(); }
   /// Durably rewrites a file in place, makes it, or removes it, as a careless operator would.
   void overwrite(const std::string& path, const std::string& content);
   void erase(const std::string& path);
