@@ -44,6 +44,7 @@ struct settings {
   std::string public_url;
   std::string base_path;
   list trusted_proxies;
+  bool proxy_passes_104{};
   list allowed_origins;
 
   bool allow_anonymous{};

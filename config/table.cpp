@@ -44,6 +44,8 @@ std::span<const section> sections() {
       {"base-path", &s::base_path, text, "/files/", "The path under which uploads live."},
       {"trusted-proxies", &s::trusted_proxies, list, "",
        "Addresses or CIDR ranges whose forwarding headers are believed."},
+      {"proxy-passes-104", &s::proxy_passes_104, toggle, "false",
+       "Send the IETF draft's 104 answers through proxies too. nginx cannot pass them on."},
       {"allowed-origins", &s::allowed_origins, list, "*",
        "The origins whose pages may call the server, such as https://app.example.com."},
     }},

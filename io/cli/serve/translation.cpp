@@ -36,6 +36,7 @@ http::options http_options_of(const settings& chosen) {
           .base_path = chosen.base_path,
           .public_url = chosen.public_url,
           .trusted_proxies = chosen.trusted_proxies,
+          .proxy_passes_104 = chosen.proxy_passes_104,
           .allowed_origins = chosen.allowed_origins,
           .max_size = chosen.max_size,
           .max_header_bytes = chosen.max_header_size,
