@@ -50,6 +50,17 @@ awaitable<result<download>> ask_download(exchange& current) {
   return ask_admission(current, std::move(message));
 }
 
+awaitable<std::optional<std::uint64_t>> length_of_parts(exchange& current, snapshot row) {
+  std::uint64_t sum = 0;
+  for (const upload_id& id : row->parts) {
+    const result<snapshot> part =
+        co_await ask_admission(current, inspect_upload{current.who(), id});
+    if (!part || !part.value()->length) co_return std::nullopt;
+    sum += *part.value()->length;
+  }
+  co_return sum;
+}
+
 awaitable<snapshot> resumable_row(exchange& current, errc failed_with) {
   if (!leaves_upload_open(failed_with)) co_return nullptr;
   const result<snapshot> found =

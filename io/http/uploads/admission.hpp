@@ -18,6 +18,9 @@ awaitable<result<>> ask_cancel(exchange& current);
 /// Also takes the credential from the `token` parameter of a signed link.
 awaitable<result<download>> ask_download(exchange& current);
 
+/// The sum of the lengths of a concatenation's parts, if each has one by now.
+awaitable<std::optional<std::uint64_t>> length_of_parts(exchange& current, snapshot row);
+
 /// The row after a failed write, if the upload can still take bytes. Else null.
 awaitable<snapshot> resumable_row(exchange& current, errc failed_with);
 

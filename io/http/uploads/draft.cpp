@@ -129,7 +129,7 @@ awaitable<result<opened>> ask_draft_creation(exchange& current, const draft_tran
          "Upload-Concat belongs to tus, and the draft has no concatenation.");
   add_name_and_type(current, message.metadata);
   message.length = transfer.length;
-  if (!current.body_finished()) message.write = stated_intent(current);
+  message.write = stated_first_write(current);
   return ask_create(current, std::move(message));
 }
 

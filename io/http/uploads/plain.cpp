@@ -16,7 +16,7 @@ awaitable<result<opened>> ask_plain_creation(exchange& current) {
   create_upload message = stated_creation(current);
   add_name_and_type(current, message.metadata);
   message.length = current.head().body_size;
-  if (!current.body_finished()) message.write = stated_intent(current);
+  message.write = stated_first_write(current);
   return ask_create(current, std::move(message));
 }
 

@@ -110,6 +110,12 @@ write_intent stated_intent(const exchange& current) {
   return intent;
 }
 
+std::optional<write_intent> stated_first_write(const exchange& current) {
+  write_intent intent = stated_intent(current);
+  if (intent.size == 0 && intent.checksums.empty()) return std::nullopt;
+  return intent;
+}
+
 release_writer stated_release(const exchange& current, fencing_token token, ending how) {
   std::vector<checksum> checksums = stated_checksums(current.trailers());
   if (checksums.empty() == announces_checksum(current))

@@ -29,6 +29,9 @@ acquire_writer stated_append(const exchange& current, std::uint64_t offset);
 /// The body's size, and the algorithms of the checksums that it has or announces as trailers.
 write_intent stated_intent(const exchange& current);
 
+/// The intent of a creation, if it has a body or a checksum of an empty one.
+std::optional<write_intent> stated_first_write(const exchange& current);
+
 /// The release for a body that came whole, with the checksums of its header and trailers.
 release_writer stated_release(const exchange& current, fencing_token token, ending how);
 

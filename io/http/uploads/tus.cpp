@@ -79,12 +79,12 @@ void answer_tus_creation(exchange& current, const upload& row, const opened& mad
   if (made.reply) apply_hook_reply(*made.reply, current.answer);
 }
 
-void answer_tus_offset(exchange& current, const upload& row) {
+void answer_tus_offset(exchange& current, const upload& row, std::optional<std::uint64_t> length) {
   add_tus_progress(current, row);
   header_list& headers = current.answer.headers;
   headers.emplace_back("Cache-Control", "no-store");
-  if (row.length)
-    headers.emplace_back("Upload-Length", std::to_string(*row.length));
+  if (length)
+    headers.emplace_back("Upload-Length", std::to_string(*length));
   else if (row.kind != upload_kind::concatenation)
     headers.emplace_back("Upload-Defer-Length", "1");
   if (!row.metadata.encoded().empty())
@@ -124,7 +124,11 @@ awaitable<void> tus_append(exchange& current) {
 }
 
 awaitable<void> tus_offset(exchange& current) {
-  answer_tus_offset(current, *(co_await ask_probe(current)).value());
+  const snapshot row = (co_await ask_probe(current)).value();
+  std::optional<std::uint64_t> length = row->length;
+  if (!length && row->kind == upload_kind::concatenation)
+    length = co_await length_of_parts(current, row);
+  answer_tus_offset(current, *row, length);
 }
 
 awaitable<void> terminate_upload(exchange& current) {

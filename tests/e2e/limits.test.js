@@ -1,0 +1,138 @@
+// Requests that are too large, too slow, too many or malformed.
+
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { test } from "node:test";
+
+import { assertAnswer, assertProblem } from "./support/answers.js";
+import { KiB, MiB, RawConnection, content, startServer, until } from "./support/index.js";
+
+const server = await startServer(null);
+const chunked = { "Transfer-Encoding": "chunked" };
+
+function memoryOf({ pid }) {
+  return KiB * fs.readFileSync(`/proc/${pid}/status`, "utf8").match(/VmRSS:\s*(\d+)/)[1];
+}
+
+async function assertUnharmed(owner) {
+  const bytes = content(2 * MiB);
+  assert.ok((await owner.download(await owner.upload(bytes))).equals(bytes));
+}
+
+async function send(owner, text) {
+  const connection = await RawConnection.open(owner.url);
+  await connection.write(text);
+  return connection;
+}
+
+async function inBatches(count, make) {
+  const made = [];
+  while (made.length < count) {
+    made.push(...(await Promise.all(Array.from({ length: Math.min(100, count - made.length) }, make))));
+  }
+  return made;
+}
+
+test("a header that is too large gets 431, whether or not it ends", async () => {
+  const start = "GET /files/x HTTP/1.1\r\nHost: x\r\n";
+  const fields = Array.from({ length: 200 }, (_, index) => `A${index}: b\r\n`).join("");
+  for (const rest of [`A: ${"a".repeat(64 * KiB)}\r\n\r\n`, `A: ${"a".repeat(8 * MiB)}`, `${fields}\r\n`]) {
+    const connection = await send(server, start + rest);
+    assertProblem(await connection.response(), 431, "header-too-large", { "Access-Control-Allow-Origin": "*" });
+    await connection.untilClosed();
+  }
+  const fits = await send(server, `OPTIONS /files/ HTTP/1.1\r\nHost: x\r\nA: ${"a".repeat(60 * KiB)}\r\n\r\n`);
+  assertAnswer(await fits.response(), 204);
+});
+
+test("unfinished long headers share one budget, while a normal upload goes on", async (t) => {
+  const own = await startServer(t, { "header-timeout": "5m" });
+  const text = `GET / HTTP/1.1\r\nA: ${"a".repeat(60 * KiB)}`;
+  const connections = await inBatches(600, () => send(own, text));
+  const refused = () => connections.filter((each) => each.received.length > 0);
+  await until(() => refused().length >= 300, "the refusals");
+  assertProblem(await refused()[0].response(), 503, "overloaded");
+  await assertUnharmed(own);
+  for (const each of connections) each.destroy();
+});
+
+test("endless chunk headers and trailers, and broken chunks, get 400 and add nothing", async () => {
+  const url = await server.create(100);
+  const endless = "a".repeat(4 * MiB);
+  for (const rest of [`1;${endless}`, "0".repeat(4 * MiB), `0\r\nA: ${endless}`, `0\r\n${"A: b\r\n".repeat(MiB)}`, "zz\r\n", "1\r\nxyz\r\n0\r\n\r\n", `${"f".repeat(17)}\r\n`]) {
+    const connection = await server.beginPatch(url, 0, undefined, `2\r\nhe\r\n${rest}`, chunked);
+    assertProblem(await connection.response(), 400, "invalid-request", { Connection: "close" });
+    assert.equal(await server.offset(url), 0);
+  }
+});
+
+test("contradictory lengths are refused, and what follows is not read as a request", async () => {
+  const hidden = "0\r\n\r\nOPTIONS /files/ HTTP/1.1\r\nHost: x\r\n\r\n";
+  for (const [framing, status] of [
+    ["Content-Length: 5\r\nContent-Length: 6", 400],
+    ["Content-Length: 5, 6", 400],
+    ["Content-Length: -5", 400],
+    ["Content-Length: 99999999999999999999", 400],
+    ["Content-Length: 18446744073709551615", 413],
+    ["Content-Length: 5\r\nTransfer-Encoding: chunked", 400],
+    ["Transfer-Encoding: chunked\r\nContent-Length: 5", 400],
+    ["Content-Length : 5", 400],
+    ["Transfer-Encoding: gzip", 501],
+    ["Transfer-Encoding: gzip, chunked", 501],
+  ]) {
+    const connection = await send(server, `PUT /files/ HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer ${server.key}\r\n${framing}\r\n\r\n${hidden}`);
+    assert.equal((await connection.response()).status, status, framing);
+    await connection.untilClosed();
+    assert.equal(connection.received.length, 0, framing);
+  }
+});
+
+test("what is not HTTP/1.1 gets 400 at once", async () => {
+  for (const text of ["\x16\x03\x01\x02\x00", "GET / HTTP/1.1\n\n", "GET /\r\n\r\n", "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"]) {
+    assertProblem(await (await send(server, text)).response(), 400, "invalid-request");
+  }
+});
+
+test("a slow header and a silent body get 408, and the body's bytes are kept", async (t) => {
+  const own = await startServer(t, { "header-timeout": "1500ms", "body-timeout": "1500ms" });
+  const url = await own.create(10);
+  const silent = await own.beginPatch(url, 0, 10, "01234");
+  const idle = await RawConnection.open(own.url);
+  const dripping = await send(own, "GET /files/x HTTP/1.1\r\nA: ");
+  await assertUnharmed(own);
+  await until(async () => (await dripping.write("a"), dripping.received.length > 0), "the refusal");
+  assertProblem(await dripping.response(), 408, "request-timeout");
+  assertProblem(await silent.response(), 408, "request-timeout", { "Upload-Offset": 5 });
+  await idle.untilClosed();
+  assert.equal(await own.offset(url), 5);
+});
+
+test("past the connection limit a request gets 503, and an offset request 423", async (t) => {
+  const own = await startServer(t, { "max-connections": 3, "header-timeout": "5m" });
+  const url = await own.create(5);
+  const held = await inBatches(5, () => RawConnection.open(own.url));
+  assertProblem(await own.patch(url, 0, "hello"), 503, "overloaded", { "Retry-After": 1 });
+  assertAnswer(await own.head(url), 423, { "Upload-Offset": null });
+  for (const each of held) each.destroy();
+  await until(async () => (await own.append(url, 0, "hello")) === 5);
+});
+
+test("stalled uploads hold no buffer, and fast ones share a small budget", async (t) => {
+  const own = await startServer(t, { "buffer-memory": "1MiB" });
+  const stalled = await inBatches(20, async () => own.beginPatch(await own.create(MiB), 0, MiB, content(200 * KiB)));
+  await inBatches(12, () => assertUnharmed(own));
+  for (const each of stalled) each.destroy();
+});
+
+test("5,000 idle connections take little memory, while a normal upload goes on", async (t) => {
+  const own = await startServer(t, { "header-timeout": "5m" });
+  await assertUnharmed(own);
+  const before = memoryOf(own);
+  const idle = await inBatches(5000, () => RawConnection.open(own.url));
+  await assertUnharmed(own);
+  const grown = memoryOf(own) - before;
+  t.diagnostic(`${Math.round(grown / idle.length)} bytes a connection`);
+  assert.ok(grown < 48 * MiB, `grew by ${grown} bytes`);
+  assert.equal(idle.filter((each) => each.closed).length, 0);
+  for (const each of idle) each.destroy();
+});
