@@ -6,6 +6,7 @@ enable_testing()
 set(quick_to_compile -O0 -U_FORTIFY_SOURCE)
 
 add_subdirectory(support)
+add_subdirectory(fuzz)
 target_compile_options(berth_test_main PRIVATE ${quick_to_compile})
 
 add_custom_target(tests)
@@ -28,6 +29,7 @@ berth_tests(metadata persistence/metadata)
 berth_tests(content persistence/content)
 berth_tests(actors actors)
 berth_tests(http io/http berth_http rapidcheck)
+target_compile_definitions(test_http PRIVATE BERTH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 berth_tests(access io/access berth_access PkgConfig::cjose nlohmann_json::nlohmann_json)
 berth_tests(outbound io/outbound berth_outbound)
 

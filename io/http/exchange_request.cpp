@@ -132,6 +132,8 @@ header_list exchange::parameters() const {
 }
 
 std::string exchange::base_url() const {
+  // HTTP/1.0 needs no host, and then gets relative URLs.
+  if (!head_.is_http_1_1 && !header("Host")) return home().proxies.public_url();
   return home().proxies.base_url(head_.fields, link_.peer_is_trusted());
 }
 

@@ -4,18 +4,36 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { assertAnswer, assertProblem } from "./support/answers.js";
-import { MiB, RawConnection, content, digestField, metadataField, output, sha256, startServer, tempFile, until } from "./support/index.js";
+import {
+  MiB,
+  RawConnection,
+  content,
+  digestField,
+  metadataField,
+  output,
+  sha256,
+  startServer,
+  tempFile,
+  until,
+} from "./support/index.js";
 
 const server = await startServer(null);
 const digits = await server.upload("0123456789");
 const tag = `"${sha256("0123456789")}"`;
 const described = (pairs) => server.upload("x", { "Upload-Metadata": metadataField(pairs) });
-const curl = (args, options) => output("curl", ["-sS", "--fail", "--noproxy", "*", "-H", `Authorization: Bearer ${server.key}`, ...args], options);
+const curl = (args, options) =>
+  output(
+    "curl",
+    ["-sS", "--fail", "--noproxy", "*", "-H", `Authorization: Bearer ${server.key}`, ...args],
+    options,
+  );
 
 test("curl -T uploads a file under its name, and prints the URL", async () => {
   const bytes = content(3 * MiB);
   const url = (await curl(["-T", tempFile("my report.bin", bytes), server.filesUrl])).trim();
-  const response = assertAnswer(await server.get(url), 200, { "Content-Disposition": 'attachment; filename="my report.bin"' });
+  const response = assertAnswer(await server.get(url), 200, {
+    "Content-Disposition": 'attachment; filename="my report.bin"',
+  });
   assert.ok(response.body.equals(bytes));
   assertAnswer(await server.request("DELETE", url), 204);
 });
@@ -25,16 +43,32 @@ test("curl -T uploads standard input, and an empty file", async () => {
     const piped = await curl(["-T", "-", server.filesUrl], { input: bytes });
     assert.ok((await server.download(piped.trim())).equals(bytes));
   }
-  assert.equal((await server.download((await curl(["-T", tempFile("empty", ""), server.filesUrl])).trim())).length, 0);
+  assert.equal(
+    (await server.download((await curl(["-T", tempFile("empty", ""), server.filesUrl])).trim()))
+      .length,
+    0,
+  );
 });
 
 test("a plain upload is checked against its digests, and never replaces another", async () => {
   const put = (url, headers, body = "hello") => server.request("PUT", url, { headers, body });
-  assertProblem(await put(server.filesUrl, { "Repr-Digest": digestField("x") }), 460, "digest-mismatch");
+  assertProblem(
+    await put(server.filesUrl, { "Repr-Digest": digestField("x") }),
+    460,
+    "digest-mismatch",
+  );
   for (const body of ["hello", ""]) {
-    assertProblem(await put(server.filesUrl, { "Content-Digest": digestField("x") }, body), 460, "checksum-mismatch");
+    assertProblem(
+      await put(server.filesUrl, { "Content-Digest": digestField("x") }, body),
+      460,
+      "checksum-mismatch",
+    );
   }
-  assertProblem(await put(server.filesUrl, { "Content-Range": "bytes 5-9/10" }), 400, "invalid-request");
+  assertProblem(
+    await put(server.filesUrl, { "Content-Range": "bytes 5-9/10" }),
+    400,
+    "invalid-request",
+  );
   assertAnswer(await put(digits), 201, { "Repr-Digest": digestField("hello") });
   assert.equal(`${await server.download(digits)}`, "0123456789");
 });
@@ -42,11 +76,16 @@ test("a plain upload is checked against its digests, and never replaces another"
 test("a plain upload that breaks off is cancelled", async (t) => {
   const own = await startServer(t);
   const connection = await RawConnection.open(own.url);
-  await connection.writeHead("PUT", own.filesUrl, { ...own.authorization, "Transfer-Encoding": "chunked" });
+  await connection.writeHead("PUT", own.filesUrl, {
+    ...own.authorization,
+    "Transfer-Encoding": "chunked",
+  });
   await connection.write("5\r\nhello\r\n");
   connection.end();
   await connection.untilClosed();
-  assert.deepEqual((await own.api("GET", "/uploads")).text.match(/"state":"\w+"/g), ['"state":"CANCELLED"']);
+  assert.deepEqual((await own.api("GET", "/uploads")).text.match(/"state":"\w+"/g), [
+    '"state":"CANCELLED"',
+  ]);
 });
 
 test("GET and HEAD describe the content alike, and keep browsers from running it", async () => {
@@ -76,12 +115,22 @@ test("C7: an unfinished upload cannot be downloaded, and asking does not disturb
 });
 
 test("one range gives 206, an impossible one 416, and anything else the whole", async () => {
-  for (const [range, text, span] of [["2-4", "234", "2-4"], ["7-", "789", "7-9"], ["-2", "89", "8-9"], ["8-99", "89", "8-9"]]) {
+  for (const [range, text, span] of [
+    ["2-4", "234", "2-4"],
+    ["7-", "789", "7-9"],
+    ["-2", "89", "8-9"],
+    ["8-99", "89", "8-9"],
+  ]) {
     const response = await server.get(digits, { Range: `bytes=${range}` });
     assert.equal(assertAnswer(response, 206, { "Content-Range": `bytes ${span}/10` }).text, text);
   }
   for (const range of ["10-", "-0"]) {
-    assertProblem(await server.get(digits, { Range: `bytes=${range}` }), 416, "range-not-satisfiable", { "Content-Range": "bytes */10" });
+    assertProblem(
+      await server.get(digits, { Range: `bytes=${range}` }),
+      416,
+      "range-not-satisfiable",
+      { "Content-Range": "bytes */10" },
+    );
   }
   for (const range of ["bytes=4-2", "lines=1-2", "bytes=0-1,4-5", "bytes=x"]) {
     assertAnswer(await server.get(digits, { Range: range }), 200, { "Content-Length": 10 });
@@ -118,12 +167,20 @@ test("a file name in Chinese or Korean is stored, echoed, and named correctly on
     const url = await described({ filename });
     assertAnswer(await server.head(url), 200, { "Upload-Metadata": metadataField({ filename }) });
     const field = (await server.get(url)).headers.get("content-disposition");
-    assert.equal(decodeURIComponent(field.match(/^attachment; filename="[ -~]+"; filename\*=UTF-8''(\S+)$/)[1]), filename);
+    assert.equal(
+      decodeURIComponent(
+        field.match(/^attachment; filename="[ -~]+"; filename\*=UTF-8''(\S+)$/)[1],
+      ),
+      filename,
+    );
   }
 });
 
 test("a name or a type cannot add a header or a folder", async () => {
-  const url = await described({ filename: '../a\\b"\r\nSet-Cookie: x', filetype: "a/b\r\nSet-Cookie: x" });
+  const url = await described({
+    filename: '../a\\b"\r\nSet-Cookie: x',
+    filetype: "a/b\r\nSet-Cookie: x",
+  });
   assertAnswer(await server.get(url), 200, {
     "Set-Cookie": null,
     "Content-Type": "application/octet-stream",
@@ -141,7 +198,10 @@ test("only types that cannot run script are shown inline, and only on request", 
     ["text/javascript", bytes, "attachment"],
   ]) {
     const url = await described({ filetype });
-    assertAnswer(await server.get(`${url}?inline`), 200, { "Content-Type": type, "Content-Disposition": shown });
+    assertAnswer(await server.get(`${url}?inline`), 200, {
+      "Content-Type": type,
+      "Content-Disposition": shown,
+    });
     assertAnswer(await server.get(url), 200, { "Content-Disposition": "attachment" });
   }
 });

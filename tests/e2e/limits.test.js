@@ -28,7 +28,9 @@ async function send(owner, text) {
 async function inBatches(count, make) {
   const made = [];
   while (made.length < count) {
-    made.push(...(await Promise.all(Array.from({ length: Math.min(100, count - made.length) }, make))));
+    made.push(
+      ...(await Promise.all(Array.from({ length: Math.min(100, count - made.length) }, make))),
+    );
   }
   return made;
 }
@@ -36,12 +38,21 @@ async function inBatches(count, make) {
 test("a header that is too large gets 431, whether or not it ends", async () => {
   const start = "GET /files/x HTTP/1.1\r\nHost: x\r\n";
   const fields = Array.from({ length: 200 }, (_, index) => `A${index}: b\r\n`).join("");
-  for (const rest of [`A: ${"a".repeat(64 * KiB)}\r\n\r\n`, `A: ${"a".repeat(8 * MiB)}`, `${fields}\r\n`]) {
+  for (const rest of [
+    `A: ${"a".repeat(64 * KiB)}\r\n\r\n`,
+    `A: ${"a".repeat(8 * MiB)}`,
+    `${fields}\r\n`,
+  ]) {
     const connection = await send(server, start + rest);
-    assertProblem(await connection.response(), 431, "header-too-large", { "Access-Control-Allow-Origin": "*" });
+    assertProblem(await connection.response(), 431, "header-too-large", {
+      "Access-Control-Allow-Origin": "*",
+    });
     await connection.untilClosed();
   }
-  const fits = await send(server, `OPTIONS /files/ HTTP/1.1\r\nHost: x\r\nA: ${"a".repeat(60 * KiB)}\r\n\r\n`);
+  const fits = await send(
+    server,
+    `OPTIONS /files/ HTTP/1.1\r\nHost: x\r\nA: ${"a".repeat(60 * KiB)}\r\n\r\n`,
+  );
   assertAnswer(await fits.response(), 204);
 });
 
@@ -59,7 +70,15 @@ test("unfinished long headers share one budget, while a normal upload goes on", 
 test("endless chunk headers and trailers, and broken chunks, get 400 and add nothing", async () => {
   const url = await server.create(100);
   const endless = "a".repeat(4 * MiB);
-  for (const rest of [`1;${endless}`, "0".repeat(4 * MiB), `0\r\nA: ${endless}`, `0\r\n${"A: b\r\n".repeat(MiB)}`, "zz\r\n", "1\r\nxyz\r\n0\r\n\r\n", `${"f".repeat(17)}\r\n`]) {
+  for (const rest of [
+    `1;${endless}`,
+    "0".repeat(4 * MiB),
+    `0\r\nA: ${endless}`,
+    `0\r\n${"A: b\r\n".repeat(MiB)}`,
+    "zz\r\n",
+    "1\r\nxyz\r\n0\r\n\r\n",
+    `${"f".repeat(17)}\r\n`,
+  ]) {
     const connection = await server.beginPatch(url, 0, undefined, `2\r\nhe\r\n${rest}`, chunked);
     assertProblem(await connection.response(), 400, "invalid-request", { Connection: "close" });
     assert.equal(await server.offset(url), 0);
@@ -80,7 +99,10 @@ test("contradictory lengths are refused, and what follows is not read as a reque
     ["Transfer-Encoding: gzip", 501],
     ["Transfer-Encoding: gzip, chunked", 501],
   ]) {
-    const connection = await send(server, `PUT /files/ HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer ${server.key}\r\n${framing}\r\n\r\n${hidden}`);
+    const connection = await send(
+      server,
+      `PUT /files/ HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer ${server.key}\r\n${framing}\r\n\r\n${hidden}`,
+    );
     assert.equal((await connection.response()).status, status, framing);
     await connection.untilClosed();
     assert.equal(connection.received.length, 0, framing);
@@ -88,9 +110,19 @@ test("contradictory lengths are refused, and what follows is not read as a reque
 });
 
 test("what is not HTTP/1.1 gets 400 at once", async () => {
-  for (const text of ["\x16\x03\x01\x02\x00", "GET / HTTP/1.1\n\n", "GET /\r\n\r\n", "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"]) {
+  for (const text of [
+    "\x16\x03\x01\x02\x00",
+    "GET / HTTP/1.1\n\n",
+    "GET /\r\n\r\n",
+    "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",
+  ]) {
     assertProblem(await (await send(server, text)).response(), 400, "invalid-request");
   }
+});
+
+test("a health check in HTTP/1.0 needs no Host", async () => {
+  const connection = await send(server, "GET /healthz HTTP/1.0\r\n\r\n");
+  assertAnswer(await connection.response(), 200, { Connection: "close" });
 });
 
 test("a slow header and a silent body get 408, and the body's bytes are kept", async (t) => {
@@ -119,7 +151,9 @@ test("past the connection limit a request gets 503, and an offset request 423", 
 
 test("stalled uploads hold no buffer, and fast ones share a small budget", async (t) => {
   const own = await startServer(t, { "buffer-memory": "1MiB" });
-  const stalled = await inBatches(20, async () => own.beginPatch(await own.create(MiB), 0, MiB, content(200 * KiB)));
+  const stalled = await inBatches(20, async () =>
+    own.beginPatch(await own.create(MiB), 0, MiB, content(200 * KiB)),
+  );
   await inBatches(12, () => assertUnharmed(own));
   for (const each of stalled) each.destroy();
 });

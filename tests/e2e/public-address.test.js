@@ -10,7 +10,15 @@ import { DefaultHttpStack } from "tus-js-client";
 
 import { assertAnswer, assertProblem } from "./support/answers.js";
 import { makeCertificate } from "./support/certificate.js";
-import { Client, MiB, RawConnection, content, metadataField, startServer, until } from "./support/index.js";
+import {
+  Client,
+  MiB,
+  RawConnection,
+  content,
+  metadataField,
+  startServer,
+  until,
+} from "./support/index.js";
 import { startNginx } from "./support/nginx.js";
 import { startRelay } from "./support/relay.js";
 import { tusUpload } from "./support/tus-client.js";
@@ -35,48 +43,101 @@ test("behind a trusted proxy, Location is the public URL and the log has the cli
   const standard = { Forwarded: 'for="[2001:db8::1]:80";proto=https;host="files.example:443"' };
   assert.equal(await locationBase(server, standard), "https://files.example/files/");
   await until(() => server.log.includes("client=2001:db8::1"));
-  const unusable = { "X-Forwarded-Host": "a/b@c", "X-Forwarded-Proto": "javascript", "X-Forwarded-Prefix": "x" };
+  const unusable = {
+    "X-Forwarded-Host": "a/b@c",
+    "X-Forwarded-Proto": "javascript",
+    "X-Forwarded-Prefix": "x",
+  };
   assert.equal(await locationBase(server, unusable), server.filesUrl);
 });
 
 test("forwarding headers from anyone else are ignored", async (t) => {
   const server = await startServer(t, { "trusted-proxies": "10.0.0.0/8,127.128.0.0/9,::1" });
-  assert.equal(await locationBase(server, { ...forwarded, Forwarded: "host=other.example" }), server.filesUrl);
+  assert.equal(
+    await locationBase(server, { ...forwarded, Forwarded: "host=other.example" }),
+    server.filesUrl,
+  );
   assertProblem(await server.post(5, { Host: "a/b" }), 400, "invalid-request");
 });
 
 test("the public URL and the base path decide Location", async (t) => {
-  const server = await startServer(t, { "base-path": "/v2/uploads/", "public-url": "https://files.example/berth/" });
-  const direct = new Client({ ...server, url: `http://127.0.0.1:${server.port}`, filesUrl: `http://127.0.0.1:${server.port}/v2/uploads/` });
+  const server = await startServer(t, {
+    "base-path": "/v2/uploads/",
+    "public-url": "https://files.example/berth/",
+  });
+  const direct = new Client({
+    ...server,
+    url: `http://127.0.0.1:${server.port}`,
+    filesUrl: `http://127.0.0.1:${server.port}/v2/uploads/`,
+  });
   assert.equal(await locationBase(direct, forwarded), "https://files.example/berth/v2/uploads/");
-  assert.match(assertProblem(await direct.get("/files/x"), 404, "not-found").detail, /\/v2\/uploads\//);
+  assert.match(
+    assertProblem(await direct.get("/files/x"), 404, "not-found").detail,
+    /\/v2\/uploads\//,
+  );
 });
 
 test("a bad address setting names itself", async (t) => {
-  for (const [name, value] of [["trusted-proxies", "10.0.0.0/33"], ["allowed-origins", "example.com"], ["base-path", "/a b/"], ["base-path", "/api/"]]) {
-    await assert.rejects(startServer(t, { [name]: value }), ({ message }) => message.includes(value));
+  for (const [name, value] of [
+    ["trusted-proxies", "10.0.0.0/33"],
+    ["allowed-origins", "example.com"],
+    ["base-path", "/a b/"],
+    ["base-path", "/api/"],
+  ]) {
+    await assert.rejects(startServer(t, { [name]: value }), ({ message }) =>
+      message.includes(value),
+    );
   }
 });
 
 test("by default any origin may call without cookies, and refusals can be read", async (t) => {
   const server = await startServer(t);
   const origin = { Origin: "https://app.example" };
-  const allowed = { "Access-Control-Allow-Origin": origin.Origin, "Access-Control-Allow-Credentials": null, Vary: "Origin" };
-  const asked = { "Access-Control-Request-Method": "PATCH", "Access-Control-Request-Headers": "authorization,x-own" };
-  const preflight = await server.as().request("OPTIONS", `${server.filesUrl}any`, { headers: { ...origin, ...asked } });
-  assertAnswer(preflight, 204, { ...allowed, "Access-Control-Allow-Methods": /PATCH/, "Access-Control-Allow-Headers": "authorization,x-own" });
-  assertAnswer(await server.post(5, origin), 201, { ...allowed, "Access-Control-Expose-Headers": /Location.*Upload-Offset/ });
+  const allowed = {
+    "Access-Control-Allow-Origin": origin.Origin,
+    "Access-Control-Allow-Credentials": null,
+    Vary: "Origin",
+  };
+  const asked = {
+    "Access-Control-Request-Method": "PATCH",
+    "Access-Control-Request-Headers": "authorization,x-own",
+  };
+  const preflight = await server
+    .as()
+    .request("OPTIONS", `${server.filesUrl}any`, { headers: { ...origin, ...asked } });
+  assertAnswer(preflight, 204, {
+    ...allowed,
+    "Access-Control-Allow-Methods": /PATCH/,
+    "Access-Control-Allow-Headers": "authorization,x-own",
+  });
+  assertAnswer(await server.post(5, origin), 201, {
+    ...allowed,
+    "Access-Control-Expose-Headers": /Location.*Upload-Offset/,
+  });
   assertAnswer(await server.as().post(5, origin), 401, allowed);
 });
 
 test("an allow-list admits its origins and the server's own, and no look-alike", async (t) => {
-  const server = await startServer(t, { "allowed-origins": "https://App.example/,https://*.corp.example" });
+  const server = await startServer(t, {
+    "allowed-origins": "https://App.example/,https://*.corp.example",
+  });
   for (const Origin of ["https://app.example", "https://a.b.corp.example"]) {
-    assertAnswer(await server.post(5, { Origin }), 201, { "Access-Control-Allow-Origin": Origin, "Access-Control-Allow-Credentials": true });
+    assertAnswer(await server.post(5, { Origin }), 201, {
+      "Access-Control-Allow-Origin": Origin,
+      "Access-Control-Allow-Credentials": true,
+    });
   }
   assertAnswer(await server.post(5, { Origin: server.url }), 201);
-  for (const Origin of ["http://app.example", "https://app.example.evil.example", "https://evilcorp.example", "https://corp.example", "null"]) {
-    assertProblem(await server.post(5, { Origin }), 403, "origin-not-allowed", { "Access-Control-Allow-Origin": null });
+  for (const Origin of [
+    "http://app.example",
+    "https://app.example.evil.example",
+    "https://evilcorp.example",
+    "https://corp.example",
+    "null",
+  ]) {
+    assertProblem(await server.post(5, { Origin }), 403, "origin-not-allowed", {
+      "Access-Control-Allow-Origin": null,
+    });
   }
 });
 
@@ -90,7 +151,11 @@ async function certifiedName(server) {
 
 test("TLS carries uploads and downloads, and SIGHUP changes the certificate under them", async (t) => {
   const [first, second] = [await makeCertificate("first"), await makeCertificate("second")];
-  const server = await startServer(t, { "tls-cert": first.cert, "tls-key": first.key }, { ca: [first.pem, second.pem] });
+  const server = await startServer(
+    t,
+    { "tls-cert": first.cert, "tls-key": first.key },
+    { ca: [first.pem, second.pem] },
+  );
   const bytes = content(20 * MiB + 1);
   const url = await server.create(bytes.length);
   assert.match(url, /^https:/);
@@ -98,8 +163,16 @@ test("TLS carries uploads and downloads, and SIGHUP changes the certificate unde
   const socket = tls.connect({ host: "127.0.0.1", port: server.port, ca: first.pem });
   await once(socket, "secureConnect");
   const running = new RawConnection(socket, new URL(url).host);
-  const patch = { "Tus-Resumable": "1.0.0", "Content-Type": "application/offset+octet-stream", "Upload-Offset": MiB };
-  await running.writeHead("PATCH", url, { ...server.authorization, ...patch, "Content-Length": bytes.length - MiB });
+  const patch = {
+    "Tus-Resumable": "1.0.0",
+    "Content-Type": "application/offset+octet-stream",
+    "Upload-Offset": MiB,
+  };
+  await running.writeHead("PATCH", url, {
+    ...server.authorization,
+    ...patch,
+    "Content-Length": bytes.length - MiB,
+  });
   await running.write(bytes.subarray(MiB, 2 * MiB));
 
   fs.copyFileSync(second.cert, first.cert);
@@ -131,10 +204,18 @@ test("uploads resume through nginx with the documented configuration", async (t)
   );
   const bytes = content(8 * MiB);
 
-  for (const options of [{}, { parallelUploads: 2 }, { protocol: "ietf-draft-05", chunkSize: 3 * MiB, uploadDataDuringCreation: true }]) {
+  for (const options of [
+    {},
+    { parallelUploads: 2 },
+    { protocol: "ietf-draft-05", chunkSize: 3 * MiB, uploadDataDuringCreation: true },
+  ]) {
     const relay = await startRelay(t, nginx);
     Object.assign(relay.up, { limit: 5 * MiB, cut: true });
-    const client = new Client({ url: `${relay.url.replace("http:", "https:")}/berth`, key: server.key, ca: pem });
+    const client = new Client({
+      url: `${relay.url.replace("http:", "https:")}/berth`,
+      key: server.key,
+      ca: pem,
+    });
     const metadata = { note: "x".repeat(5000) };
     const { url, seen } = await tusUpload(bytes, {
       endpoint: client.filesUrl,

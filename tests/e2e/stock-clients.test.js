@@ -44,12 +44,20 @@ for (const [mode, options, source = () => fs.createReadStream(file)] of [
   ["in draft 03", { protocol: "ietf-draft-03" }],
   ["in draft 05", { protocol: "ietf-draft-05" }],
   ["in draft 03 with a deferred length", { protocol: "ietf-draft-03", ...deferred }, stream],
-  ["in draft 05 with bytes in the creation", { protocol: "ietf-draft-05", chunkSize: MiB, uploadDataDuringCreation: true }],
+  [
+    "in draft 05 with bytes in the creation",
+    { protocol: "ietf-draft-05", chunkSize: MiB, uploadDataDuringCreation: true },
+  ],
 ]) {
   test(`tus-js-client uploads ${mode}, is interrupted, and resumes`, async (t) => {
     const relay = await startCutter(t);
     const metadata = { filename: "보고서.bin" };
-    const { url, seen } = await tusUpload(source(), { endpoint: relay.endpoint, headers: server.authorization, metadata, ...options });
+    const { url, seen } = await tusUpload(source(), {
+      endpoint: relay.endpoint,
+      headers: server.authorization,
+      metadata,
+      ...options,
+    });
     assert.match(seen.join(), /HEAD 20/);
     await assertResumed(relay, url);
     assert.equal((await server.head(url)).headers.get("upload-metadata"), metadataField(metadata));
@@ -58,7 +66,11 @@ for (const [mode, options, source = () => fs.createReadStream(file)] of [
 
 test("tus-js-client uploads an empty file in each protocol", async () => {
   for (const protocol of ["tus-v1", "ietf-draft-03", "ietf-draft-05"]) {
-    const { url } = await tusUpload(Buffer.alloc(0), { endpoint: server.filesUrl, headers: server.authorization, protocol });
+    const { url } = await tusUpload(Buffer.alloc(0), {
+      endpoint: server.filesUrl,
+      headers: server.authorization,
+      protocol,
+    });
     assert.equal((await server.download(url)).length, 0);
   }
 });
@@ -81,7 +93,9 @@ print(uploader.url)`;
     flipped = true;
   };
   const env = { ...process.env, no_proxy: "127.0.0.1" };
-  const url = await output("/usr/bin/python3", ["-c", script, relay.endpoint, server.key, file], { env });
+  const url = await output("/usr/bin/python3", ["-c", script, relay.endpoint, server.key, file], {
+    env,
+  });
   assert.ok(flipped);
   await assertResumed(relay, url.trim());
 });
@@ -89,7 +103,8 @@ print(uploader.url)`;
 async function servePage(t) {
   const uppy = path.dirname(createRequire(import.meta.url).resolve("uppy/package.json"));
   const pages = http.createServer((request, response) => {
-    if (request.url === "/uppy.js") return response.end(fs.readFileSync(`${uppy}/dist/uppy.min.js`));
+    if (request.url === "/uppy.js")
+      return response.end(fs.readFileSync(`${uppy}/dist/uppy.min.js`));
     response.setHeader("Content-Type", "text/html; charset=utf-8");
     response.end('<!doctype html><input type="file"><script src="/uppy.js"></script>');
   });

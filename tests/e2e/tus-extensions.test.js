@@ -24,7 +24,10 @@ async function patchWithTrailer(url, offset, text, trailer, announced) {
 
 test("Upload-Expires is on the creation and on every PATCH until the upload is finished", async () => {
   const expires = { "Upload-Expires": httpDate };
-  const hoursLeft = ({ headers }) => Math.round((new Date(headers.get("upload-expires")) - new Date(headers.get("date"))) / 3_600_000);
+  const hoursLeft = ({ headers }) =>
+    Math.round(
+      (new Date(headers.get("upload-expires")) - new Date(headers.get("date"))) / 3_600_000,
+    );
   const created = assertAnswer(await server.post(5), 201, expires);
   const url = created.headers.get("location");
   assert.equal(hoursLeft(created), 1);
@@ -39,7 +42,11 @@ test("each algorithm accepts the right checksum, and a wrong one drops the reque
   const url = await server.create(names.length * MiB);
   for (const [index, name] of names.entries()) {
     const headers = { "Upload-Checksum": checksumOf(name, piece) };
-    assertProblem(await server.patch(url, index * MiB, content(MiB, 2), headers), 460, "checksum-mismatch");
+    assertProblem(
+      await server.patch(url, index * MiB, content(MiB, 2), headers),
+      460,
+      "checksum-mismatch",
+    );
     assert.equal(await server.offset(url), index * MiB);
     await server.append(url, index * MiB, piece, headers);
   }
@@ -49,7 +56,11 @@ test("each algorithm accepts the right checksum, and a wrong one drops the reque
 test("an unknown algorithm or a malformed checksum gets 400 and changes nothing", async () => {
   const url = await server.create(5);
   for (const field of ["crc32 AAAAAA==", "sha1", "sha1 !!!", ""]) {
-    assertProblem(await server.patch(url, 0, "hello", { "Upload-Checksum": field }), 400, "invalid-request");
+    assertProblem(
+      await server.patch(url, 0, "hello", { "Upload-Checksum": field }),
+      400,
+      "invalid-request",
+    );
   }
   assert.equal(await server.offset(url), 0);
 });
@@ -74,20 +85,40 @@ test("a creation whose checksum is wrong leaves no upload that holds quota", asy
 test("a checksum may be a trailer, and is never ignored", async () => {
   const url = await server.create(5);
   const right = `Upload-Checksum: ${checksumOf("sha1", "hello")}`;
-  assertProblem(await patchWithTrailer(url, 0, "HELLO", right, "Upload-Checksum"), 460, "checksum-mismatch");
+  assertProblem(
+    await patchWithTrailer(url, 0, "HELLO", right, "Upload-Checksum"),
+    460,
+    "checksum-mismatch",
+  );
   assertProblem(await patchWithTrailer(url, 0, "HELLO", right, undefined), 400, "invalid-request");
-  assertProblem(await patchWithTrailer(url, 0, "HELLO", "", "Upload-Checksum"), 400, "invalid-request");
-  assertProblem(await patchWithTrailer(url, 0, "HELLO", "Upload-Checksum: crc32 AA==", "Upload-Checksum"), 400, "invalid-request");
-  assertAnswer(await patchWithTrailer(url, 0, "hello", right, "upload-checksum"), 204, { "Upload-Offset": 5 });
+  assertProblem(
+    await patchWithTrailer(url, 0, "HELLO", "", "Upload-Checksum"),
+    400,
+    "invalid-request",
+  );
+  assertProblem(
+    await patchWithTrailer(url, 0, "HELLO", "Upload-Checksum: crc32 AA==", "Upload-Checksum"),
+    400,
+    "invalid-request",
+  );
+  assertAnswer(await patchWithTrailer(url, 0, "hello", right, "upload-checksum"), 204, {
+    "Upload-Offset": 5,
+  });
   assert.equal(`${await server.download(url)}`, "hello");
 });
 
 test("C5: a wrong Repr-Digest is never published, wherever it is given", async () => {
   const wrong = { "Repr-Digest": digestField("other") };
   const urls = [await server.create(5, wrong), await server.create(5), await server.create(5)];
-  assertProblem(await server.patch(urls[0], 0, "hello"), 460, "digest-mismatch", { "Upload-Offset": null });
+  assertProblem(await server.patch(urls[0], 0, "hello"), 460, "digest-mismatch", {
+    "Upload-Offset": null,
+  });
   assertProblem(await server.patch(urls[1], 0, "hello", wrong), 460, "digest-mismatch");
-  assertProblem(await patchWithTrailer(urls[2], 0, "hello", `Repr-Digest: ${digestField("other")}`), 460, "digest-mismatch");
+  assertProblem(
+    await patchWithTrailer(urls[2], 0, "hello", `Repr-Digest: ${digestField("other")}`),
+    460,
+    "digest-mismatch",
+  );
   for (const url of urls) {
     assertAnswer(await server.head(url), 410, { "Upload-Offset": null });
     assertProblem(await server.get(url), 410, "gone");
@@ -102,7 +133,11 @@ test("DELETE ends an upload, finished or not", async () => {
   for (const url of [await server.create(5, {}, "he"), await server.upload("hello")]) {
     assertAnswer(await server.delete(url), 204);
     assertAnswer(await server.head(url), 410, { "Upload-Offset": null });
-    for (const response of [await server.patch(url, 2, "llo"), await server.get(url), await server.delete(url)]) {
+    for (const response of [
+      await server.patch(url, 2, "llo"),
+      await server.get(url),
+      await server.delete(url),
+    ]) {
       assertProblem(response, 410, "gone");
     }
   }
@@ -137,9 +172,17 @@ test("C7: a part shows its offset, is HELD when finished, and cannot be download
 test("a final upload takes no length and no bytes", async () => {
   const part = await server.upload("hello", partial);
   assertProblem(await join([part], { "Upload-Length": 5 }), 400, "invalid-request");
-  assertProblem(await server.post(undefined, { "Upload-Concat": `final;${part}` }, "x"), 403, "not-appendable");
+  assertProblem(
+    await server.post(undefined, { "Upload-Concat": `final;${part}` }, "x"),
+    403,
+    "not-appendable",
+  );
   const url = (await join([part])).headers.get("location");
-  for (const [offset, body] of [[0, "x"], [5, "x"], [5, ""]]) {
+  for (const [offset, body] of [
+    [0, "x"],
+    [5, "x"],
+    [5, ""],
+  ]) {
     assertProblem(await server.patch(url, offset, body), 403, "not-appendable");
   }
   assert.equal(`${await server.download(url)}`, "hello");
@@ -158,7 +201,9 @@ test("only one's own partial uploads can be joined", async () => {
 
 test("a final upload of unfinished parts has no offset until they are in", async () => {
   const parts = [await server.create(2, partial), await server.create(3, partial, "l")];
-  const url = assertAnswer(await join(parts), 201, { "Upload-Offset": null }).headers.get("location");
+  const url = assertAnswer(await join(parts), 201, { "Upload-Offset": null }).headers.get(
+    "location",
+  );
   assertAnswer(await server.head(url), 200, { "Upload-Offset": null, "Upload-Length": 5 });
   assertProblem(await server.patch(url, 0, "x"), 403, "not-appendable");
   await server.append(parts[1], 1, "lo");
@@ -181,6 +226,11 @@ test("a final upload has a length as soon as its deferred parts have theirs", as
 
 test("C5: the joined file is verified like any other", async () => {
   const parts = [await server.upload("he", partial), await server.upload("llo", partial)];
-  assertProblem(await join(parts, { "Repr-Digest": digestField("llohe") }), 460, "digest-mismatch", { Location: null });
+  assertProblem(
+    await join(parts, { "Repr-Digest": digestField("llohe") }),
+    460,
+    "digest-mismatch",
+    { Location: null },
+  );
   assertAnswer(await join(parts, { "Repr-Digest": digestField("hello") }), 201);
 });

@@ -6,20 +6,27 @@ import path from "node:path";
 import { test } from "node:test";
 
 import { assertAnswer, assertProblem } from "./support/answers.js";
-import { MiB, content, idOf, sleep, startServer, until } from "./support/index.js";
+import { MiB, content, idOf, output, sleep, startServer, until } from "./support/index.js";
 import { startReceiver } from "./support/receiver.js";
+import { makeVolume, needsVolume } from "./support/volume.js";
 
 const server = await startServer(null, {}, { storage: "disk" });
 
 function stagedFile(owner, url) {
   const dir = path.join(owner.dataDir, "staging");
-  return path.join(dir, fs.readdirSync(dir).find((name) => name.startsWith(idOf(url))));
+  return path.join(
+    dir,
+    fs.readdirSync(dir).find((name) => name.startsWith(idOf(url))),
+  );
 }
 
 /** Begins a PATCH, and waits until its first bytes have reached the staged file. */
 async function stall(owner, url, length, first) {
   const connection = await owner.beginPatch(url, 0, length, first);
-  await until(() => fs.statSync(stagedFile(owner, url)).size === first.length, "the bytes to arrive");
+  await until(
+    () => fs.statSync(stagedFile(owner, url)).size === first.length,
+    "the bytes to arrive",
+  );
   return connection;
 }
 
@@ -37,7 +44,10 @@ test("C3: a stalled writer is replaced, its bytes are kept, and its later ones r
 test("C3: of two overlapping PATCHes one writes at a time, and the content is exact", async () => {
   const url = await server.create(10);
   const first = await stall(server, url, 10, "01234");
-  assert.equal(assertProblem(await server.patch(url, 0, "abcdefghij"), 409, "offset-mismatch").offset, 5);
+  assert.equal(
+    assertProblem(await server.patch(url, 0, "abcdefghij"), 409, "offset-mismatch").offset,
+    5,
+  );
   await first.write("XXXXX");
   assertProblem(await first.response(), 409, "stale-token");
   await server.append(url, 5, "56789");
@@ -69,7 +79,10 @@ for (const ending of ["end", "reset"]) {
   });
 }
 
-for (const [change, changed] of [["shorter", "hel"], ["longer", "hello!!"]]) {
+for (const [change, changed] of [
+  ["shorter", "hel"],
+  ["longer", "hello!!"],
+]) {
   test(`C4: a staged file made ${change} gives 409, and is left untouched`, async () => {
     const url = await server.create(10, {}, "hello");
     const file = stagedFile(server, url);
@@ -81,24 +94,31 @@ for (const [change, changed] of [["shorter", "hel"], ["longer", "hello!!"]]) {
   });
 }
 
-test("a publish that fails is retried, and the full offset shows only once GET works", async (t) => {
-  const own = await startServer(t, { "verdict-wait": "200ms" }, { storage: "disk" });
-  const url = await own.create(5);
-  const published = path.join(own.dataDir, "published");
-  fs.rmdirSync(published);
-  fs.writeFileSync(published, "");
-  assertAnswer(await own.patch(url, 0, "hello"), 423, { "Upload-Offset": null });
-  assertAnswer(await own.head(url), 423, { "Upload-Offset": null });
-  assertProblem(await own.get(url), 409, "not-ready");
-  fs.rmSync(published);
-  fs.mkdirSync(published);
-  const head = await until(async () => {
-    const response = await own.head(url);
-    return response.status !== 423 && response;
-  });
-  assertAnswer(head, 200, { "Upload-Offset": 5 });
-  assert.equal(`${await own.download(url)}`, "hello");
-});
+test(
+  "a publish that fails is retried, and the full offset shows only once GET works",
+  needsVolume,
+  async (t) => {
+    const { dir } = await makeVolume(64 * MiB);
+    const own = await startServer(
+      t,
+      { "verdict-wait": "200ms" },
+      { storage: "disk", dataDir: `${dir}/data` },
+    );
+    const url = await own.create(5);
+    const published = path.join(own.dataDir, "published");
+    await output("chattr", ["+i", published]);
+    assertAnswer(await own.patch(url, 0, "hello"), 423, { "Upload-Offset": null });
+    assertAnswer(await own.head(url), 423, { "Upload-Offset": null });
+    assertProblem(await own.get(url), 409, "not-ready");
+    await output("chattr", ["-i", published]);
+    const head = await until(async () => {
+      const response = await own.head(url);
+      return response.status !== 423 && response;
+    });
+    assertAnswer(head, 200, { "Upload-Offset": 5 });
+    assert.equal(`${await own.download(url)}`, "hello");
+  },
+);
 
 test("C7: while its check runs, an upload has no offset and cannot be downloaded", async (t) => {
   const { promise: approval, resolve: approve } = withResolvers();
@@ -109,7 +129,10 @@ test("C7: while its check runs, an upload has no offset and cannot be downloaded
   const url = plain.headers.get("location");
   assertAnswer(await own.head(url), 423, { "Upload-Offset": null });
   const draft = { headers: { "Upload-Draft-Interop-Version": 8 } };
-  assertAnswer(await own.request("HEAD", url, draft), 423, { "Upload-Complete": "?0", "Upload-Offset": null });
+  assertAnswer(await own.request("HEAD", url, draft), 423, {
+    "Upload-Complete": "?0",
+    "Upload-Offset": null,
+  });
   assertProblem(await own.get(url), 409, "not-ready");
   approve(200);
   await own.untilState(url, "READY");
@@ -126,8 +149,11 @@ test("an empty upload, an empty last PATCH and a repeated join each finish once"
   const own = await startServer(t, { "hooks-http": receiver.url });
   const empty = await own.create(0);
   const deferred = await own.create(null, {}, "hello");
-  for (let repeat = 0; repeat < 2; repeat++) await own.append(deferred, 5, "", { "Upload-Length": 5 });
-  const list = { "Upload-Concat": `final;${await own.upload("hello", { "Upload-Concat": "partial" })}` };
+  for (let repeat = 0; repeat < 2; repeat++)
+    await own.append(deferred, 5, "", { "Upload-Length": 5 });
+  const list = {
+    "Upload-Concat": `final;${await own.upload("hello", { "Upload-Concat": "partial" })}`,
+  };
   const joined = await own.create(undefined, list);
   assert.equal(await own.create(undefined, list), joined);
   assert.equal(`${await own.download(deferred)}`, "hello");

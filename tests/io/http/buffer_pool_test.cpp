@@ -1,0 +1,36 @@
+#include "io/http/buffer_pool.hpp"
+
+#include "tests/support/catch.hpp"
+
+namespace berth::http {
+
+TEST_CASE("Past its budget the pool serves those who wait, in order, before any newcomer") {
+  const auto pool = std::make_shared<buffer_pool>(2 * buffer_pool::block_bytes);
+  buffer_pool::block first = pool->try_take();
+  bytes second = pool->keep(pool->try_take(), buffer_pool::block_bytes);
+  CHECK_FALSE(pool->try_take());
+  buffer_pool::block early;
+  buffer_pool::block late;
+  pool->take_later([&](buffer_pool::block given) { early = std::move(given); });
+  pool->take_later([&](buffer_pool::block given) { late = std::move(given); });
+  CHECK_FALSE(early);
+  second = {};
+  CHECK((early && !late && !pool->try_take()));
+  first = nullptr;
+  CHECK(late);
+  early = late = nullptr;
+  CHECK(pool->used_bytes() == 0);
+}
+
+TEST_CASE("A few bytes do not keep a whole block, and still count") {
+  const auto pool = std::make_shared<buffer_pool>(0);
+  buffer_pool::block block = pool->try_take();
+  *block = 'x';
+  bytes kept = pool->keep(std::move(block), 1);
+  CHECK(kept.view == "x");
+  CHECK((pool->used_bytes() > 0 && pool->used_bytes() < 1024));
+  kept = {};
+  CHECK(pool->used_bytes() == 0);
+}
+
+}  // namespace berth::http
