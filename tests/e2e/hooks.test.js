@@ -107,9 +107,12 @@ test("events", async (t) => {
     await receiver.untilHook(url, "post-terminate");
     assert.equal((await server.patch(url, 5, "world")).status, 410);
 
-    let finished;
-    answers["post-receive"] = () => until(() => finished && { StopUpload: true });
-    finished = await server.upload("hello");
+    const finished = await server.create(5);
+    answers["post-receive"] = async () => {
+      await server.untilState(finished, "READY");
+      return { StopUpload: true };
+    };
+    await server.append(finished, 0, "hello");
     await receiver.untilHook(finished, "post-finish");
     assert.equal(String(await server.download(finished)), "hello");
   });
