@@ -4,8 +4,11 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <system_error>
 
 #include "io/outbound/checks.hpp"
@@ -63,6 +66,18 @@ std::vector<std::string> command_environment(const upload& row) {
   for (const char* name : {"PATH", "HOME", "LANG", "TMPDIR"})
     if (const char* value = std::getenv(name)) variables.push_back(std::string(name) + '=' + value);
   return variables;
+}
+
+void require_program(const std::string& name) {
+  const char* path = std::getenv("PATH");
+  std::vector<std::string> places{""};
+  if (name.find('/') == std::string::npos)
+    boost::split(places, std::string(path != nullptr ? path : "/bin:/usr/bin"),
+                 boost::is_any_of(":"));
+  for (const auto& place : places)
+    if (::access((std::filesystem::path(place) / name).c_str(), X_OK) == 0) return;
+  fail(errc::invalid_request,
+       "The checking command " + printable(name) + " does not exist, or is not executable.");
 }
 
 /// A command in a process group of its own, which ends with this object.
@@ -179,6 +194,7 @@ class command_check final : public check {
 }  // namespace
 
 std::shared_ptr<check> make_command_check(std::vector<std::string> command, duration timeout) {
+  require_program(command.at(0));
   return std::make_shared<command_check>(std::move(command), timeout);
 }
 

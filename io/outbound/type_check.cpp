@@ -1,6 +1,7 @@
 #include <magic.h>
 
 #include <boost/algorithm/string/join.hpp>
+#include <nlohmann/json.hpp>
 
 #include "io/access/media_types.hpp"
 #include "io/outbound/checks.hpp"
@@ -26,6 +27,39 @@ idle_pool<magic_set>::owned load_sniffer() {
   return sniffer;
 }
 
+std::string magic_type(magic_set* sniffer, std::string_view head) {
+  const char* type = magic_buffer(sniffer, head.data(), head.size());
+  if (type == nullptr) sniffing_failed(sniffer);
+  return type;
+}
+
+/// Whether the text is an object or array whose only fault is that it breaks off.
+bool begins_json(std::string_view head) {
+  if (!head.starts_with('{') && !head.starts_with('[')) return false;
+  try {
+    const auto keep_nothing = [](int, nlohmann::json::parse_event_t, nlohmann::json&) {
+      return false;
+    };
+    std::ignore = nlohmann::json::parse(head, keep_nothing);
+    return false;
+  } catch (const nlohmann::json::parse_error& fault) {
+    return fault.byte > head.size();
+  } catch (const nlohmann::json::out_of_range&) {
+    return false;
+  }
+}
+
+// libmagic knows JSON only when it is whole, and has no byte order mark.
+std::string type_of_content(magic_set* sniffer, std::string_view head, bool cut) {
+  constexpr std::string_view mark = "\xef\xbb\xbf";
+  std::string type = magic_type(sniffer, head);
+  if (type == "text/plain" && head.starts_with(mark)) {
+    head.remove_prefix(mark.size());
+    type = magic_type(sniffer, head);
+  }
+  return type == "text/plain" && cut && begins_json(head) ? "application/json" : type;
+}
+
 void require_allowed_type(const std::vector<std::string>& patterns, const std::string& type) {
   if (!allows_type(patterns, type))
     fail(errc::rejected,
@@ -45,9 +79,8 @@ class type_check final : public check {
   void examine(const upload& row, content_reader& content) override {
     std::string head(std::min<std::uint64_t>(row.length.value_or(0), sniffed_bytes), '\0');
     head.resize(content.read(0, head));
-    const auto sniffer = sniffers_.borrow();
-    const char* type = magic_buffer(sniffer.get(), head.data(), head.size());
-    if (type == nullptr) sniffing_failed(sniffer.get());
+    const std::string type =
+        type_of_content(sniffers_.borrow().get(), head, row.length > head.size());
     require_allowed_type(row.allowed.types, type);
     require_allowed_type(allowed_, type);
   }

@@ -60,6 +60,15 @@ TEST_CASE("The type is sniffed from the content, and both lists must allow it") 
             .starts_with("rejected"));
 }
 
+TEST_CASE("JSON is JSON with a byte order mark, and at any size") {
+  const auto step = make_type_check({"application/json"});
+  const std::string large = R"({"a": ")" + std::string(std::size_t{2} << 20, 'x') + R"("})";
+  CHECK(verdict_of(*step, text_reader("\xef\xbb\xbf{\"a\": 1}\r\n")) == "approved");
+  CHECK(verdict_of(*step, text_reader(large)) == "approved");
+  CHECK(verdict_of(*step, text_reader("[section]\n" + large)).starts_with("rejected"));
+  CHECK(verdict_of(*step, text_reader(R"({"a": "broken off)")).starts_with("rejected"));
+}
+
 TEST_CASE("A command gets all the content, however much it prints meanwhile") {
   const std::string large(std::size_t{3} << 20, 'x');
   CHECK(verdict_of_script(R"(sum=$(sha256sum); test "$sum" = "$UPLOAD_SHA256  -")", large) ==
@@ -74,8 +83,6 @@ TEST_CASE("Only status 1 of a command rejects, and only status 0 approves") {
   CHECK(verdict_of_script("echo broken >&2; exit 2").ends_with("(status 2: broken?)"));
   CHECK(verdict_of_script("kill -HUP $$").starts_with("unavailable"));
   CHECK(verdict_of_script("sleep 60", "", duration{50}).ends_with("(timed out)"));
-  CHECK(verdict_of(*make_command_check({"/no/such/program"}, duration{1000}), text_reader(""))
-            .starts_with("unavailable"));
 }
 
 TEST_CASE("A command sees neither a shell nor the server's environment") {
@@ -102,6 +109,8 @@ TEST_CASE("Options that cannot work are refused at the start") {
   CHECK_THROWS(make_checks({.allowed_types = {"pdf"}}));
   CHECK_THROWS(make_checks({.clamd = "localhost"}));
   CHECK_THROWS(make_checks({.clamd = "tcp://localhost:3310"}));
+  CHECK_THROWS(make_checks({.command = {"no-such-program"}}));
+  CHECK_THROWS(make_checks({.command = {"/no/such/program"}}));
   CHECK_THROWS(make_checks({.url = "localhost:8080/check"}));
 }
 
