@@ -3,8 +3,8 @@
 
 /** @typedef {[string, string, string]} Edit */
 
-const rules = 'messages/lifecycle.cpp';
-const disk = 'persistence/content/filesystem/';
+const rules = "messages/lifecycle.cpp";
+const disk = "persistence/content/filesystem/";
 const batch = `${disk}file_batch.cpp`;
 const writer = `${disk}segment_writer.cpp`;
 
@@ -21,91 +21,125 @@ function withoutToken(start) {
  * @param {string} name
  * @param {string} [more] The parameters after the token.
  */
-function fencedRule(name, more = '') {
+function fencedRule(name, more = "") {
   return withoutToken(`void ${name}(upload& row, timestamp now, fencing_token token${more}) {`);
 }
 
 /** @type {Record<string, Edit[]>} */
 export const guards = {
-  'sync of a segment': [[writer, 'if (needs_sync_) file_->sync();', '']],
-  "sync of a segment's name": [[batch, 'sync_staging_ |= own.needs_name_synced();', '']],
-  'sync of an undo': [
-    [writer, 'file_->truncate(length_);', 'file_->truncate(length_); needs_sync_ = false;'],
+  "sync of a segment": [[writer, "if (needs_sync_) file_->sync();", ""]],
+  "sync of a segment's name": [[batch, "sync_staging_ |= own.needs_name_synced();", ""]],
+  "sync of an undo": [
+    [writer, "file_->truncate(length_);", "file_->truncate(length_); needs_sync_ = false;"],
   ],
-  'sync of an assembly': [[`${disk}assembly.cpp`, 'target->sync();', '']],
-  "sync of an assembly's name": [[`${disk}assembly.cpp`, 'staging.sync();', '']],
-  'sync of a publish': [[batch, 'if (sync_published_) published.sync();', '']],
+  "sync of an assembly": [[`${disk}assembly.cpp`, "target->sync();", ""]],
+  "sync of an assembly's name": [[`${disk}assembly.cpp`, "staging.sync();", ""]],
+  "sync of a publish": [[batch, "if (sync_published_) published.sync();", ""]],
   "sync of a dead node's publish": [
-    [batch, 'source_of(row).length);\n  note_published(row);', 'source_of(row).length);'],
+    [batch, "source_of(row).length);\n  note_published(row);", "source_of(row).length);"],
   ],
-  'sync of a removal': [[batch, 'sync_staging_ = sync_published_ = true;', '']],
-  'no second try of a failed sync': [
+  "sync of a removal": [[batch, "sync_staging_ = sync_published_ = true;", ""]],
+  "no second try of a failed sync": [
     [
       writer,
-      'if (needs_sync_) file_->sync();',
-      'try { if (needs_sync_) file_->sync(); } catch (const failure&) { file_->sync(); }',
+      "if (needs_sync_) file_->sync();",
+      "try { if (needs_sync_) file_->sync(); } catch (const failure&) { file_->sync(); }",
     ],
   ],
-  'no undo after a doubtful commit': [
+  "no undo after a doubtful commit": [
     [
-      'actors/session/appender.cpp',
-      '!in_doubt_ && !fenced && cause.code != errc::outcome_unknown',
-      '!fenced',
+      "actors/session/appender.cpp",
+      "!in_doubt_ && !fenced && cause.code != errc::outcome_unknown",
+      "!fenced",
     ],
   ],
 
-  'token in the mailbox': [
-    ['actors/session/session.cpp', '!writer_ || writer_->held()->token() != token', '!writer_ || token == fencing_token{}'],
+  "token in the mailbox": [
+    [
+      "actors/session/session.cpp",
+      "!writer_ || writer_->held()->token() != token",
+      "!writer_ || token == fencing_token{}",
+    ],
   ],
-  'token of an append': withoutToken('const progress& made) {'),
-  'token of a renewal': withoutToken('fencing_token token, bool active) {'),
-  'token of a reservation': withoutToken('fencing_token token, std::uint64_t bytes) {'),
-  'token of a conflict': fencedRule('mark_conflict', ', const std::string& reason'),
-  'token of HELD': fencedRule('hold'),
-  'token of VERIFYING': withoutToken('const source& made,\n                     const std::string& digest) {'),
-  'token of an approval': fencedRule('approve'),
-  'token of a rejection': fencedRule('reject', ', const error& cause'),
-  'token of READY': fencedRule('mark_ready'),
-  'token of LOST': fencedRule('mark_lost'),
-  'token of a postponement': fencedRule('postpone', ', const std::string& reason'),
-  'token of parking': fencedRule('park', ', const std::string& reason'),
-  'token of a cleanup': [[rules, 'row.token != token || !has_ended(row)', 'token == fencing_token{}']],
+  "token of an append": withoutToken("const progress& made) {"),
+  "token of a renewal": withoutToken("fencing_token token, bool active) {"),
+  "token of a reservation": withoutToken("fencing_token token, std::uint64_t bytes) {"),
+  "token of a conflict": fencedRule("mark_conflict", ", const std::string& reason"),
+  "token of HELD": fencedRule("hold"),
+  "token of VERIFYING": withoutToken(
+    "const source& made,\n                     const std::string& digest) {",
+  ),
+  "token of an approval": fencedRule("approve"),
+  "token of a rejection": fencedRule("reject", ", const error& cause"),
+  "token of READY": fencedRule("mark_ready"),
+  "token of LOST": fencedRule("mark_lost"),
+  "token of a postponement": fencedRule("postpone", ", const std::string& reason"),
+  "token of parking": fencedRule("park", ", const std::string& reason"),
+  "token of a cleanup": [
+    [rules, "row.token != token || !has_ended(row)", "token == fencing_token{}"],
+  ],
 
-  sealing: [[rules, 'if (row.writing) seal(row, now);', '(void)seal;']],
-  'a probe fences': [[rules, 'if (row.writing) raise_token(row, now);', '(void)row, (void)now;']],
-  'a claim raises the token': [
-    [rules, 'raise_token(row, now);\n  enter(row, now, state, detail);', 'enter(row, now, state, detail);'],
+  sealing: [[rules, "if (row.writing) seal(row, now);", "(void)seal;"]],
+  "a probe fences": [[rules, "if (row.writing) raise_token(row, now);", "(void)row, (void)now;"]],
+  "a claim raises the token": [
+    [
+      rules,
+      "raise_token(row, now);\n  enter(row, now, state, detail);",
+      "enter(row, now, state, detail);",
+    ],
   ],
-  'a claim rechecks its reason': [[rules, '!due_at || *due_at > now', '!due_at']],
-  'a claim spares PUBLISHING': [
-    [rules, 'if (row.state == upload_state::publishing)\n    fail(is_ambiguous', 'if (false)\n    fail(is_ambiguous'],
+  "a claim rechecks its reason": [[rules, "!due_at || *due_at > now", "!due_at"]],
+  "a claim spares PUBLISHING": [
+    [
+      rules,
+      "if (row.state == upload_state::publishing)\n    fail(is_ambiguous",
+      "if (false)\n    fail(is_ambiguous",
+    ],
   ],
-  'reclaim of a stale claim': [
-    ['messages/upload.cpp', 'if (has_ended(row)) return row.lease_until;', 'if (has_ended(row) && row.lease_until == timestamp{}) return row.lease_until;'],
+  "reclaim of a stale claim": [
+    [
+      "messages/upload.cpp",
+      "if (has_ended(row)) return row.lease_until;",
+      "if (has_ended(row) && row.lease_until == timestamp{}) return row.lease_until;",
+    ],
   ],
-  'recovery looks at the source first': [
+  "recovery looks at the source first": [
     [
       `${disk}filesystem_store.cpp`,
-      'const bool is_staged = staging().status(source_name(row)).has_value();\n' +
-        '    if (published().status(row.id.text())) return whereabouts::published;',
-      'if (published().status(row.id.text())) return whereabouts::published;\n' +
-        'const bool is_staged = staging().status(source_name(row)).has_value();',
+      "const bool is_staged = staging().status(source_name(row)).has_value();\n" +
+        "    if (published().status(row.id.text())) return whereabouts::published;",
+      "if (published().status(row.id.text())) return whereabouts::published;\n" +
+        "const bool is_staged = staging().status(source_name(row)).has_value();",
     ],
   ],
-  'recovery looks again after a failed rename': [
-    ['actors/recovery.cpp', 'place = co_await look();\n      if', 'renamed.value(); place = co_await look(); if'],
+  "recovery looks again after a failed rename": [
+    [
+      "actors/recovery.cpp",
+      "place = co_await look();\n      if",
+      "renamed.value(); place = co_await look(); if",
+    ],
   ],
   "recovery checks the destination's identity": [
-    ['actors/recovery.cpp', '!= row.digest)', '== "")'],
+    ["actors/recovery.cpp", "!= row.digest)", '== "")'],
   ],
   "reconciliation spares the row's token": [
-    ['actors/reconciliation.cpp', 'name.token < row->token && ', ''],
+    ["actors/reconciliation.cpp", "name.token < row->token && ", ""],
   ],
-  'length of a continued segment': [[`${disk}staged_files.cpp`, '(found->size > length && !may_be_longer)', '(false && may_be_longer)']],
-  'modification time between writers': [
-    [writer, 'if (length_ > 0 && staged_.notes != time_note(status))', 'if (false && status.size > 0)'],
+  "length of a continued segment": [
+    [`${disk}staged_files.cpp`, "found->size > length && !may_be_longer", "false && may_be_longer"],
+  ],
+  "modification time between writers": [
+    [
+      writer,
+      "if (length_ > 0 && staged_.notes != time_note(status))",
+      "if (false && status.size > 0)",
+    ],
   ],
   "the client's digest": [
-    [rules, '!row.client_digest.empty() && row.client_digest != digest)\n    fail(errc::digest_mismatch', 'false)\n    fail(errc::digest_mismatch'],
+    [
+      rules,
+      "!row.client_digest.empty() && row.client_digest != digest)\n    fail(errc::digest_mismatch",
+      "false)\n    fail(errc::digest_mismatch",
+    ],
   ],
 };

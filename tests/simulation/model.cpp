@@ -140,6 +140,7 @@ void model::check_progress(modelled_upload& known, const upload& before, const u
     }
   } else if (after.offset > before.offset) {
     expect(!has_ended(before), "C9: bytes were committed after a claim");
+    expect(before.token > known.fenced, "C3: a writer moved the offset that a probe had told");
     const modelled_writer& writer = known.writers[before.token];
     const std::uint64_t end = writer.start + writer.sent.size();
     if (before.offset < writer.start || after.offset > end)

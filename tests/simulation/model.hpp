@@ -32,6 +32,8 @@ struct modelled_upload {
   std::map<fencing_token, modelled_writer> writers;
   /// The process whose commit issued the row's token.
   process_id holder = process_id::none;
+  /// Tokens up to this one had been given out before a probe that has been answered.
+  fencing_token fenced{};
   std::set<upload_state> visited;
   timestamp last_byte_at{};
   /// Events that are committed and not yet delivered.
@@ -56,6 +58,8 @@ struct modelled_upload {
 /// What held when a request was sent. Its answer must be true of some moment since.
 struct request_start {
   snapshot row;
+  /// The highest token that a client had been given.
+  fencing_token granted{};
   std::size_t peaks = 0;
 };
 
@@ -106,6 +110,7 @@ class model {
   void check_verdict(const modelled_upload& known, const upload& before, const upload& after);
   void check_storage(const modelled_upload& known);
   void check_quota(const std::string& tenant, const usage& before, const usage& peak);
+  void check_answer(const request_start& start, const result<snapshot>& answer);
   void check_offset(const request_start& start, const upload& told);
   void check_error(const request_start& start, const error& cause);
   void check_quota_refusal(const create_upload& request, const request_start& start);

@@ -6,8 +6,12 @@
 namespace berth::testing {
 
 request_start model::before_request(const upload_id& id) const {
-  const auto found = uploads_.find(id);
-  return {.row = found == uploads_.end() ? nullptr : found->second.row, .peaks = peaks_.size()};
+  request_start start{.peaks = peaks_.size()};
+  if (const auto found = uploads_.find(id); found != uploads_.end()) {
+    start.row = found->second.row;
+    if (!found->second.writers.empty()) start.granted = found->second.writers.rbegin()->first;
+  }
+  return start;
 }
 
 void model::created(const create_upload& request, const request_start& start,
@@ -80,6 +84,12 @@ void model::check_offset(const request_start& start, const upload& told) {
 }
 
 void model::probed(const request_start& start, const result<snapshot>& answer) {
+  check_answer(start, answer);
+  fencing_token& fenced = at(start.row->id).fenced;
+  if (answer) fenced = std::max(fenced, start.granted);
+}
+
+void model::check_answer(const request_start& start, const result<snapshot>& answer) {
   if (!answer) return check_error(start, answer.error());
   const upload& row = *answer.value();
   check_offset(start, row);
@@ -99,7 +109,7 @@ void model::renewed(const request_start& start, fencing_token token,
 void model::released(const request_start& start, const release_writer& request,
                      const result<snapshot>& answer) {
   const fencing_token token = request.token;
-  probed(start, answer);
+  check_answer(start, answer);
   const modelled_upload& known = at(start.row->id);
   const modelled_writer& writer = known.writers.at(token);
   if (answer && (request.how == ending::whole || request.how == ending::last))

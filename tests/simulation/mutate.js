@@ -3,35 +3,37 @@
 //
 //   node tests/simulation/mutate.js [--seeds N] [--build COMMAND --program PATH] [GUARD...]
 
-import { execFileSync, execSync, spawnSync } from 'node:child_process';
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { parseArgs } from 'node:util';
+import { execFileSync, execSync, spawnSync } from "node:child_process";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
 
-import { guards } from './guards.js';
+import { guards } from "./guards.js";
 
 const { values: options, positionals: chosen } = parseArgs({
   allowPositionals: true,
   options: {
-    seeds: { type: 'string', default: '20000' },
+    seeds: { type: "string", default: "20000" },
     build: {
-      type: 'string',
+      type: "string",
       default:
-        'cmake --preset release -DCMAKE_UNITY_BUILD=OFF && cmake --build --preset release --target simulate',
+        "cmake --preset release -DCMAKE_UNITY_BUILD=OFF && " +
+        "cmake --build --preset release --target simulate",
     },
-    program: { type: 'string', default: 'build/release/simulate' },
+    program: { type: "string", default: "build/release/simulate" },
   },
 });
 
-const root = fileURLToPath(new URL('../..', import.meta.url));
-const scratch = mkdtempSync(join(tmpdir(), 'berth-mutant-'));
+const root = fileURLToPath(new URL("../..", import.meta.url));
+const scratch = mkdtempSync(join(tmpdir(), "berth-mutant-"));
 
 function copySources() {
-  const listed = execFileSync('git', ['ls-files', '-z'], { cwd: root, encoding: 'utf8' });
-  for (const file of listed.split('\0').filter(Boolean)) cpSync(join(root, file), join(scratch, file));
-  execFileSync('git', ['init', '--quiet'], { cwd: scratch });
+  const listed = execFileSync("git", ["ls-files", "-z"], { cwd: root, encoding: "utf8" });
+  for (const file of listed.split("\0").filter(Boolean))
+    cpSync(join(root, file), join(scratch, file));
+  execFileSync("git", ["init", "--quiet"], { cwd: scratch });
 }
 
 /**
@@ -41,7 +43,7 @@ function copySources() {
 function withoutGuard(name) {
   if (!Object.hasOwn(guards, name)) throw new Error(`There is no guard "${name}".`);
   return guards[name].map(([file, text, replacement]) => {
-    const original = readFileSync(join(scratch, file), 'utf8');
+    const original = readFileSync(join(scratch, file), "utf8");
     const pieces = original.split(text);
     if (pieces.length !== 2)
       throw new Error(`"${name}" fits ${file} in ${pieces.length - 1} places. Update guards.js.`);
@@ -54,12 +56,13 @@ function withoutGuard(name) {
  * @param {string} seeds
  */
 function simulate(seeds) {
-  execSync(String(options.build), { cwd: scratch, encoding: 'utf8', stdio: 'pipe' });
-  const run = spawnSync(join(scratch, String(options.program)), ['--seeds', seeds], {
-    encoding: 'utf8',
+  execSync(String(options.build), { cwd: scratch, encoding: "utf8", stdio: "pipe" });
+  const run = spawnSync(join(scratch, String(options.program)), ["--seeds", seeds], {
+    encoding: "utf8",
   });
   const violation = run.stdout?.match(/^seed .*/m)?.[0];
-  if (run.status !== 0 && !violation) throw new Error(`The simulation broke: ${run.error ?? run.signal ?? run.stderr}`);
+  if (run.status !== 0 && !violation)
+    throw new Error(`The simulation broke: ${run.error ?? run.signal ?? run.stderr}`);
   return violation;
 }
 
@@ -67,7 +70,7 @@ try {
   copySources();
   const names = chosen.length > 0 ? chosen : Object.keys(guards);
   const mutants = names.map((name) => ({ name, files: withoutGuard(name) }));
-  const unprovoked = simulate('200');
+  const unprovoked = simulate("200");
   if (unprovoked) throw new Error(`With every guard in place, ${unprovoked}`);
   for (const { name, files } of mutants) {
     for (const { path, mutated } of files) writeFileSync(path, mutated);
