@@ -60,7 +60,7 @@ void expose_probes(exposition& out, const probe_log& probes) {
 }
 
 void expose_traffic(exposition& out, const http::server& server) {
-  out.add("berth_received_bytes_total", "Upload bytes read over HTTP.", server.bytes_received());
+  out.add("berth_received_bytes_total", "Bytes of HTTP request bodies.", server.bytes_received());
   out.add("berth_sent_bytes_total", "Download bytes sent over HTTP.", server.bytes_sent());
   out.add("berth_http_connections", "Open HTTP connections.", server.open_connections());
 }

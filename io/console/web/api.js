@@ -11,13 +11,25 @@
  * @property {string | null} sha256
  * @property {Record<string, string>} metadata
  * @property {string | null} reason
- * @property {{since: string, attempts: number, parked: boolean, last_error: string | null} | null} recovery
+ * @property {RecoveryEntry | null} recovery
  * @property {string} created_at
  * @property {string | null} expires_at
  * @property {{at: string, event: string, detail: string}[]} [history]
  *
+ * @typedef {object} RecoveryEntry
+ * @property {string} since
+ * @property {number} attempts
+ * @property {boolean} parked
+ * @property {string | null} last_error
+ *
+ * @typedef {object} Tenant
+ * @property {string} name
+ * @property {number} bytes
+ * @property {number} open_uploads
+ * @property {number | null} quota_bytes
+ * @property {number | null} quota_uploads
+ *
  * @typedef {{uploads: Upload[], next_cursor: string | null}} UploadPage
- * @typedef {{name: string, bytes: number, open_uploads: number, quota_bytes: number | null, quota_uploads: number | null}} Tenant
  * @typedef {{tenant: string, name: string, scopes: string[], upload_path: string}} Identity
  */
 

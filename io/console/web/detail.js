@@ -2,15 +2,18 @@
 
 import { api, may, session } from "./api.js";
 import { announce, button, by_id, confirmed, element, render, show_error } from "./dom.js";
-import { capitalized, moment, name_of, size, state_badge, tones } from "./format.js";
+import { capitalized, moment, name_of, size, span, state_badge, tones } from "./format.js";
 
 /** @typedef {import("./api.js").Upload} Upload */
+/** @typedef {NonNullable<Upload["history"]>[number]} Entry */
 
 const removable_states = ["UPLOADING", "VERIFYING", "READY", "HELD", "CONFLICT"];
 let shown_id = "";
 
-/** A signed link lets the browser save the file without holding it in memory.
- * @param {Upload} upload */
+/**
+ * A signed link lets the browser save the file without holding it in memory.
+ * @param {Upload} upload
+ */
 async function download(upload) {
   const { token } = await api("POST", "links", { upload: upload.id, expires_in: 300 });
   const href = `..${session.identity?.upload_path}${upload.id}?${new URLSearchParams({ token })}`;
@@ -44,12 +47,19 @@ function actions(upload) {
 /** @param {[string, Node | string | null][]} pairs */
 function facts(pairs) {
   const known = pairs.filter(([, value]) => value !== null);
-  const cells = known.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
+  const cells = known.flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]);
   return element("dl", { class: "facts" }, ...cells);
 }
 
-/** @param {{at: string, event: string, detail: string}} entry */
-function timeline_entry({ at, event, detail }) {
+/**
+ * The first entry shows its time, and the others how long after the one before they came.
+ * @param {Entry} entry
+ * @param {number} index
+ * @param {Entry[]} history
+ */
+function timeline_entry({ at, event, detail }, index, history) {
+  const before = history[index - 1];
+  const when = before ? `+${span(Date.parse(at) - Date.parse(before.at))}` : moment(at);
   const troubled = ["ambiguous", "parked", "postponed"].includes(event);
   return element(
     "li",
@@ -58,7 +68,7 @@ function timeline_entry({ at, event, detail }) {
       "div",
       { class: "title" },
       element("strong", {}, capitalized(event)),
-      element("time", { class: "figures quiet", datetime: at, title: at }, moment(at)),
+      element("time", { class: "figures quiet", datetime: at, title: moment(at) }, when),
     ),
     detail !== "" && element("p", { class: "quiet" }, detail),
   );

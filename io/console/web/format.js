@@ -35,13 +35,20 @@ export function capitalized(word) {
   return word.charAt(0).toUpperCase() + word.slice(1).toLowerCase();
 }
 
+/** @param {number} milliseconds */
+export function span(milliseconds) {
+  const minutes = Math.floor(milliseconds / 60_000);
+  if (milliseconds < 1000) return `${Math.max(0, milliseconds)} ms`;
+  if (minutes < 1) return `${(milliseconds / 1000).toFixed(1)} s`;
+  if (minutes < 60) return `${minutes} min`;
+  if (minutes < 48 * 60) return `${Math.floor(minutes / 60)} h`;
+  return `${Math.floor(minutes / (24 * 60))} days`;
+}
+
 /** @param {string} time */
 export function ago(time) {
-  const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
-  if (minutes < 1) return "just now";
-  if (minutes < 60) return `${minutes} min ago`;
-  if (minutes < 48 * 60) return `${Math.floor(minutes / 60)} h ago`;
-  return `${Math.floor(minutes / (24 * 60))} days ago`;
+  const milliseconds = Date.now() - Date.parse(time);
+  return milliseconds < 60_000 ? "just now" : `${span(milliseconds)} ago`;
 }
 
 /** @param {string} time */

@@ -34,7 +34,8 @@ async function refresh() {
   asked_again = refreshing;
   if (refreshing) return;
   refreshing = true;
-  const outcomes = await Promise.allSettled([refresh_overview(), current.refresh(), refresh_detail()]);
+  const parts = [refresh_overview(), current.refresh(), refresh_detail()];
+  const outcomes = await Promise.allSettled(parts);
   refreshing = false;
   const error = outcomes.find((outcome) => outcome.status === "rejected")?.reason;
   if (error instanceof Problem && error.status === 401) return sign_out();

@@ -9,15 +9,20 @@ import { Transfer } from "./transfer.js";
 /** @typedef {[label: string, value: string, alarming?: boolean]} Total */
 
 const window_ms = 60_000;
+const node_memory_ms = 10_000;
 const width = 600;
 const height = 120;
 
-/** @type {Sample | null} Byte counts. */
-let last = null;
+/** @type {Map<number, {counts: Sample, received: number, sent: number}>} With their rates. */
+const nodes = new Map();
 /** @type {Sample[]} Bytes a second. */
 let rates = [];
 
-/** @param {"received" | "sent"} series @param {number} top @param {number} now */
+/**
+ * @param {"received" | "sent"} series
+ * @param {number} top
+ * @param {number} now
+ */
 function points(series, top, now) {
   return rates.map((rate) => [
     width * (1 - (now - rate.at) / window_ms),
@@ -25,16 +30,28 @@ function points(series, top, now) {
   ]);
 }
 
-/** @param {Sample} counts */
-function plot(counts) {
-  const now = counts.at;
-  if (last && now - last.at < 500) return;
-  const seconds = last ? (now - last.at) / 1000 : 1;
-  // A server that has restarted counts from zero.
-  const received = Math.max(0, counts.received - (last ?? counts).received) / seconds;
-  const sent = Math.max(0, counts.sent - (last ?? counts).sent) / seconds;
-  last = counts;
-  rates = [...rates.filter((rate) => rate.at > now - window_ms - 2000), { at: now, received, sent }];
+/**
+ * Behind a load balancer each answer may be another node's, and a restarted node counts anew.
+ * @param {number} node Its start time.
+ * @param {Sample} counts
+ */
+function note_counts(node, counts) {
+  const before = nodes.get(node)?.counts ?? { ...counts, at: counts.at - 1000 };
+  const seconds = (counts.at - before.at) / 1000;
+  if (seconds < 0.5) return;
+  const received = (counts.received - before.received) / seconds;
+  nodes.set(node, { counts, received, sent: (counts.sent - before.sent) / seconds });
+  for (const [other, { counts: last }] of nodes)
+    if (last.at < counts.at - node_memory_ms) nodes.delete(other);
+  plot(counts.at);
+}
+
+/** @param {number} now */
+function plot(now) {
+  const received = [...nodes.values()].reduce((sum, node) => sum + node.received, 0);
+  const sent = [...nodes.values()].reduce((sum, node) => sum + node.sent, 0);
+  rates = rates.filter((rate) => rate.at > now - window_ms - 2000);
+  rates.push({ at: now, received, sent });
 
   const peak = Math.max(...rates.flatMap((rate) => [rate.received, rate.sent]));
   const top = 2 ** Math.max(20, Math.ceil(Math.log2(peak * 1.1)));
@@ -79,7 +96,7 @@ async function refresh_from_metrics() {
     states.reduce((sum, state) => sum + value(`uploads{state="${state}"}`), 0).toLocaleString();
 
   const [received, sent] = [value("received_bytes_total"), value("sent_bytes_total")];
-  plot({ at: performance.now(), received, sent });
+  note_counts(value("start_time_seconds"), { at: performance.now(), received, sent });
   if (!value("database_up")) return show_totals([["Database", "Not answering", true]]);
   const queued = value("recovery_queue_depth");
   by_id("recovery-count").textContent = String(queued);
@@ -94,7 +111,7 @@ async function refresh_from_metrics() {
 
 export async function refresh_overview() {
   if (may("admin")) return refresh_from_metrics();
-  plot({ at: performance.now(), received: Transfer.bytes_sent, sent: 0 });
+  note_counts(0, { at: performance.now(), received: Transfer.bytes_sent, sent: 0 });
   if (!may("list")) return;
   /** @type {import("./api.js").Tenant} */
   const usage = await api("GET", "usage");

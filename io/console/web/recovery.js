@@ -50,7 +50,10 @@ function queue_row(upload) {
       "div",
       { class: "actions" },
       button("Retry", () => act(upload, "retry"), { "aria-label": `Retry ${name}` }),
-      button("Abandon", () => act(upload, "abandon"), { "aria-label": `Abandon ${name}`, class: "danger" }),
+      button("Abandon", () => act(upload, "abandon"), {
+        "aria-label": `Abandon ${name}`,
+        class: "danger",
+      }),
     ),
   );
 }
@@ -61,7 +64,7 @@ export async function refresh_recovery() {
   render(by_id("recovery"), [
     ...page.uploads.map(queue_row),
     page.next_cursor !== null &&
-      element("li", { class: "quiet" }, "There are more: `berth recovery list` shows them all."),
+      element("li", { class: "quiet" }, "There are more. The command berth recovery lists all."),
   ]);
   by_id("no-recovery").hidden = page.uploads.length > 0;
 }

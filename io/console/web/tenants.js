@@ -12,9 +12,10 @@ import { bar, size } from "./format.js";
  * @param {(amount: number) => string} shown
  */
 function usage_cell(used, quota, shown) {
-  const limit = element("span", { class: "quiet" }, quota === null ? "" : ` of ${shown(quota)}`);
-  const tone = quota !== null && used >= 0.9 * quota ? "waiting" : "busy";
-  return element("td", {}, shown(used), limit, quota !== null && bar(used, quota, tone, "Quota used"));
+  if (quota === null) return element("td", {}, shown(used));
+  const limit = element("span", { class: "quiet" }, ` of ${shown(quota)}`);
+  const tone = used >= 0.9 * quota ? "waiting" : "busy";
+  return element("td", {}, shown(used), limit, bar(used, quota, tone, "Quota used"));
 }
 
 /** @param {Tenant} tenant */

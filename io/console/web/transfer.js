@@ -2,7 +2,9 @@
 
 import { Problem, session } from "./api.js";
 
-/** @typedef {"queued" | "sending" | "retrying" | "paused" | "ready" | "failed" | "cancelled"} Phase */
+/**
+ * @typedef {"queued" | "sending" | "retrying" | "paused" | "ready" | "failed" | "cancelled"} Phase
+ */
 
 /** Answers after which the server is asked again where the upload stands. */
 const passing_statuses = [0, 408, 409, 423, 429, 500, 502, 503, 504];
@@ -23,8 +25,9 @@ export class Transfer {
   offset = 0;
   /** Why it failed, or is retrying. */
   problem = "";
-  /** Makes a repeated creation give the same upload. */
-  token = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  /** With the key, makes a repeated creation give the same upload, until that one has ended. */
+  #generation = 0;
   #stop = new AbortController();
 
   /**
@@ -80,6 +83,8 @@ export class Transfer {
         if (signal.aborted) return;
         if (this.offset > before) failures = 0;
         const passing = error instanceof Problem && passing_statuses.includes(error.status);
+        // The user has seen this refusal, so a retry may start afresh.
+        if (error instanceof Problem && error.status === 422) this.offset = 0;
         if (!passing || failures >= most_failures) return this.#enter("failed", error);
         this.#enter("retrying", error);
         await new Promise((wake) => setTimeout(wake, Math.min(longest_wait_ms, 250 << failures)));
@@ -109,11 +114,11 @@ export class Transfer {
     } catch (error) {
       if (!this.#is_gone(error)) throw error;
       this.#forget();
-      this.token += "+";
+      ++this.#generation;
       // An upload that was rejected or cancelled meanwhile is not sent again unasked.
       if (this.offset > 0) {
         this.offset = 0;
-        throw new Error("The upload has ended on the server. Its timeline says why.", { cause: error });
+        throw new Error("The upload has ended on the server. Retry sends it anew.");
       }
     }
   }
@@ -124,7 +129,7 @@ export class Transfer {
     const headers = {
       "Upload-Length": String(this.file.size),
       "Upload-Metadata": `filename ${base64(this.file.name)}${type}`,
-      "Idempotency-Key": this.token,
+      "Idempotency-Key": `${this.key}-${this.#generation}`,
     };
     const answer = await this.#send("POST", headers, signal);
     this.id = answer.getResponseHeader("Location")?.split("/").pop() ?? "";

@@ -51,7 +51,7 @@ function transfer_row(transfer) {
   );
   return element(
     "li",
-    { "data-key": transfer.token },
+    { "data-key": transfer.key },
     element(
       "div",
       { class: "summary" },

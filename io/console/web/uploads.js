@@ -59,7 +59,8 @@ export async function refresh_uploads() {
   render(by_id("uploads"), page.uploads.map(upload_row));
   const empty = by_id("no-uploads");
   empty.hidden = page.uploads.length > 0;
-  empty.textContent = asked.get("search") || asked.get("state") ? "No upload matches." : "No uploads yet.";
+  const filtered = asked.get("search") || asked.get("state");
+  empty.textContent = filtered ? "No upload matches." : "No uploads yet.";
   by_id("pages").hidden = trail.length === 0 && !next_cursor;
   by_id("newer").ariaDisabled = String(trail.length === 0);
   by_id("older").ariaDisabled = String(!next_cursor);

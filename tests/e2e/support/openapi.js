@@ -22,7 +22,7 @@ export class Contract {
     );
   }
 
-  /** Like `client.api`, but fails on an answer, or an accepted request, that is not as described. */
+  /** Like `client.api`, but fails on an answer or an accepted request that is not as described. */
   async api(client, method, target, json) {
     const [path, query] = target.split("?");
     const operation = this.operations.find(

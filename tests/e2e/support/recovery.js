@@ -11,7 +11,7 @@ import { until } from "./wait.js";
 export async function parkUpload(server, bytes, headers = {}, client = server) {
   const url = await client.create(Buffer.byteLength(bytes), headers);
   const foreign = path.join(server.dataDir, "published", idOf(url));
-  fs.writeFileSync(foreign, "somebody else's");
+  fs.writeFileSync(foreign, Buffer.alloc(Buffer.byteLength(bytes)));
   assert.equal((await client.patch(url, 0, bytes)).status, 423);
   await until(async () => (await server.status(url)).recovery.parked, "the upload to be parked");
   return { url, id: idOf(url), clear: () => fs.rmSync(foreign) };
