@@ -88,7 +88,9 @@ export async function measureAt(row, reach, dir) {
  */
 export function measure(row, start, parent, seed) {
   return inScratch(parent, async (dir) => {
-    if (row.sender === "multipart") return timeMultipart(Number(row.load.size), seed);
+    if (row.sender === "multipart") {
+      return timeMultipart(Number(row.load.size), seed, Boolean(row.load.unsigned));
+    }
     const server = await start(dir, row.variants ?? []);
     try {
       return await measureAt(row, { ...server.reach, seed }, dir);

@@ -8,11 +8,12 @@ const partBytes = 16 * MiB;
 const partsAtOnce = 4;
 
 /**
- * It hashes nothing, and sends the same bytes in each part.
+ * It sends the same bytes in each part.
  * @param {number} size
  * @param {number} seed
+ * @param {boolean} unsigned Neither side hashes the parts, so nothing protects them on the way.
  */
-export async function timeMultipart(size, seed) {
+export async function timeMultipart(size, seed, unsigned) {
   const s3 = await startS3();
   try {
     const part = content(partBytes, seed);
@@ -26,7 +27,7 @@ export async function timeMultipart(size, seed) {
       while (taken * partBytes < size) {
         const body = part.subarray(0, size - taken * partBytes);
         const query = { uploadId, partNumber: ++taken };
-        const { headers } = await s3.expect("PUT", "direct", { query, body, unsigned: true });
+        const { headers } = await s3.expect("PUT", "direct", { query, body, unsigned });
         listed[query.partNumber] =
           `<Part><PartNumber>${query.partNumber}</PartNumber><ETag>${headers.etag}</ETag></Part>`;
       }

@@ -162,6 +162,10 @@ function variedRows(compared, scale) {
       sender: "multipart",
       load: { size: s3Bytes },
     }),
+    vary("s3-unsigned", "large", "The same, with parts that are not signed", {
+      sender: "multipart",
+      load: { size: s3Bytes, unsigned: true },
+    }),
     {
       ...vary("s3", "large", "S3", { variants: ["s3"], load: { size: s3Bytes }, all: level }),
       baseline: "s3-direct",

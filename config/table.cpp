@@ -26,7 +26,7 @@ std::span<const section> sections() {
       {"s3-region", &s::s3_region, text, "",
        "The bucket's region. Without it, the standard AWS variables decide."},
       {"s3-buffer-memory", &s::s3_buffer_memory, size, "128MiB",
-       "The memory for all parts on their way to the bucket.", "16MiB"},
+       "The memory for all parts on their way to the bucket.", "32MiB"},
       {"s3-timeout", &s::s3_timeout, time, "30s",
        "How long a request to S3 may make no progress.", "1ms"},
       {"s3-redirect", &s::s3_redirect, toggle, "false",

@@ -15,7 +15,8 @@
 
 namespace berth {
 
-/// Adds bytes under one token. Destroying it touches no content, and is quick.
+/// Adds bytes under one token. Destroying it touches no content, and is quick. After a settle, it
+/// may be used again only once that settle's `staging` is committed.
 class content_writer {
  public:
   virtual ~content_writer() = default;
@@ -24,12 +25,9 @@ class content_writer {
   /// for `undo`.
   virtual void write(std::span<const bytes> chunks) = 0;
 
-  /// Drops what was written since the last settle. The next settle makes that durable. The caller
-  /// knows that the last settle was committed.
+  /// Drops what was written since the last settle. The next settle makes that durable, and its
+  /// `staging` must be committed with the release.
   virtual void undo() = 0;
-
-  /// How many more bytes may be written before a settle has to be committed.
-  virtual std::uint64_t headroom() const { return UINT64_MAX; }
 };
 
 /// Reads content that does not change.

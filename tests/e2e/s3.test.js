@@ -10,10 +10,13 @@ import {
   metadataField,
   MiB,
   needsS3,
+  output,
   sharedS3,
   startServer,
+  tempDir,
   until,
 } from "./support/index.js";
+import { startNginx } from "./support/nginx.js";
 import { startReceiver } from "./support/receiver.js";
 
 async function serverOnS3(t, settings = {}) {
@@ -118,4 +121,26 @@ test("a server that cannot use its bucket does not start, and says why", needsS3
   await assert.rejects(start({}, { AWS_SECRET_ACCESS_KEY: "wrong" }), /SignatureDoesNotMatch/);
   const none = { AWS_ACCESS_KEY_ID: "", HOME: "/nonexistent" };
   await assert.rejects(start({}, none), /set AWS_ACCESS_KEY_ID/);
+});
+
+test("an S3 endpoint with TLS is used only if its certificate is trusted", needsS3, async (t) => {
+  const dir = tempDir("tls");
+  const request =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=s3 -addext subjectAltName=IP:127.0.0.1";
+  await output("openssl", [...request.split(" "), "-out", "cert", "-keyout", "key"], { cwd: dir });
+  const { endpoint } = await sharedS3();
+  const front = await startNginx(
+    t,
+    (port) => `server {
+      listen 127.0.0.1:${port} ssl; ssl_certificate ${dir}/cert; ssl_certificate_key ${dir}/key;
+      client_max_body_size 0;
+      location / { proxy_pass ${endpoint}; proxy_set_header Host $http_host; }
+    }`,
+  );
+  const settings = { "s3-endpoint": `https://127.0.0.1:${front.port}` };
+  await assert.rejects(startServer(t, settings, { storage: "s3" }), /certificate/);
+  const env = { AWS_CA_BUNDLE: `${dir}/cert` };
+  const server = await startServer(t, settings, { storage: "s3", env });
+  const bytes = content(6 * MiB);
+  assert.ok((await server.download(await server.upload(bytes))).equals(bytes));
 });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <thread>
 
 namespace berth::s3 {
 namespace {
@@ -57,6 +58,14 @@ std::optional<std::uint64_t> bucket::size_of(const std::string& key) {
   const reply again = client_.send({.key = key, .tolerated = {"NoSuchKey"}});
   if (!again.stream) return std::nullopt;
   return number_in(again.stream->header("content-length"), key);
+}
+
+std::optional<std::uint64_t> bucket::size_after_complete(const std::string& key) {
+  for (const int pause_ms : {100, 900}) {
+    if (const std::optional<std::uint64_t> size = size_of(key)) return size;
+    std::this_thread::sleep_for(duration{pause_ms});
+  }
+  return size_of(key);
 }
 
 std::optional<std::string> bucket::get(const std::string& key) {

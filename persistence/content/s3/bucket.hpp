@@ -40,6 +40,8 @@ class bucket {
   /// Leaves an existing object as it is.
   void put_if_absent(const std::string& key, payload body);
   std::optional<std::uint64_t> size_of(const std::string& key);
+  /// Looks a few times. A Complete under way may have ended its upload before its object shows.
+  std::optional<std::uint64_t> size_after_complete(const std::string& key);
   /// An object that belongs in memory.
   std::optional<std::string> get(const std::string& key);
   /// The bytes from `offset` up to `end`, which is greater. Null if the object does not have them.

@@ -27,6 +27,12 @@ bool is_passing(long status, const std::string& code) {
          code == "XAmzContentSHA256Mismatch" || code == "ExpiredToken";
 }
 
+std::string hash_of(std::span<const std::string_view> body) {
+  running_digest digest;
+  for (const std::string_view piece : body) digest.update(piece);
+  return to_hex(digest.value());
+}
+
 /// Between 50 and 100 ms after the first attempt, and twice as long after each further one.
 void back_off(int attempt) {
   const int least_ms = 25 << attempt;
@@ -95,10 +101,9 @@ std::string client::presign(const credentials& keys, const std::string& key, fie
 }
 
 reply client::send(const request& wanted) {
-  // With the hash signed, the server refuses a body that changed on the way.
-  running_digest payload;
-  for (const std::string_view piece : wanted.body) payload.update(piece);
-  const std::string payload_hash = to_hex(payload.value());
+  // TLS protects a body on its way. Without it, the signed hash does.
+  const std::string payload_hash =
+      scheme_ == "https://" && !wanted.body.empty() ? "UNSIGNED-PAYLOAD" : hash_of(wanted.body);
   const auto began = std::chrono::steady_clock::now();
   for (int count = 1;; ++count) {
     bool may_retry = false;

@@ -10,13 +10,17 @@
 namespace berth::s3 {
 namespace {
 
-/// Turns the runs that are not direct into objects. Another attempt may have done so already.
+/// Turns the runs that are not direct into objects. Another attempt may be doing so too.
 void close_runs(bucket& objects, const manifest& content) {
   for (const run& each : content.runs) {
     if (each.is_direct()) continue;
-    if (const std::optional<part_list> parts = find_parts(objects, each))
-      objects.complete(each.upload, *parts);
-    if (objects.size_of(each.upload.key) != each.length) fail_missing(each.upload.key);
+    const result<> closed = catch_failure([&] {
+      if (const std::optional<part_list> parts = find_parts(objects, each))
+        objects.complete(each.upload, *parts);
+    });
+    if (objects.size_after_complete(each.upload.key) == each.length) continue;
+    closed.value();
+    fail_missing(each.upload.key);
   }
 }
 

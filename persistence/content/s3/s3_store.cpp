@@ -63,7 +63,9 @@ class object_store final : public content_store {
 
   whereabouts locate(const upload& row) override {
     const bool is_staged = objects_.list_parts(publication_of(row).target.upload, 1, 1).has_value();
-    if (objects_.size_of(public_key(row.id))) return whereabouts::published;
+    const std::string key = public_key(row.id);
+    if (is_staged ? objects_.size_of(key) : objects_.size_after_complete(key))
+      return whereabouts::published;
     return is_staged ? whereabouts::staged : whereabouts::missing;
   }
 
