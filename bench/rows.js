@@ -54,8 +54,8 @@ function comparedRows(scale) {
   const seconds = 1.5 * scale;
   const small = { size: "4KiB-32KiB", seconds };
   const largeMib = Math.ceil(1024 * scale);
-  // More would need more ports than one address has.
-  const open = Math.min(20_000, Math.ceil(5000 * scale));
+  // More would need more descriptors than many systems allow a process.
+  const open = Math.min(8000, Math.ceil(5000 * scale));
   return [
     {
       name: "large",

@@ -36,6 +36,22 @@ connection::connection(options settings) : settings_(std::move(settings)), syste
   gateway();
 }
 
+connection::~connection() = default;
+
+std::unique_ptr<session> connection::borrow_session() {
+  if (std::scoped_lock lock(mutex_); connected_ && !idle_.empty()) {
+    auto idle = std::move(idle_.back());
+    idle_.pop_back();
+    return idle;
+  }
+  return std::make_unique<session>(*this);
+}
+
+void connection::give_back(std::unique_ptr<session> idle) {
+  std::scoped_lock lock(mutex_);
+  if (idle->unanswered() == 0) idle_.push_back(std::move(idle));
+}
+
 caf::actor_system_config& connection::configured() {
   auto address = caf::make_uri(settings_.address);
   if (!address || address->scheme() != "actor" || address->authority().port == 0)
@@ -62,6 +78,7 @@ caf::actor_system_config& connection::configured() {
 remote::gateway connection::gateway() {
   std::scoped_lock lock(mutex_);
   if (!connected_) {
+    idle_.clear();
     gateway_ = connect();
     connected_ = true;
     gateway_->attach_functor([this] { connected_ = false; });

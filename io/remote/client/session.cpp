@@ -39,6 +39,7 @@ session::any_message session::next(clock::time_point deadline) {
                  [&](caf::down_msg& news) { cause = std::move(news.reason); },
                  caf::after(std::max(deadline - clock::now(), clock::duration{})) >> late);
   if (cause) throw failure::from(*cause);
+  if (!std::holds_alternative<remote::state_change>(received)) --unanswered_;
   return received;
 }
 

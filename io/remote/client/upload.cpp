@@ -89,7 +89,10 @@ class resumable_upload {
     constexpr std::chrono::milliseconds longest_pause{2000};
     for (std::chrono::milliseconds pause{50};; pause = std::min(pause * 2, longest_pause)) {
       try {
-        return confirmed(attempt());
+        auto talk = server_.borrow_session();
+        auto finished = attempt(*talk);
+        server_.give_back(std::move(talk));
+        return confirmed(std::move(finished));
       } catch (const failure& thrown) {
         bool passing = thrown.code() == fault::unavailable || thrown.code() == fault::verifying ||
                        thrown.code() == fault::ambiguous_completion;
@@ -102,8 +105,7 @@ class resumable_upload {
  private:
   using clock = std::chrono::steady_clock;
 
-  remote::status attempt() {
-    session talk(server_);
+  remote::status attempt(session& talk) {
     auto held = open(talk);
     if (held.window == 0) return held.upload;
     // Hashing a long prefix is no silence.

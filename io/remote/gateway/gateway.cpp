@@ -1,6 +1,7 @@
 #include "io/remote/gateway/gateway.hpp"
 
-#include <caf/typed_event_based_actor.hpp>
+#include <caf/io/middleman.hpp>
+#include <caf/io/typed_broker.hpp>
 #include <unordered_set>
 
 #include "io/remote/gateway/leases.hpp"
@@ -169,10 +170,11 @@ class gateway_state {
 
 using inner_gateway = gateway::extend<caf::reacts_to<relayed>, caf::reacts_to<caf::tick_atom>>;
 
-class gateway_actor final : public inner_gateway::base {
+/// A broker runs on the network thread, which spares each message a change of thread.
+class gateway_actor final : public inner_gateway::broker_base {
  public:
   gateway_actor(caf::actor_config& config, const berth::node* server, duration silence)
-      : inner_gateway::base(config), server_(*server), silence_(silence) {}
+      : inner_gateway::broker_base(config), server_(*server), silence_(silence) {}
 
   behavior_type make_behavior() override {
     state_ = std::make_unique<gateway_state>(*this, server_);
@@ -220,7 +222,8 @@ class gateway_actor final : public inner_gateway::base {
 }  // namespace
 
 gateway spawn_gateway(caf::actor_system& system, const node& server, duration silence) {
-  return system.spawn<gateway_actor>(&server, silence);
+  caf::actor_config config(&system.middleman().backend());
+  return system.spawn_class<gateway_actor, caf::no_spawn_options>(config, &server, silence);
 }
 
 }  // namespace berth::remote

@@ -133,7 +133,7 @@ class port::listener {
   asio::awaitable<bool> shake_hands(std::shared_ptr<tcp::socket> socket, SSL* session) {
     asio::steady_timer deadline(thread_, handshake_timeout_);
     deadline.async_wait([socket](boost::system::error_code cancelled) {
-      if (!cancelled) socket->close(cancelled);
+      if (!cancelled) std::ignore = socket->close(cancelled);
     });
     auto peer = socket->remote_endpoint().address().to_string();
     socket->native_non_blocking(true);

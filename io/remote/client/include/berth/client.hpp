@@ -11,10 +11,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <stdexcept>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "berth/protocol.hpp"
 
@@ -46,16 +48,23 @@ struct options {
   bool plain_loopback = false;
 };
 
+class session;
+
 /// An actor system and its connection to one server. Threads may share it.
 class connection {
  public:
   /// Connects, so that a wrong address or certificate shows at once.
   explicit connection(options settings);
+  ~connection();
 
   /// Connects again if the connection was lost.
   remote::gateway gateway();
   caf::actor_system& system() { return system_; }
   const std::string& key() const { return settings_.key; }
+
+  /// A new session costs the server work, so `upload` gives back those that hold nothing.
+  std::unique_ptr<session> borrow_session();
+  void give_back(std::unique_ptr<session> idle);
 
  private:
   caf::actor_system_config& configured();
@@ -69,6 +78,7 @@ class connection {
   caf::actor_system_config config_;
   caf::actor_system system_;
   remote::gateway gateway_;
+  std::vector<std::unique_ptr<session>> idle_;
 };
 
 /// One actor's conversation with the gateway, for one thread. Its leases and subscriptions end
@@ -84,6 +94,7 @@ class session {
   template <class Request>
   void send(Request request) {
     request.key = server_.key();
+    ++unanswered_;
     self_->send(gateway_, std::move(request));
   }
 
@@ -103,6 +114,9 @@ class session {
         caf::detail::tl_head_t<caf::response_type_t<remote::gateway::signatures, Request>>>();
   }
 
+  /// Requests that have not been answered with success.
+  std::size_t unanswered() const { return unanswered_; }
+
  private:
   using clock = std::chrono::steady_clock;
   using any_message = std::variant<remote::status, remote::lease, remote::credit, remote::content,
@@ -112,6 +126,7 @@ class session {
   connection& server_;
   remote::gateway gateway_;
   caf::scoped_actor self_;
+  std::size_t unanswered_ = 0;
 };
 
 /// Content that can be read from any offset, and that does not change meanwhile.
