@@ -246,6 +246,7 @@ http_response http_client::perform(const http_request& request, const std::strin
   }
   if (!typed) curl_slist_append(headers.get(), "Content-Type:");
   if (!server_.key.empty() && origin == origin_) {
+    expect_key_is_safe(server_);
     curl_slist_append(headers.get(), ("Authorization: Bearer " + server_.key).c_str());
   }
   curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers.get());

@@ -10,6 +10,7 @@
 #include "io/cli/announcement.hpp"
 #include "messages/digest.hpp"
 #include "messages/encoding.hpp"
+#include "messages/error.hpp"
 
 namespace berth::cli {
 namespace {
@@ -65,6 +66,13 @@ std::string resolved_url(const std::string& base, const std::string& location) {
   return url_part(parsed.get(), CURLUPART_URL, 0);
 }
 
+void expect_key_is_safe(const server_access& server) {
+  if (server.key_dir.empty()) return;
+  const auto running = find_running_server(server.key_dir);
+  if (running && origin_of(running->url) == origin_of(server.url)) return;
+  fail(errc::unavailable, "the server of " + server.key_dir + " has stopped");
+}
+
 server_access locate_server(const target& where) {
   server_access found{.key = std::string(config::trimmed(where.key)), .ca_file = where.ca_file};
   auto base_path = where.local.base_path;
@@ -77,7 +85,10 @@ server_access locate_server(const target& where) {
   if (running && origin_of(found.url) == origin_of(running->url)) {
     base_path = running->base_path;
     if (found.ca_file.empty()) found.pinned_key = public_key_pin(running->certificate);
-    if (found.key.empty()) found.key = read_admin_key(where.local.data_dir).value_or("");
+    if (found.key.empty()) {
+      found.key_dir = where.local.data_dir;
+      found.key = read_admin_key(found.key_dir).value_or("");
+    }
   }
   found.files_url = found.url + base_path;
   return found;

@@ -26,6 +26,8 @@ struct server_access {
   std::string files_url;
   /// May be empty.
   std::string key;
+  /// If the key is a data directory's own: that directory.
+  std::string key_dir;
   std::string ca_file;
   /// Of the local server, whose certificate names the public host: the one public key to accept.
   std::string pinned_key;
@@ -36,6 +38,10 @@ struct server_access {
 /// Without `--server`, the server is the one that runs on the data directory. The administrator's
 /// key in that directory is used for that running server alone, and only if no other was given.
 server_access locate_server(const target& where);
+
+/// Throws `unavailable` if the key is the local server's and that has stopped, since anyone may
+/// then listen at its address.
+void expect_key_is_safe(const server_access& server);
 
 /// `scheme://host:port` in lower case, or empty if `url` is none.
 std::string origin_of(const std::string& url);

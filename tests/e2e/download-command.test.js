@@ -4,7 +4,7 @@ import path from "node:path";
 import { test } from "node:test";
 
 import {
-  berth, content, idOf, metadataField, MiB, sha256, spawnBerth, startServer, tempDir, until,
+  berth, content, idOf, metadataField, MiB, needsS3, sha256, spawnBerth, startServer, tempDir, until,
 } from "./support/index.js";
 import { startRelay } from "./support/relay.js";
 
@@ -71,6 +71,14 @@ test("bytes that change on the way leave no file", async (t) => {
   const result = await berth(command);
   assert.equal(result.code, 6, result.stderr);
   assert.deepEqual(fs.readdirSync(dir), []);
+});
+
+test("a download that is redirected to S3 is verified too", needsS3, async (t) => {
+  const server = await startServer(t, { "s3-redirect": true }, { storage: "s3" });
+  const url = await server.upload(bytes, named("a.bin"));
+  assert.equal(Math.floor((await server.get(url)).status / 100), 3);
+  const dir = tempDir();
+  assertSaved(await server.cli(["download", url, "-o", dir]), dir);
 });
 
 test("an unknown or unfinished upload exits with 7 and leaves no file", async (t) => {

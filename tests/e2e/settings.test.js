@@ -40,7 +40,7 @@ test("docs/configuration.md ends with the output of `berth config reference`", a
 });
 
 test("the manual page and docs/cli.md name every command", async () => {
-  const help = (await berth(["--help"])).stdout.split("Subcommands:")[1];
+  const help = (await berth(["--help"])).stdout.split(/^Subcommands:/im)[1];
   const commands = [...help.matchAll(/^ {2}([a-z-]+) /gm)].map((match) => match[1]);
   assert.ok(commands.includes("serve"));
   for (const command of commands) {

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs from "node:fs";
+import net from "node:net";
 import path from "node:path";
 import { test } from "node:test";
 
@@ -7,6 +9,7 @@ import {
   berth, binary, Child, content, environment, freePort, idOf, KiB, MiB, run, sha256, spawnBerth,
   startServer, tempDir, tempFile, until,
 } from "./support/index.js";
+import { makeCertificate } from "./support/certificate.js";
 import { startRelay } from "./support/relay.js";
 
 const large = content(13 * MiB + 7);
@@ -208,6 +211,40 @@ test("the local key goes to no other server, even one on the dead server's port"
   await local.kill();
   await other.restart({ listen: `127.0.0.1:${local.port}` });
   await assertStored(other, await local.cli(["upload", "--server", local.url, file]), "hello");
+});
+
+test("an upload that outlives the local server keeps the key from its port's next owner", async (t) => {
+  const server = await startServer(t);
+  const command = ["upload", "--chunk-size=5", "--retry-for=300ms", "-"];
+  const client = spawnBerth(command, { env: server.commandEnv });
+  client.process.stdin.write("hello");
+  await until(async () => (await uploadsIn(server))[0].offset === 5);
+  await server.kill();
+  let connections = 0;
+  const stranger = net.createServer((socket) => {
+    connections++;
+    socket.destroy();
+  });
+  await once(stranger.listen(server.port, "127.0.0.1"), "listening");
+  t.after(() => stranger.close());
+  client.process.stdin.end("world");
+  const { code, stderr } = await client.wait();
+  assert.deepEqual({ code, connections }, { code: 3, connections: 0 });
+  assert.match(stderr, /has stopped/);
+});
+
+test("the local server's own certificate is trusted, and no other", async (t) => {
+  const [own, other] = await Promise.all([makeCertificate(), makeCertificate()]);
+  const server = await startServer(t, { "tls-cert": own.cert, "tls-key": own.key }, { ca: own.pem });
+  const file = tempFile("a", "hello");
+  await assertStored(server, await server.cli(["upload", file]), "hello");
+
+  const remote = ["upload", "--server", server.url, "--key", server.key, file];
+  assert.match((await berth(remote)).stderr, /cannot trust .* \(see --ca-file\)/);
+  await assertStored(server, await berth([...remote, "--ca-file", own.cert]), "hello");
+
+  fs.copyFileSync(other.cert, own.cert);
+  assert.match((await server.cli(["upload", file])).stderr, /public key does not match/);
 });
 
 test("a terminal shows a progress bar", async (t) => {
