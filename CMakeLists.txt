@@ -29,6 +29,7 @@ add_subdirectory(io)
 add_subdirectory(packaging)
 
 if(BERTH_TESTS)
+  enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()

@@ -1,6 +1,5 @@
 find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
-enable_testing()
 
 # Optimising test code takes longer than running it.
 set(quick_to_compile -O0 -U_FORTIFY_SOURCE)
