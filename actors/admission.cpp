@@ -204,7 +204,19 @@ class admission final : public crew_member {
     if (row->kind != upload_kind::concatenation) start.writer = co_await make_staging(row);
     note(probe::created, row->id);
     if (!row->writing && !is_finishing(*row)) co_return opened{.row = row};
-    co_return co_await to_session(std::move(who), row->id, std::move(start));
+    result<opened> begun = co_await attempt(to_session(std::move(who), row->id, std::move(start)));
+    if (begun.is(errc::overloaded) || begun.is(errc::draining))
+      (void)co_await attempt(withdraw(row));
+    co_return std::move(begun).value();
+  }
+
+  /// No session took the new upload, and its client will not learn its URL.
+  task<> withdraw(snapshot made) {
+    snapshot claimed = co_await commit(made->id, [&times = limits().times, made](upload& row, timestamp now) {
+      if (row != *made) fail(errc::lease_held, "The upload is in use.");
+      rules::terminate(row, now, times);
+    });
+    co_await ask(actors().cleaner.get(), purge_request{std::move(claimed)});
   }
 
   task<std::shared_ptr<content_writer>> make_staging(snapshot row) {

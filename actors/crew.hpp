@@ -18,13 +18,18 @@ struct job {
 struct content_job {
   std::function<void(content_batch&)> run;
 };
-/// A worker's thread tells its actor that it is free.
-struct batch_finished {};
+/// A worker's thread tells its actor that it is free. The batch's answers go out when this is
+/// destroyed, so they cross threads in one message, and also leave if the actor has died.
+struct batch_finished {
+  std::shared_ptr<void> batch;
+};
+/// A worker's note to itself, which lets the work that is in its mailbox join one batch.
+struct batch_gathered {};
 
 /// Each queues its work, refuses past its bound with `overloaded`, and runs what is waiting in
 /// batches.
 template <class Work, class Answer>
-using worker_actor = caf::typed_actor<answers<Work, Answer>, caf::reacts_to<batch_finished>>;
+using worker_actor = caf::typed_actor<answers<Work, Answer>, caf::reacts_to<batch_finished>, caf::reacts_to<batch_gathered>>;
 using metadata_worker = worker_actor<change, snapshot>;
 using content_worker = worker_actor<content_job, done>;
 using job_worker = worker_actor<job, done>;
@@ -126,7 +131,8 @@ struct crew {
   office<metadata_worker> changes;  ///< Group commit.
   office<content_worker> syncs;     ///< Small writes, publishes and removals, with shared syncs.
   office<job_worker> lookups;       ///< Short reads, and opening files.
-  office<job_worker> transfers;     ///< Large writes, hashing and assembly.
+  office<job_worker> transfers;     ///< Large writes, and their hashing.
+  office<job_worker> rereads;  ///< Work on whole files or listings, which can take minutes.
   office<job_worker> checks;        ///< The verifier's checks.
   office<job_worker> calls;         ///< Credentials, scans and the front ends' own work.
   office<job_worker> hooks;       ///< Blocking hooks, apart so that a slow one stalls nothing else.
@@ -141,6 +147,7 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::change)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::job)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::content_job)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::batch_finished)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::batch_gathered)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::tick)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::drain_request)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::escalation)

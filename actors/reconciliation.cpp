@@ -16,8 +16,10 @@ void reconcile(const environment& env, const std::atomic<bool>& stop) {
     expect_same_store(env);
     for (const staged_name& name : names) {
       if (!is_stray(env.content, env.metadata.find(name.id).get(), name)) continue;
-      env.content.discard(name);
-      env.watcher.note(probe::stray_removed, name.id, name.name);
+      // One name that cannot go must not shield those behind it.
+      const result<> removed = catch_failure([&] { env.content.discard(name); });
+      env.watcher.note(removed ? probe::stray_removed : probe::scan_failed, name.id,
+                       removed ? name.name : describe(removed.error()));
     }
     return !stop;
   });

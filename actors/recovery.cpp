@@ -71,7 +71,7 @@ class recovery final : public crew_member {
   task<> reconcile_staging() {
     reconcile_at_ = timestamp::max();
     const result<> outcome = co_await attempt(run(
-        actors().transfers,
+        actors().rereads,
         [others = shared_actors()](const environment& env) { reconcile(env, others->draining); }));
     if (!outcome) note(probe::scan_failed, {}, describe(outcome.error()));
     reconcile_at_ = env().now() + limits().reconcile_interval;
@@ -129,7 +129,7 @@ class recovery final : public crew_member {
   task<> complete(lease& held) {
     const snapshot row = held.committed();
     const auto look = [&] {
-      return run(actors().transfers,
+      return run(actors().rereads,
                  [row](const environment& env) { return identify_content(env, *row); });
     };
     whereabouts place = co_await look();

@@ -48,16 +48,26 @@ class worker final : public actor_state {
 
   typename handle::behavior_type behavior() {
     return {[this](Work& work) { return accept(std::move(work)); },
-            [this](batch_finished) {
+            [this](batch_finished&) {
               --busy_lanes_;
+              gather();
+            },
+            [this](batch_gathered) {
+              gathering_ = false;
               dispatch();
             }};
   }
 
  private:
   struct batch {
+    ~batch() {
+      for (std::size_t i = 0; i < replies.size(); ++i)
+        replies[i].deliver(outcomes ? std::move(outcomes.value()[i]) : outcomes.error());
+    }
+
     std::vector<Work> work;
     std::vector<reply<Answer>> replies;
+    result<std::vector<result<Answer>>> outcomes = unanswered();
   };
 
   answered_later<Answer> accept(Work work) {
@@ -67,8 +77,14 @@ class worker final : public actor_state {
           error{.code = errc::overloaded, .message = "The server is overloaded. Try again."});
     else
       queue_.emplace_back(std::move(work), std::move(duty));
-    dispatch();
+    gather();
     return {};
+  }
+
+  void gather() {
+    if (shape_.batch_limit == 1) return dispatch();
+    if (queue_.empty() || busy_lanes_ == shape_.lanes || std::exchange(gathering_, true)) return;
+    tell(caf::actor_cast<handle>(&self()), batch_gathered{});
   }
 
   void dispatch() {
@@ -78,25 +94,27 @@ class worker final : public actor_state {
         next->work.push_back(std::move(queue_.front().first));
         next->replies.push_back(std::move(queue_.front().second));
       }
-      env_.blocking.post([&env = env_, next, owner = caf::strong_actor_ptr(self().ctrl())] {
-        execute(env, *next, owner);
+      env_.blocking.post([&env = env_, next = std::move(next),
+                          owner = caf::strong_actor_ptr(self().ctrl())]() mutable {
+        execute(env, std::move(next), owner);
       });
     }
   }
 
-  static void execute(const environment& env, batch& taken, const caf::strong_actor_ptr& owner) {
-    auto outcomes = contain([&] { return run_batch(env, std::span<const Work>(taken.work)); });
+  static void execute(const environment& env, std::shared_ptr<batch> taken,
+                      const caf::strong_actor_ptr& owner) {
+    taken->outcomes = contain([&] { return run_batch(env, std::span<const Work>(taken->work)); });
     // Buffers and descriptors that the work holds are free before anyone hears of its end.
-    taken.work.clear();
-    owner->enqueue(nullptr, caf::make_message_id(), caf::make_message(batch_finished{}), nullptr);
-    for (std::size_t i = 0; i < taken.replies.size(); ++i)
-      taken.replies[i].deliver(outcomes ? std::move(outcomes.value()[i]) : outcomes.error());
+    taken->work.clear();
+    owner->enqueue(nullptr, caf::make_message_id(),
+                   caf::make_message(batch_finished{std::move(taken)}), nullptr);
   }
 
   const environment& env_;
   worker_shape shape_;
   std::deque<std::pair<Work, reply<Answer>>> queue_;
   std::size_t busy_lanes_ = 0;
+  bool gathering_ = false;
 };
 
 }  // namespace

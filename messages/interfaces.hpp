@@ -17,9 +17,10 @@ using answers = typename caf::replies_to<Request>::template with<result<Answer>>
 /// with `stale_token`. After any error the lease is over, and nothing needs to be released.
 using writer_actor = caf::typed_actor<
     // Adds bytes, in the order sent. The answer gives back credit and promises no durability. At
-    // most `append_window_bytes` may be unanswered. Small appends are answered at once.
+    // most `append_window_bytes` may be unanswered.
     answers<append_bytes, done>,
-    // Makes all that was appended durable, unless it has a checksum, and extends the lease.
+    // Makes all that was appended durable, unless it has a checksum or ends the upload, and
+    // extends the lease.
     answers<renew_lease, snapshot>,
     // Commits and ends the lease; it may follow unanswered appends, and then repeats their error.
     // At full length it finalizes and waits, so the row is complete or short of its length.

@@ -192,12 +192,17 @@ void pin(upload& row, timestamp now, const lifetimes& times, bool first) {
 }
 
 void unpin(upload& row) {
-  if (row.pins > 0 && --row.pins == 0) row.pinned_until = {};
+  if (row.pins > 0) --row.pins;
+  if (row.pins == 0) row.pinned_until = {};
 }
 
 void await_parts(upload& row, timestamp now, fencing_token token) {
   expect_owner(row, token, upload_state::uploading);
   row.lease_until = now + std::clamp((now - row.created_at) / 10, duration{250}, duration{5000});
+}
+
+void outlast(upload& row, timestamp until) {
+  if (can_expire(row)) row.expires_at = std::max(row.expires_at, until);
 }
 
 void begin_verifying(upload& row, timestamp now, fencing_token token, const source& made,

@@ -62,6 +62,8 @@ void pin(upload& row, timestamp now, const lifetimes& times, bool first);
 void unpin(upload& row);
 /// Gives up the lease of a concatenation for a while, since its parts are not all finished.
 void await_parts(upload& row, timestamp now, fencing_token token);
+/// A concatenation and its finished parts last as long as a part that still receives bytes.
+void outlast(upload& row, timestamp until);
 /// C5: checks the declared length, the server's digest against the running one, then the client's
 /// digest. Records the source and the server's digest.
 void begin_verifying(upload& row, timestamp now, fencing_token token, const source& made,

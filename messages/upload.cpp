@@ -1,7 +1,5 @@
 #include "messages/upload.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
 
@@ -19,10 +17,9 @@ std::string_view name_of(upload_state state) {
 }
 
 std::optional<upload_state> parse_state(std::string_view name) {
+  const auto capital = [](char c) { return c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c; };
   for (std::size_t i = 0; i < state_names.size(); ++i)
-    if (name.size() == state_names[i].size() &&
-        strncasecmp(name.data(), state_names[i].data(), name.size()) == 0)
-      return static_cast<upload_state>(i);
+    if (std::ranges::equal(name, state_names[i], {}, capital)) return static_cast<upload_state>(i);
   return std::nullopt;
 }
 

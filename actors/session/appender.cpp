@@ -57,7 +57,7 @@ void appender::append(bytes content, reply<done> duty) {
       fail(errc::overloaded, "Too many appended bytes are unanswered.");
   });
   if (!fits) {
-    credits_.push_back(std::move(duty));
+    credits_.emplace_back(received_, std::move(duty));
     break_off(fits.error());
     start_pump();
     return;
@@ -69,7 +69,7 @@ void appender::append(bytes content, reply<done> duty) {
   if (small_ && received_ - written_ <= small_bytes) {
     duty.deliver(done{});
   } else {
-    credits_.push_back(std::move(duty));
+    credits_.emplace_back(received_, std::move(duty));
     start_pump();
   }
 }
@@ -81,10 +81,15 @@ void appender::on_tick() {
     bytes_since_renewal_ = false;
 }
 
-bool appender::checkpoint_is_due() const {
+bool appender::can_checkpoint() const {
   const upload& row = lease_->row();
   // Committing the last byte would let recovery finalize a request that may yet prove bad.
-  if (closing_ || commits_whole() || written_ == row.offset || row.length == written_) return false;
+  return !commits_whole() && written_ > row.offset && row.length != written_;
+}
+
+bool appender::checkpoint_is_due() const {
+  const upload& row = lease_->row();
+  if (closing_ || !can_checkpoint()) return false;
   return written_ - row.offset >= actor_.limits().checkpoint_bytes ||
          actor_.env().now() - committed_at_ >= actor_.limits().checkpoint_interval;
 }
@@ -112,20 +117,20 @@ task<> appender::write_queued() {
       co_await checkpoint();
       continue;
     }
-    const std::size_t credit_count = credits_.size();
-    co_await write_group(std::exchange(queue_, {}), received_ - written_);
-    // Credits of a group that failed stay, and get its error.
-    for (std::size_t i = 0; reply<done> & credit : std::exchange(credits_, {})) {
-      if (i++ < credit_count)
-        credit.deliver(done{});
-      else
-        credits_.push_back(std::move(credit));
-    }
+    co_await write_group();
+    for (; !failed_ && !credits_.empty() && credits_.front().first <= written_; credits_.pop_front())
+      credits_.front().second.deliver(done{});
   }
   if (failed_) throw failure(*refusal_);
 }
 
-task<> appender::write_group(std::vector<bytes> chunks, std::uint64_t size) {
+task<> appender::write_group() {
+  static const std::uint64_t group_bytes = atoi(getenv("G")?:"1024")*1024UL;
+  std::uint64_t size = 0;
+  auto end = queue_.begin();
+  while (end != queue_.end() && size < group_bytes) size += end++->view.size();
+  std::vector<bytes> chunks(std::make_move_iterator(queue_.begin()), std::make_move_iterator(end));
+  queue_.erase(queue_.begin(), end);
   co_await make_room(size);
   const office<job_worker>& transfers = actor_.actors().transfers;
   std::optional<pending<done>> hashed;
@@ -164,7 +169,7 @@ task<snapshot> appender::renew() {
   const auto turn = co_await disk_.enter();
   if (closing_) throw failure(*refusal_);
   result<> outcome = co_await attempt(write_queued());
-  if (outcome && !commits_whole() && written_ > lease_->row().offset) {
+  if (outcome && can_checkpoint()) {
     outcome = co_await attempt(checkpoint());
   } else if (outcome) {
     const auto extend = [&times = actor_.limits().times](upload& row, timestamp now,
@@ -227,7 +232,7 @@ task<std::optional<source>> appender::close(release_writer request, error refusa
     co_await give_up(whole.error());
     throw failure(*refusal_);
   }
-  for (reply<done>& credit : std::exchange(credits_, {})) credit.deliver(done{});
+  for (auto& [offset, credit] : std::exchange(credits_, {})) credit.deliver(done{});
   writer_.reset();
   co_return whole.value();
 }
@@ -300,7 +305,7 @@ task<> appender::give_up(error cause) {
       actor_.tell(actor_.actors().supervisor.get(), escalation{id});
     writer_.reset();
   }
-  for (reply<done>& credit : std::exchange(credits_, {})) credit.deliver(*refusal_);
+  for (auto& [offset, credit] : std::exchange(credits_, {})) credit.deliver(*refusal_);
 }
 
 }  // namespace berth

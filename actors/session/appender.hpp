@@ -18,7 +18,7 @@ class appender : public std::enable_shared_from_this<appender> {
   duration silence() const { return actor_.env().now() - active_at_; }
 
   void append(bytes content, reply<done> duty);
-  /// Commits all that was appended, unless it has a checksum, and extends the lease.
+  /// Commits all that was appended, unless it has a checksum or ends the upload, and extends the lease.
   task<snapshot> renew();
   void on_tick();
 
@@ -38,6 +38,7 @@ class appender : public std::enable_shared_from_this<appender> {
   };
 
   bool commits_whole() const { return !tally_->checksums.empty(); }
+  bool can_checkpoint() const;
   bool checkpoint_is_due() const;
   void start_pump();
   void break_off(error cause);
@@ -45,7 +46,7 @@ class appender : public std::enable_shared_from_this<appender> {
 
   task<> pump(std::shared_ptr<appender> keep);
   task<> write_queued();
-  task<> write_group(std::vector<bytes> chunks, std::uint64_t size);
+  task<> write_group();
   task<> make_room(std::uint64_t size);
   task<> checkpoint();
   task<settled> settle(std::vector<bytes> last, settling next, bool undo = false);
@@ -62,7 +63,8 @@ class appender : public std::enable_shared_from_this<appender> {
   turnstile disk_;
 
   std::vector<bytes> queue_;
-  std::vector<reply<done>> credits_;
+  /// Each is answered once the bytes up to its offset are written.
+  std::list<std::pair<std::uint64_t, reply<done>>> credits_;
   /// The offsets after all that was appended, and after all that left the queue.
   std::uint64_t received_;
   std::uint64_t written_;

@@ -95,7 +95,10 @@ task<> finisher::record(error cause) {
 
 task<bool> finisher::gather_parts() {
   pieces_ = co_await load_parts(actor_, lease_->row().parts);
-  if (!all_held(pieces_)) co_return false;
+  if (!all_held(pieces_)) {
+    outlast_open_parts();
+    co_return false;
+  }
   if (!lease_->row().length) {
     std::uint64_t length = 0;
     for (const snapshot& part : pieces_) {
@@ -109,6 +112,21 @@ task<bool> finisher::gather_parts() {
   }
   co_await pin_parts();
   co_return true;
+}
+
+void finisher::outlast_open_parts() {
+  timestamp until{};
+  for (const snapshot& part : pieces_)
+    if (!is_complete(*part)) until = std::max(until, part->expires_at);
+  const timestamp soon = std::min(until, actor_.env().now() + (actor_.limits().times.idle / 2));
+  const auto extend = [&](const upload& seen) {
+    if (seen.expires_at >= soon) return;
+    actor_.tell(actor_.actors().changes.get(),
+                change{.id = seen.id, .rule = [until](upload& row, timestamp) { rules::outlast(row, until); }});
+  };
+  extend(lease_->row());
+  for (const snapshot& part : pieces_)
+    if (is_complete(*part)) extend(*part);
 }
 
 task<> finisher::pin_parts() {
@@ -140,7 +158,7 @@ void finisher::unpin_parts() {
 
 task<prepared> finisher::prepare() {
   const result<prepared> content = co_await attempt(
-      actor_.run(actor_.actors().transfers,
+      actor_.run(actor_.actors().rereads,
                  [row = lease_->committed(), pieces = pieces_](const environment& env) {
                    // Content that a missing mount hides is not in conflict.
                    expect_same_store(env);

@@ -21,6 +21,7 @@ class finisher {
   task<> take_steps();
   task<> record(error cause);
   task<bool> gather_parts();
+  void outlast_open_parts();
   task<> pin_parts();
   task<prepared> prepare();
   task<> make_source();

@@ -4,10 +4,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <filesystem>
 #include <system_error>
 
 #include "io/cli/serve/guards.hpp"
+#include "messages/result.hpp"
+#include "persistence/content/filesystem/file_system.hpp"
 #include "persistence/content/open.hpp"
 #include "persistence/metadata/catalog.hpp"
 
@@ -74,13 +75,10 @@ bool is_embedded(const settings& chosen) {
 }
 
 void make_data_directory(const settings& chosen) {
-  namespace fs = std::filesystem;
-  std::error_code problem;
-  if (fs::create_directories(chosen.data_dir, problem))
-    fs::permissions(chosen.data_dir, fs::perms::others_all, fs::perm_options::remove, problem);
-  if (problem)
+  const result<> made = catch_failure([&] { posix_file_system()->make_directory(chosen.data_dir); });
+  if (!made)
     fail(errc::unavailable,
-         "Cannot make the data directory " + chosen.data_dir + ": " + problem.message());
+         "Cannot make the data directory " + chosen.data_dir + ": " + made.error().detail);
 }
 
 directory_lock::directory_lock(const settings& chosen) {

@@ -43,6 +43,7 @@ CREATE TABLE tenants (
   bytes BIGINT NOT NULL DEFAULT 0,
   open_uploads BIGINT NOT NULL DEFAULT 0,
   pending_bytes BIGINT NOT NULL DEFAULT 0);
+CREATE INDEX tenants_receiving ON tenants (name) WHERE pending_bytes <> 0;
 CREATE TABLE state_counts (
   tenant TEXT COLLATE "C" NOT NULL,
   state TEXT COLLATE "C" NOT NULL,

@@ -14,9 +14,8 @@ namespace {
 template <class Number>
 Number unpack_number(std::string_view digits, int base) {
   Number number{};
-  const char* end = digits.data() + digits.size();
-  const auto [stop, fault] = std::from_chars(digits.data(), end, number, base);
-  if (fault != std::errc{} || stop != end) fail_unpacking();
+  const auto [stop, fault] = std::from_chars(digits.begin(), digits.end(), number, base);
+  if (fault != std::errc{} || stop != digits.end()) fail_unpacking();
   return number;
 }
 

@@ -42,7 +42,11 @@ class sql_store final : public metadata_store {
       found = link.run({which == duty::recovery ? for_recovery : for_cleanup,
                         {sql::of(link.now() + ahead), sql::of(limit)}});
     });
-    return read_uploads(found);
+    // A damaged row must not stop the work on all others. `berth check` names it.
+    std::vector<snapshot> readable;
+    for (const sql::row& cells : found)
+      (void)catch_failure([&] { readable.push_back(read_upload(cells)); });
+    return readable;
   }
 
   void forget(std::span<const upload_id> ids) override {

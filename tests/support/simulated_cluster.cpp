@@ -101,7 +101,7 @@ std::vector<named_actor> simulated_node::actors() const {
       {"verifier", all.verifier.get().address()},     {"recovery", all.recovery.get().address()},
       {"cleaner", all.cleaner.get().address()},       {"changes", all.changes.get().address()},
       {"syncs", all.syncs.get().address()},           {"lookups", all.lookups.get().address()},
-      {"transfers", all.transfers.get().address()},   {"checks", all.checks.get().address()},
+      {"transfers", all.transfers.get().address()},   {"rereads", all.rereads.get().address()}, {"checks", all.checks.get().address()},
       {"calls", all.calls.get().address()},           {"notifier", all.notifier.get().address()},
       {"deliveries", all.deliveries.get().address()}, {"hooks", all.hooks.get().address()}};
 }

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <system_error>
 #include <utility>
 
 namespace berth::cli {
@@ -19,7 +20,12 @@ void blocking_pool::post(std::function<void()> work) {
   if (idle_.empty()) {
     runner& fresh = runners_.emplace_back();
     fresh.work = std::move(work);
-    fresh.thread = std::jthread([this, &fresh] { serve(fresh); });
+    try {
+      fresh.thread = std::jthread([this, &fresh] { serve(fresh); });
+    } catch (const std::system_error&) {
+      runners_.pop_back();  // Dropping the work answers its requests.
+      throw;
+    }
     return;
   }
   runner& chosen = *idle_.back();

@@ -59,7 +59,8 @@ class assembler {
 
 }  // namespace
 
-prepared assemble(shared_directory& staging, const upload& row, std::span<const snapshot> pieces) {
+prepared assemble(layout& files, const upload& row, std::span<const snapshot> pieces) {
+  shared_directory& staging = files.open().staging;
   std::uint64_t length = 0;
   for (const snapshot& piece : pieces) length += piece->offset;
   // Filling the disk in vain would stop every other upload.
@@ -74,7 +75,7 @@ prepared assemble(shared_directory& staging, const upload& row, std::span<const 
     assembler whole(*staging, *target, length);
     for (const snapshot& piece : pieces) whole.add(*piece, piece->id != row.id);
     target->sync();
-    staging.sync();
+    files.sync({}, std::array{&staging});
     if (staging.failed_syncs() != failed_syncs)
       fail(errc::unavailable, "The storage failed.", "a failed sync covered the name " + name);
     return {.made = describe_source(row.token, true, target->status()), .digest = whole.digest()};

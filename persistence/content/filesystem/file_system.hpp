@@ -88,6 +88,13 @@ class file_system {
   virtual std::unique_ptr<open_directory> open(const std::string& path) = 0;
   /// Durably makes a directory and its parents, unless they exist.
   virtual void make_directory(const std::string& path) = 0;
+
+  /// Syncs each, in any order or at once. A failure is a failed sync of them all.
+  virtual void sync_all(std::span<open_file* const> files,
+                        std::span<open_directory* const> directories) {
+    for (open_file* file : files) file->sync();
+    for (open_directory* directory : directories) directory->sync();
+  }
 };
 
 /// The operating system's.

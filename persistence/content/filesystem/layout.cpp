@@ -1,6 +1,7 @@
 #include "persistence/content/filesystem/layout.hpp"
 
 #include <array>
+#include <vector>
 
 #include "messages/error.hpp"
 
@@ -10,16 +11,6 @@ namespace {
 constexpr const char* store_id_name = "store-id";
 
 }  // namespace
-
-void shared_directory::sync() {
-  const std::scoped_lock lock(syncing_);
-  try {
-    names_->sync();
-  } catch (const failure&) {
-    ++failed_syncs_;
-    throw;
-  }
-}
 
 layout::layout(std::shared_ptr<file_system> disk, std::string root)
     : disk_(std::move(disk)), root_(std::move(root)) {
@@ -31,11 +22,24 @@ directories& layout::open() {
   if (opened_) return *opened_;
   if (store_id().empty())
     fail(errc::wrong_store, "The storage is not there.", "no store id in " + root_);
-  // Not make_unique, which cannot initialize an aggregate of immovable members.
-  opened_.reset(
-      new directories{.staging = shared_directory(make_and_open(root_ + "/staging")),
-                      .published = shared_directory(make_and_open(root_ + "/published"))});
+  opened_ = std::make_unique<directories>(make_and_open(root_ + "/staging"),
+                                          make_and_open(root_ + "/published"));
   return *opened_;
+}
+
+void layout::sync(std::span<open_file* const> files, std::span<shared_directory* const> names) {
+  std::vector<std::unique_lock<std::mutex>> locks;
+  std::vector<open_directory*> opened;
+  for (shared_directory* each : names) {
+    locks.emplace_back(each->syncing_);
+    opened.push_back(each->names_.get());
+  }
+  try {
+    disk_->sync_all(files, opened);
+  } catch (const failure&) {
+    for (shared_directory* each : names) ++each->failed_syncs_;
+    throw;
+  }
 }
 
 std::string layout::store_id() {

@@ -21,9 +21,10 @@ class shared_directory {
 
   /// Grows with each failed sync. A name made before one may never become durable.
   std::uint64_t failed_syncs() const { return failed_syncs_; }
-  void sync();
 
  private:
+  friend class layout;
+
   std::unique_ptr<open_directory> names_;
   /// The system reports a failure to only one of the threads that sync a descriptor.
   std::mutex syncing_;
@@ -31,6 +32,9 @@ class shared_directory {
 };
 
 struct directories {
+  directories(std::unique_ptr<open_directory> staged, std::unique_ptr<open_directory> public_names)
+      : staging(std::move(staged)), published(std::move(public_names)) {}
+
   shared_directory staging;
   shared_directory published;
 };
@@ -41,6 +45,9 @@ class layout {
 
   /// Opens them at the first call. Throws `wrong_store` while there is no store id.
   directories& open();
+
+  /// Makes files and names durable together. Staging comes before published in `names`.
+  void sync(std::span<open_file* const> files, std::span<shared_directory* const> names);
 
   std::string store_id();
   void adopt_store_id(const std::string& id);

@@ -92,12 +92,10 @@ settled segment_writer::begin_settle(settling next) {
   return made;
 }
 
-void segment_writer::await_data() {
-  if (needs_sync_) file_->await_write_back(0, length_);
-}
-
-void segment_writer::sync() {
-  if (needs_sync_) file_->sync();
+open_file* segment_writer::await_data() {
+  if (!needs_sync_) return nullptr;
+  file_->await_write_back(0, length_);
+  return file_.get();
 }
 
 void segment_writer::expect_name_intact() const {
@@ -106,6 +104,7 @@ void segment_writer::expect_name_intact() const {
 }
 
 void segment_writer::end_settle() {
+  write_back_.evict_rest(*file_);
   needs_sync_ = false;
   name_is_durable_ = true;
   phase_ = next_ == settling::checkpoint ? phase::ready : phase::closed;

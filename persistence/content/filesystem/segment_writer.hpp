@@ -9,8 +9,8 @@
 
 namespace berth::on_disk {
 
-/// Appends to the last segment of an upload. A batch takes it through `begin_settle`, `await_data`,
-/// `sync` and `end_settle`; if that is cut short, the writer refuses all further work.
+/// Appends to the last segment of an upload. A batch takes it through `begin_settle`, `await_data`
+/// and `end_settle`; if that is cut short, the writer refuses all further work.
 class segment_writer final : public content_writer {
  public:
   segment_writer(shared_directory& staging, const upload& row);
@@ -19,8 +19,8 @@ class segment_writer final : public content_writer {
   void undo() override;
 
   settled begin_settle(settling next);
-  void await_data();
-  void sync();
+  /// Gives the file if it must be synced before `end_settle`. That sync is then short.
+  open_file* await_data();
   /// The staging directory must be synced before `end_settle`.
   bool needs_name_synced() const { return !name_is_durable_; }
   void expect_name_intact() const;

@@ -6,6 +6,7 @@ namespace {
 /// Ranges end on multiples of this, so that no page is written while it is still being filled.
 constexpr std::uint64_t step_bytes = std::uint64_t{2} << 20;
 constexpr std::uint64_t in_flight_bytes = 8 * step_bytes;
+constexpr std::uint64_t cached_bytes = std::uint64_t{256} << 10;
 
 }  // namespace
 
@@ -23,6 +24,12 @@ void write_back::pace(open_file& file, std::uint64_t length) {
 void write_back::start_rest(open_file& file, std::uint64_t length) {
   if (length > started_) file.start_write_back(started_, length - started_);
   started_ = length;
+}
+
+void write_back::evict_rest(open_file& file) {
+  if (started_ < evicted_ + cached_bytes) return;
+  file.evict(evicted_, started_ - evicted_);
+  evicted_ = started_;
 }
 
 }  // namespace berth::on_disk

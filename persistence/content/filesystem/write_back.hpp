@@ -17,6 +17,8 @@ class write_back {
   void pace(open_file& file, std::uint64_t length);
   /// Starts on all that is left.
   void start_rest(open_file& file, std::uint64_t length);
+  /// The file has been synced. Only a small one stays in memory.
+  void evict_rest(open_file& file);
 
  private:
   std::uint64_t started_;
