@@ -129,6 +129,22 @@ test("C5: a wrong Repr-Digest is never published, wherever it is given", async (
   assertProblem(await server.post(5, { "Repr-Digest": "sha-256=abc" }), 400, "invalid-request");
 });
 
+test("C5: an announced digest that does not arrive finishes nothing", async () => {
+  const url = await server.create(5);
+  const checksum = `Upload-Checksum: ${checksumOf("sha1", "hello")}`;
+  for (const [trailer, announced, missing] of [
+    ["", "Repr-Digest", /Repr-Digest/],
+    [checksum, "Upload-Checksum, Content-Digest", /Content-Digest/],
+  ]) {
+    const response = await patchWithTrailer(url, 0, "hello", trailer, announced);
+    assert.match(assertProblem(response, 400, "invalid-request").detail, missing);
+  }
+  const sized = await server.beginPatch(url, 0, 5, "hello", { Trailer: "Repr-Digest" });
+  assert.match(assertProblem(await sized.response(), 400, "invalid-request").detail, /chunked/);
+  const digest = `Repr-Digest: ${digestField("hello")}`;
+  assertAnswer(await patchWithTrailer(url, 0, "hello", digest, "Repr-Digest"), 204);
+});
+
 test("DELETE ends an upload, finished or not", async () => {
   for (const url of [await server.create(5, {}, "he"), await server.upload("hello")]) {
     assertAnswer(await server.delete(url), 204);

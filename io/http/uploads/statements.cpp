@@ -24,12 +24,23 @@ std::vector<checksum> stated_checksums(const field_set& fields) {
   return checksums;
 }
 
-bool announces_checksum(const exchange& current) {
-  for (std::string_view names = current.header("Trailer").value_or(""); !names.empty();) {
-    const std::string name = lower_case(take_until(names, ','));
-    if (name == "upload-checksum" || name == "content-digest") return true;
-  }
+bool announces_trailer(const exchange& current, std::string_view name) {
+  for (std::string_view names = current.header("Trailer").value_or(""); !names.empty();)
+    if (equals_ignoring_case(take_until(names, ','), name)) return true;
   return false;
+}
+
+bool announces_checksum(const exchange& current) {
+  return announces_trailer(current, "Upload-Checksum") ||
+         announces_trailer(current, "Content-Digest");
+}
+
+/// Proxies drop trailers, and the client counts on its digest being checked.
+void expect_announced_trailers(const exchange& current) {
+  for (const std::string_view name : {"Upload-Checksum", "Content-Digest", "Repr-Digest"})
+    if (announces_trailer(current, name) && !current.trailers().find(name))
+      fail(errc::invalid_request, "The announced trailer " + std::string(name) +
+                                      " is missing. If a proxy drops it, send it as a header.");
 }
 
 /// The draft of the header makes it a quoted string, and many clients send it bare.
@@ -98,8 +109,9 @@ acquire_writer stated_append(const exchange& current, std::uint64_t offset) {
 
 write_intent stated_intent(const exchange& current) {
   write_intent intent{.size = current.head().body_size};
+  if (intent.size && (announces_checksum(current) || announces_trailer(current, "Repr-Digest")))
+    fail(errc::invalid_request, "A trailer needs Transfer-Encoding: chunked.");
   if (announces_checksum(current)) {
-    if (intent.size) fail(errc::invalid_request, "A trailer needs Transfer-Encoding: chunked.");
     // The algorithm is named only after the bytes.
     intent.checksums = {checksum_algorithm::md5, checksum_algorithm::sha1,
                         checksum_algorithm::sha256, checksum_algorithm::sha512};
@@ -117,11 +129,10 @@ std::optional<write_intent> stated_first_write(const exchange& current) {
 }
 
 release_writer stated_release(const exchange& current, fencing_token token, ending how) {
+  expect_announced_trailers(current);
   std::vector<checksum> checksums = stated_checksums(current.trailers());
-  if (checksums.empty() == announces_checksum(current))
-    fail(errc::invalid_request, checksums.empty()
-                                    ? "The checksum that the Trailer header announced is missing."
-                                    : "A checksum trailer must be announced in a Trailer header.");
+  if (!checksums.empty() && !announces_checksum(current))
+    fail(errc::invalid_request, "A checksum trailer must be announced in a Trailer header.");
   std::ranges::move(stated_checksums(current.head().fields), std::back_inserter(checksums));
   return {.token = token,
           .how = how,
