@@ -64,13 +64,23 @@ test("a plain upload is checked against its digests, and never replaces another"
       "checksum-mismatch",
     );
   }
-  assertProblem(
-    await put(server.filesUrl, { "Content-Range": "bytes 5-9/10" }),
-    400,
-    "invalid-request",
-  );
   assertAnswer(await put(digits), 201, { "Repr-Digest": digestField("hello") });
   assert.equal(`${await server.download(digits)}`, "0123456789");
+});
+
+test("a PUT whose body is meant as a part is not published as the whole", async () => {
+  for (const [name, value] of Object.entries({
+    "Content-Range": "bytes 0-4/10",
+    "Upload-Offset": 5,
+    "Upload-Length": 10,
+    "Upload-Defer-Length": 1,
+    "Upload-Concat": "partial",
+    "Upload-Complete": "?0",
+    "Upload-Incomplete": "?1",
+  })) {
+    const response = await server.tus("PUT", server.filesUrl, { [name]: value }, "hello");
+    assert.match(assertProblem(response, 400, "invalid-request").detail, new RegExp(name));
+  }
 });
 
 test("a plain upload that breaks off is cancelled", async (t) => {

@@ -9,10 +9,19 @@
 namespace berth::http {
 namespace {
 
+/// A client that means its body as a part must not see it published as the whole.
+void expect_whole_content(const exchange& current) {
+  for (const std::string_view name :
+       {"Content-Range", "Upload-Offset", "Upload-Length", "Upload-Defer-Length", "Upload-Concat",
+        "Upload-Complete", "Upload-Incomplete"})
+    if (current.header(name))
+      fail(errc::invalid_request,
+           "A plain PUT makes a new upload of its whole body, and takes no " + std::string(name) +
+               ". Create with POST, and resume with PATCH.");
+}
+
 awaitable<result<opened>> ask_plain_creation(exchange& current) {
-  if (current.header("Content-Range") || current.header("Upload-Offset"))
-    fail(errc::invalid_request,
-         "A PUT makes a new upload of its whole body. To resume, use PATCH.");
+  expect_whole_content(current);
   create_upload message = stated_creation(current);
   add_name_and_type(current, message.metadata);
   message.length = current.head().body_size;
