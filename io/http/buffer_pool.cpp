@@ -34,12 +34,14 @@ buffer_pool::block buffer_pool::try_take() {
   return waiting_.empty() && has_room() ? take(lock) : nullptr;
 }
 
-void buffer_pool::take_later(std::function<void(block)> then) {
+buffer_pool::ticket buffer_pool::take_later(std::function<void(block)> then) {
+  ticket place = std::make_shared<ticket::element_type>(std::move(then));
   {
     const std::scoped_lock lock(mutex_);
-    waiting_.push_back(std::move(then));
+    waiting_.push_back(place);
   }
   give_back(0, nullptr);
+  return place;
 }
 
 bytes buffer_pool::keep(block filled, std::size_t size) {
@@ -73,10 +75,14 @@ void buffer_pool::give_back(std::size_t size, memory spare) {
   std::unique_lock lock(mutex_);
   used_bytes_ -= size;
   if (spare && spares_.size() < max_spare_blocks) spares_.push_back(std::move(spare));
-  for (; !waiting_.empty() && has_room(); lock.lock()) {
-    const std::function<void(block)> then = std::move(waiting_.front());
+  while (!waiting_.empty() && (has_room() || waiting_.front().expired())) {
+    ticket next = waiting_.front().lock();
     waiting_.pop_front();
-    then(take(lock));
+    if (!next) continue;
+    (*next)(take(lock));
+    // What it captures may hold a block, whose return needs the lock.
+    next.reset();
+    lock.lock();
   }
 }
 

@@ -17,13 +17,15 @@ class buffer_pool : public std::enable_shared_from_this<buffer_pool> {
   static constexpr std::size_t block_bytes = std::size_t{256} << 10;
   /// `block_bytes` of memory, which go back with the last copy.
   using block = std::shared_ptr<char>;
+  /// A place in the line for a block. Dropping it leaves the line.
+  using ticket = std::shared_ptr<std::function<void(block)>>;
 
   explicit buffer_pool(std::size_t budget_bytes);
 
   /// Null if the budget is spent, or others are waiting.
   block try_take();
   /// Calls `then` with a block as soon as it is this caller's turn, on any thread.
-  void take_later(std::function<void(block)> then);
+  [[nodiscard]] ticket take_later(std::function<void(block)> then);
   /// The start of a block, as content. Little content is copied, so that the block is free at once.
   bytes keep(block filled, std::size_t size);
 
@@ -41,7 +43,7 @@ class buffer_pool : public std::enable_shared_from_this<buffer_pool> {
   mutable std::mutex mutex_;
   std::size_t used_bytes_ = 0;
   std::vector<memory> spares_;
-  std::deque<std::function<void(block)>> waiting_;
+  std::deque<ticket::weak_type> waiting_;
 };
 
 }  // namespace berth::http

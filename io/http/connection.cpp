@@ -110,13 +110,14 @@ void connection::close() {
 awaitable<buffer_pool::block> wait_for_buffer(connection& link) {
   site& home = link.home();
   const auto slot = std::make_shared<buffer_pool::block>();
-  home.buffers->take_later([self = link.weak_from_this(), slot](buffer_pool::block given) {
-    if (const auto alive = self.lock())
-      alive->notify([slot, given = std::move(given)]() mutable {
-        *slot = std::move(given);
-        return true;
+  const buffer_pool::ticket place =
+      home.buffers->take_later([self = link.weak_from_this(), slot](buffer_pool::block given) {
+        if (const auto alive = self.lock())
+          alive->notify([slot, given = std::move(given)]() mutable {
+            *slot = std::move(given);
+            return true;
+          });
       });
-  });
   const deadline limit = deadline_in(home.settings.body_timeout);
   while (!*slot) {
     if (home.draining) throw failure(shutting_down());

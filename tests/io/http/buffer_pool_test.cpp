@@ -11,8 +11,10 @@ TEST_CASE("Past its budget the pool serves those who wait, in order, before any 
   CHECK_FALSE(pool->try_take());
   buffer_pool::block early;
   buffer_pool::block late;
-  pool->take_later([&](buffer_pool::block given) { early = std::move(given); });
-  pool->take_later([&](buffer_pool::block given) { late = std::move(given); });
+  const auto early_place =
+      pool->take_later([&](buffer_pool::block given) { early = std::move(given); });
+  const auto late_place =
+      pool->take_later([&](buffer_pool::block given) { late = std::move(given); });
   CHECK_FALSE(early);
   second = {};
   CHECK((early && !late && !pool->try_take()));
@@ -20,6 +22,19 @@ TEST_CASE("Past its budget the pool serves those who wait, in order, before any 
   CHECK(late);
   early = late = nullptr;
   CHECK(pool->used_bytes() == 0);
+}
+
+TEST_CASE("Those who have left the line get no block, however many they are") {
+  const auto pool = std::make_shared<buffer_pool>(2 * buffer_pool::block_bytes);
+  std::vector<buffer_pool::block> held{pool->try_take(), pool->try_take()};
+  int served = 0;
+  std::vector<buffer_pool::ticket> places(100'000);
+  for (buffer_pool::ticket& place : places)
+    place = pool->take_later([&](const buffer_pool::block&) { ++served; });
+  places.erase(places.begin(), places.end() - 1);
+  held.clear();
+  CHECK(served == 1);
+  CHECK(pool->try_take());
 }
 
 TEST_CASE("A few bytes do not keep a whole block, and still count") {
