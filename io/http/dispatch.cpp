@@ -57,16 +57,7 @@ void run_route(const exchange& current, const route& mounted, std::string body, 
 }
 
 awaitable<void> serve_route(exchange& current, const route& mounted) {
-  const bool never = false;
-  std::string body;
-  while (!current.body_finished()) {
-    if (current.head().body_size.value_or(0) > mounted.max_body_bytes) break;
-    body += (co_await current.read_body(never)).view;
-    if (body.size() > mounted.max_body_bytes) break;
-  }
-  if (!current.body_finished() || body.size() > mounted.max_body_bytes)
-    fail(errc::too_large,
-         "The body may have " + std::to_string(mounted.max_body_bytes) + " bytes.");
+  std::string body = co_await current.read_small_body(mounted.max_body_bytes);
   current.answer = co_await outcome_of<response>(current.link(), [&](responder deliver) {
     run_route(current, mounted, std::move(body), std::move(deliver));
   });

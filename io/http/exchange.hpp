@@ -42,6 +42,9 @@ class exchange {
   /// The next bytes of the body, as soon as there are any. Empty at its end, or once `stop` is set
   /// and the connection woken.
   awaitable<bytes> read_body(const bool& stop);
+  /// For a body that is held whole before anyone is authorized. Like a header, it has one deadline
+  /// and counts against the server's budget.
+  awaitable<std::string> read_small_body(std::size_t max_bytes);
   /// Reads a chunked body only as far as it takes to tell.
   awaitable<bool> body_is_empty();
   /// The body was well formed as far as it came, and did not come to its end.
@@ -72,7 +75,7 @@ class exchange {
 
  private:
   bool take_head(std::size_t& searched);
-  void charge_header(std::size_t size);
+  void charge(std::size_t held_bytes);
   bytes take_body(buffer_pool::block block, obstacle& blocked);
   std::string interim_text(unsigned status, const header_list& headers) const;
   std::string answer_text(std::optional<std::uint64_t> streamed_size);
@@ -82,6 +85,7 @@ class exchange {
   request_head head_;
   std::string id_;
   deadline started_;
+  std::size_t header_bytes_ = 0;
   std::size_t charged_bytes_ = 0;
   std::uint64_t bytes_received_ = 0;
   std::uint64_t bytes_sent_ = 0;

@@ -15,7 +15,7 @@ namespace {
 /// Read at a time, and held without being counted. Little, so that a body lands in pooled buffers.
 constexpr std::size_t ordinary_header_bytes = 4096;
 /// For all connections together.
-constexpr std::size_t max_long_header_bytes = std::size_t{16} << 20;
+constexpr std::size_t max_long_request_bytes = std::size_t{16} << 20;
 
 std::string fresh_request_id() {
   thread_local std::mt19937_64 numbers{(std::uint64_t{std::random_device{}()} << 32) |
@@ -42,7 +42,7 @@ std::string in_seconds(duration time) {
 }  // namespace
 
 exchange::~exchange() {
-  if (charged_bytes_ > 0) home().long_header_bytes -= charged_bytes_;
+  if (charged_bytes_ > 0) home().long_request_bytes -= charged_bytes_;
 }
 
 awaitable<bool> exchange::read_head(deadline idle_limit) {
@@ -80,7 +80,10 @@ bool exchange::take_head(std::size_t& searched) {
     fail(errc::invalid_request, "The request is not HTTP/1.1. Is it TLS, sent to a plain port?");
   const std::size_t end = input.find("\r\n\r\n", searched);
   const std::size_t size = end == std::string::npos ? input.size() : end + 4;
-  charge_header(size);
+  if (const std::size_t limit = home().settings.max_header_bytes; size > limit)
+    refuse(fault::header_too_large, "A header may have " + std::to_string(limit) + " bytes.");
+  header_bytes_ = size;
+  charge(size);
   if (end == std::string::npos) {
     if (input.find("\n\n", searched) != std::string::npos)
       fail(errc::invalid_request, "The lines of a header must end with CR LF.");
@@ -95,15 +98,13 @@ bool exchange::take_head(std::size_t& searched) {
   return true;
 }
 
-void exchange::charge_header(std::size_t size) {
-  const std::size_t limit = home().settings.max_header_bytes;
-  if (size > limit)
-    refuse(fault::header_too_large, "A header may have " + std::to_string(limit) + " bytes.");
-  if (size <= ordinary_header_bytes + charged_bytes_) return;
-  const std::size_t more = size - ordinary_header_bytes - charged_bytes_;
+void exchange::charge(std::size_t held_bytes) {
+  if (held_bytes <= ordinary_header_bytes + charged_bytes_) return;
+  const std::size_t more = held_bytes - ordinary_header_bytes - charged_bytes_;
+  const std::size_t budget = std::max(max_long_request_bytes, home().settings.max_header_bytes);
   charged_bytes_ += more;
-  if ((home().long_header_bytes += more) > std::max(max_long_header_bytes, limit))
-    fail(errc::overloaded, "The server holds too many long headers. Try again.");
+  if ((home().long_request_bytes += more) > budget)
+    fail(errc::overloaded, "The server holds too many long requests. Try again.");
 }
 
 std::string_view exchange::path() const {
@@ -213,6 +214,21 @@ bytes exchange::take_body(buffer_pool::block block, obstacle& blocked) {
   bytes_received_ += size;
   home().bytes_received.fetch_add(size, std::memory_order_relaxed);
   return home().buffers->keep(std::move(block), size);
+}
+
+awaitable<std::string> exchange::read_small_body(std::size_t max_bytes) {
+  const duration allowed = home().settings.body_timeout;
+  const deadline limit = deadline_in(allowed);
+  const bool never = false;
+  std::string body;
+  while (head_.body_size.value_or(body.size()) <= max_bytes) {
+    charge(header_bytes_ + body.size());
+    if (body_finished_) co_return body;
+    if (has_passed(limit))
+      refuse(fault::request_timeout, "The body did not arrive within " + in_seconds(allowed) + ".");
+    body += (co_await read_body(never)).view;
+  }
+  fail(errc::too_large, "The body may have " + std::to_string(max_bytes) + " bytes.");
 }
 
 awaitable<bool> exchange::body_is_empty() {

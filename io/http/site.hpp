@@ -31,8 +31,8 @@ struct site {
   const std::shared_ptr<buffer_pool> buffers;
 
   std::atomic<bool> draining = false;
-  /// What is held of headers beyond their ordinary size.
-  std::atomic<std::size_t> long_header_bytes = 0;
+  /// What is held of headers and small bodies beyond their ordinary size.
+  std::atomic<std::size_t> long_request_bytes = 0;
   std::atomic<std::uint64_t> bytes_received = 0;
   std::atomic<std::uint64_t> bytes_sent = 0;
 };

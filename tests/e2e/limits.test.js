@@ -9,6 +9,7 @@ import { KiB, MiB, RawConnection, content, startServer, until } from "./support/
 
 const server = await startServer(null);
 const chunked = { "Transfer-Encoding": "chunked" };
+const apiPost = (framing) => `POST /api/v1/keys HTTP/1.1\r\nHost: x\r\n${framing}\r\n\r\n`;
 
 function memoryOf({ pid }) {
   return KiB * fs.readFileSync(`/proc/${pid}/status`, "utf8").match(/VmRSS:\s*(\d+)/)[1];
@@ -56,15 +57,28 @@ test("a header that is too large gets 431, whether or not it ends", async () => 
   assertAnswer(await fits.response(), 204);
 });
 
-test("unfinished long headers share one budget, while a normal upload goes on", async (t) => {
-  const own = await startServer(t, { "header-timeout": "5m" });
-  const text = `GET / HTTP/1.1\r\nA: ${"a".repeat(60 * KiB)}`;
-  const connections = await inBatches(600, () => send(own, text));
-  const refused = () => connections.filter((each) => each.received.length > 0);
-  await until(() => refused().length >= 300, "the refusals");
-  assertProblem(await refused()[0].response(), 503, "overloaded");
-  await assertUnharmed(own);
-  for (const each of connections) each.destroy();
+for (const [what, start] of [
+  ["headers", "GET / HTTP/1.1\r\nA: "],
+  ["API bodies", apiPost(`Content-Length: ${64 * KiB}`)],
+]) {
+  test(`unfinished long ${what} share one budget, while a normal upload goes on`, async (t) => {
+    const own = await startServer(t, { "header-timeout": "5m", "body-timeout": "5m" });
+    const connections = await inBatches(600, () => send(own, start + "a".repeat(60 * KiB)));
+    const refused = () => connections.filter((each) => each.received.length > 0);
+    await until(() => refused().length >= 300, "the refusals");
+    assertProblem(await refused()[0].response(), 503, "overloaded");
+    await assertUnharmed(own);
+    for (const each of connections) each.destroy();
+  });
+}
+
+test("an API body that is too large gets 413, with a length or chunked", async () => {
+  for (const text of [
+    apiPost(`Content-Length: ${64 * KiB + 1}`),
+    `${apiPost("Transfer-Encoding: chunked")}20000\r\n${"a".repeat(64 * KiB + 1)}`,
+  ]) {
+    assertProblem(await (await send(server, text)).response(), 413, "too-large");
+  }
 });
 
 test("endless chunk headers and trailers, and broken chunks, get 400 and add nothing", async () => {
@@ -125,15 +139,21 @@ test("a health check in HTTP/1.0 needs no Host", async () => {
   assertAnswer(await connection.response(), 200, { Connection: "close" });
 });
 
-test("a slow header and a silent body get 408, and the body's bytes are kept", async (t) => {
+test("a slow header, a slow API body and a silent upload get 408, and its bytes are kept", async (t) => {
   const own = await startServer(t, { "header-timeout": "1500ms", "body-timeout": "1500ms" });
   const url = await own.create(10);
   const silent = await own.beginPatch(url, 0, 10, "01234");
   const idle = await RawConnection.open(own.url);
-  const dripping = await send(own, "GET /files/x HTTP/1.1\r\nA: ");
-  await assertUnharmed(own);
-  await until(async () => (await dripping.write("a"), dripping.received.length > 0), "the refusal");
-  assertProblem(await dripping.response(), 408, "request-timeout");
+  async function drip(start) {
+    const slow = await send(own, start);
+    await until(async () => (await slow.write("a"), slow.received.length > 0), "the refusal");
+    assertProblem(await slow.response(), 408, "request-timeout");
+  }
+  await Promise.all([
+    drip("GET /files/x HTTP/1.1\r\nA: "),
+    drip(apiPost("Content-Length: 60000")),
+    assertUnharmed(own),
+  ]);
   assertProblem(await silent.response(), 408, "request-timeout", { "Upload-Offset": 5 });
   await idle.untilClosed();
   assert.equal(await own.offset(url), 5);
