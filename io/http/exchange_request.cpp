@@ -202,7 +202,11 @@ bytes exchange::take_body(buffer_pool::block block, obstacle& blocked) {
     body_broke_off_ = false;
     const request_parser::decoded chunks = parser_.decode_chunks({block.get(), size});
     body_broke_off_ = true;
-    link_.input.insert(0, chunks.unused);
+    // No budget covers requests that were read ahead. The client sends them again.
+    if (chunks.finished && chunks.unused.size() > ordinary_header_bytes)
+      head_.keep_alive = false;
+    else
+      link_.input.insert(0, chunks.unused);
     body_finished_ = chunks.finished;
     size = chunks.size;
   }

@@ -79,6 +79,12 @@ void check_framing(const request_head& head) {
   if (head.body_size.value_or(0) > INT64_MAX) fail(errc::too_large, "Content-Length is too large.");
 }
 
+void check_framing_size(std::size_t size) {
+  if (size > request_parser::max_framing_bytes)
+    fail(errc::invalid_request, "A chunk header or the trailers are longer than " +
+                                    std::to_string(request_parser::max_framing_bytes) + " bytes.");
+}
+
 }  // namespace
 
 request_parser::request_parser() = default;
@@ -104,15 +110,20 @@ request_head request_parser::parse_head(std::string_view text) {
 
 request_parser::decoded request_parser::decode_chunks(std::span<char> buffer) {
   std::string_view rest(buffer.data(), buffer.size());
+  // Beast asserts if it is shown the start of an empty body twice.
+  if (state_->output == nullptr && rest.starts_with('0') && rest.size() < 5)
+    return {.unused = rest};
   state_->output = buffer.data();
   state::code code;
-  while (!rest.empty() && !state_->is_done() && !code)
-    rest.remove_prefix(state_->put(boost::asio::buffer(rest), code));
+  while (!rest.empty() && !state_->is_done() && !code) {
+    const char* const content = state_->output;
+    const std::size_t used = state_->put(boost::asio::buffer(rest), code);
+    if (state_->output == content) check_framing_size(used);
+    rest.remove_prefix(used);
+  }
   if (code && code != boost::beast::http::error::need_more)
     fail(errc::invalid_request, "The chunked body is not well formed: " + code.message() + ".");
-  if (code && rest.size() > max_framing_bytes)
-    fail(errc::invalid_request, "A chunk header or the trailers are longer than " +
-                                    std::to_string(max_framing_bytes) + " bytes.");
+  if (code) check_framing_size(rest.size());
   return {.size = static_cast<std::size_t>(state_->output - buffer.data()),
           .unused = rest,
           .finished = state_->is_done()};

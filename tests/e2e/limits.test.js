@@ -99,6 +99,14 @@ test("endless chunk headers and trailers, and broken chunks, get 400 and add not
   }
 });
 
+test("a flood of requests behind a chunked body is not held", async () => {
+  const flood = "GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n".repeat(300);
+  const connection = await send(server, `${apiPost("Transfer-Encoding: chunked")}0\r\n\r\n${flood}`);
+  assert.equal((await connection.response()).headers.get("connection"), "close");
+  await connection.untilClosed();
+  assert.equal(connection.received.length, 0);
+});
+
 test("contradictory lengths are refused, and what follows is not read as a request", async () => {
   const hidden = "0\r\n\r\nOPTIONS /files/ HTTP/1.1\r\nHost: x\r\n\r\n";
   for (const [framing, status] of [

@@ -37,4 +37,25 @@ TEST_CASE("A chunked body decodes to the same bytes and trailers wherever the re
   });
 }
 
+TEST_CASE("An empty chunked body may come byte by byte") {
+  http::request_parser parser;
+  parser.parse_head("PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n");
+  const std::string wire = "0\r\n\r\n";
+  for (std::size_t size = 0; size <= wire.size(); ++size) {
+    std::string buffer = wire.substr(0, size);
+    const http::request_parser::decoded step = parser.decode_chunks(buffer);
+    CHECK(step.finished == (size == wire.size()));
+    CHECK(step.unused.size() == size % wire.size());
+  }
+}
+
+TEST_CASE("A long chunk header or trailer is refused even if it comes in one read") {
+  const std::string filler(http::request_parser::max_framing_bytes, 'a');
+  for (std::string wire : {"1;" + filler + "\r\nx", "0\r\nA: " + filler + "\r\n\r\n"}) {
+    http::request_parser parser;
+    parser.parse_head("PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n");
+    CHECK_THROWS_AS(parser.decode_chunks(wire), failure);
+  }
+}
+
 }  // namespace berth::testing
