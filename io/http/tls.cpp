@@ -9,10 +9,20 @@
 #include <array>
 #include <system_error>
 
-#include "messages/error.hpp"
+#include "io/http/problem.hpp"
 
 namespace berth::http {
 namespace {
+
+/// One attempt, in the clear, for a client that forgot the `s` of `https`.
+void refuse_plain_http(int socket) {
+  const response answer =
+      problem({.code = errc::invalid_request, .message = "This port speaks TLS. Use https://."});
+  const std::string text =
+      "HTTP/1.1 400 Bad Request\r\nConnection: close\r\nContent-Type: " + answer.content_type +
+      "\r\nContent-Length: " + std::to_string(answer.body.size()) + "\r\n\r\n" + answer.body;
+  make_plain_transport(socket)->write(text, false);
+}
 
 /// OpenSSL works on the socket itself, and gives its buffers back whenever they are empty. So an
 /// idle connection holds none, where Asio's stream would hold four.
@@ -75,6 +85,8 @@ class tls_transport final : public transport {
     if (code == SSL_ERROR_WANT_WRITE) return obstacle::unwritable;
     ended_ = true;
     failed_ = code != SSL_ERROR_ZERO_RETURN;
+    if (code == SSL_ERROR_SSL && ERR_GET_REASON(ERR_peek_error()) == SSL_R_HTTP_REQUEST)
+      refuse_plain_http(socket_);
     ERR_clear_error();
     return obstacle::closed;
   }

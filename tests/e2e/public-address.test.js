@@ -185,7 +185,8 @@ test("TLS carries uploads and downloads, and SIGHUP changes the certificate unde
 
   await running.write(bytes.subarray(2 * MiB));
   assertAnswer(await running.response(), 204, { "Upload-Offset": bytes.length });
-  await assert.rejects(server.get(url.replace("https:", "http:")));
+  const plain = await server.get(url.replace("https:", "http:"));
+  assert.match(assertProblem(plain, 400, "invalid-request").detail, /https:/);
   assert.ok((await server.download(url)).equals(bytes));
   assert.ok((await server.get(url, { Range: "bytes=5-" })).body.equals(bytes.subarray(5)));
 });
