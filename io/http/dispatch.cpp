@@ -73,6 +73,8 @@ awaitable<void> serve_preflight(exchange& current) {
 void check_origin(const exchange& current) {
   const std::optional<std::string_view> origin = current.header("Origin");
   if (!origin || current.home().origins.allows(*origin)) return;
+  // The public URL, or the scheme that this server sees, need not be the one that the page used.
+  if (origin->ends_with("://" + std::string(current.header("Host").value_or("")))) return;
   const std::string own = current.base_url();
   if (*origin != std::string_view(own).substr(0, own.find('/', own.find("://") + 3)))
     refuse(fault::origin_not_allowed,
@@ -91,8 +93,9 @@ awaitable<void> dispatch(exchange& current) {
   const options& settings = current.home().settings;
   const std::string_view path = current.path();
   const route* mounted = find_route(settings, path);
+  const bool asks_server = path == "*" && current.head().method == "OPTIONS";
   const bool is_upload =
-      mounted == nullptr && (is_at_or_below(path, settings.base_path) || path == "*");
+      mounted == nullptr && (is_at_or_below(path, settings.base_path) || asks_server);
   const upload_handler handle_upload = is_upload ? choose_upload_handler(current) : nullptr;
   if (mounted != nullptr) current.route = mounted->path;
   check_origin(current);

@@ -38,7 +38,7 @@ options completed(options settings) {
     if (const auto name = take_until(rest, '/'); name.empty() || percent_encode(name) != name)
       fail(errc::invalid_request, "The base path \"" + path + "\" is not like /files/.");
   for (const route& mounted : settings.routes)
-    if (mounted.path != "/" && path != "/" && (mounted.path + "/").starts_with(path))
+    if (path != "/" && (mounted.path + "/").starts_with(path))
       fail(errc::invalid_request,
            "The base path \"" + path + "\" would hide " + mounted.path + ".");
   if (settings.max_connections == 0) settings.max_connections = connections_that_fit();

@@ -15,6 +15,7 @@ import {
   MiB,
   RawConnection,
   content,
+  idOf,
   metadataField,
   startServer,
   until,
@@ -77,6 +78,15 @@ test("the public URL and the base path decide Location", async (t) => {
   );
 });
 
+test("uploads at the root leave the other routes their paths", async (t) => {
+  const server = await startServer(t, { "base-path": "/" });
+  const url = await server.upload("hello");
+  assert.equal(url, `${server.url}/${idOf(url)}`);
+  assert.equal(`${await server.download(url)}`, "hello");
+  assertAnswer(await server.get("/healthz"), 200);
+  assert.equal((await server.status(url)).state, "READY");
+});
+
 test("a bad address setting names itself", async (t) => {
   for (const [name, value] of [
     ["trusted-proxies", "10.0.0.0/33"],
@@ -127,12 +137,15 @@ test("an allow-list admits its origins and the server's own, and no look-alike",
       "Access-Control-Allow-Credentials": true,
     });
   }
-  assertAnswer(await server.post(5, { Origin: server.url }), 201);
+  for (const Origin of [server.url, server.url.replace("http:", "https:")]) {
+    assertAnswer(await server.post(5, { Origin }), 201, { "Access-Control-Allow-Origin": null });
+  }
   for (const Origin of [
     "http://app.example",
     "https://app.example.evil.example",
     "https://evilcorp.example",
     "https://corp.example",
+    `http://evil-${new URL(server.url).host}`,
     "null",
   ]) {
     assertProblem(await server.post(5, { Origin }), 403, "origin-not-allowed", {

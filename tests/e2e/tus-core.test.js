@@ -30,6 +30,14 @@ test("OPTIONS lists the version, every extension, the algorithms and the size li
   }
 });
 
+test("the target * is for OPTIONS alone", async () => {
+  const connection = await RawConnection.open(server.url);
+  const rest = `* HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer ${server.key}\r\n\r\n`;
+  await connection.write(`OPTIONS ${rest}PUT ${rest}`);
+  assertAnswer(await connection.response(), 204, { "Tus-Version": "1.0.0" });
+  assertProblem(await connection.response(), 404, "not-found");
+});
+
 test("every answer carries Tus-Resumable, refusals too", async () => {
   const url = await server.create(5);
   assertAnswer(await server.post(5), 201, tusResumable);
