@@ -124,10 +124,8 @@ for (const version of [3, 4, 5, 6, 7, 8]) {
 
   test(`version ${version}: its own rules on types, flags and methods hold`, async () => {
     const url = await create("");
-    assert.equal(
-      (await append(url, 0, false, "", { "Content-Type": "text/plain" })).status,
-      version < 6 ? 201 : 415,
-    );
+    const mistyped = await append(url, 0, false, "", { "Content-Type": "text/plain" });
+    assertAnswer(mistyped, version < 6 ? 201 : 415, { ...flag(false), "Upload-Offset": 0 });
     assertAnswer(await ask("HEAD", url, { "Upload-Offset": 0 }), version < 7 ? 400 : 204);
     assertAnswer(await ask("GET", url), version < 8 ? 409 : 204);
     assertAnswer(await append(url, "0.0", false, "x"), 400);

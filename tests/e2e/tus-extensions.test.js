@@ -33,6 +33,10 @@ test("Upload-Expires is on the creation and on every PATCH until the upload is f
   assert.equal(hoursLeft(created), 1);
   assert.equal(hoursLeft(assertAnswer(await server.patch(url, 0, "he"), 204, expires)), 24);
   assertAnswer(await server.patch(url, 0, "he"), 409, expires);
+  assertAnswer(await server.patch(url, "two", "l"), 400, expires);
+  const mistyped = { "Content-Type": "text/plain" };
+  assertAnswer(await server.patch(url, 2, "l", mistyped), 415, expires);
+  assertAnswer(await server.as().patch(url, 2, "l", mistyped), 415, { "Upload-Expires": null });
   assertAnswer(await server.patch(url, 2, "llo"), 204, { "Upload-Expires": null });
 });
 

@@ -31,8 +31,15 @@ awaitable<result<opened>> ask_create(exchange& current, create_upload message) {
   co_return made;
 }
 
-awaitable<result<opened>> ask_acquire(exchange& current, acquire_writer message) {
-  return ask_admission(current, std::move(message));
+awaitable<result<opened>> ask_acquire(exchange& current, std::function<acquire_writer()> state) {
+  acquire_writer message;
+  try {
+    message = state();
+  } catch (...) {
+    current.answer = current_problem();
+    co_return *current.answer.cause;
+  }
+  co_return co_await ask_admission(current, std::move(message));
 }
 
 awaitable<result<snapshot>> ask_probe(exchange& current) {

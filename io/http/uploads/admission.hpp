@@ -9,7 +9,8 @@ namespace berth::http {
 
 /// Sets the exchange's upload, if one is made.
 awaitable<result<opened>> ask_create(exchange& current, create_upload message);
-awaitable<result<opened>> ask_acquire(exchange& current, acquire_writer message);
+/// If `state` refuses the request, that is the result, and the exchange's answer too.
+awaitable<result<opened>> ask_acquire(exchange& current, std::function<acquire_writer()> state);
 
 // These are about the exchange's upload.
 

@@ -133,11 +133,11 @@ awaitable<result<opened>> ask_draft_creation(exchange& current, const draft_tran
   return ask_create(current, std::move(message));
 }
 
-awaitable<result<opened>> ask_draft_writer(exchange& current, const draft_transfer& transfer) {
+acquire_writer stated_draft_append(const exchange& current, const draft_transfer& transfer) {
   if (transfer.version.types_appends) expect_media_type(current, "application/partial-upload");
   acquire_writer message = stated_append(current, transfer.offset);
   message.length = transfer.length;
-  return ask_acquire(current, std::move(message));
+  return message;
 }
 
 /// A repeated creation gives no writer if the upload has bytes already.
@@ -182,7 +182,8 @@ awaitable<void> draft_create(exchange& current) {
 awaitable<void> draft_append(exchange& current) {
   draft_transfer transfer = stated_transfer(current, false);
   result<opened> lease = inconsistent_lengths();
-  if (settle_length(current, transfer)) lease = co_await ask_draft_writer(current, transfer);
+  if (settle_length(current, transfer))
+    lease = co_await ask_acquire(current, [&] { return stated_draft_append(current, transfer); });
   if (!lease) co_return co_await refuse_transfer(current, transfer, lease.error());
   const result<snapshot> fed = co_await feed_body(current, lease.value(), transfer.terms());
   if (!fed) co_return co_await refuse_transfer(current, transfer, fed.error());

@@ -53,13 +53,13 @@ awaitable<result<opened>> ask_tus_creation(exchange& current, bool has_body) {
   return ask_create(current, std::move(message));
 }
 
-awaitable<result<opened>> ask_tus_writer(exchange& current) {
+acquire_writer stated_tus_append(const exchange& current) {
   expect_media_type(current, tus_media_type);
   const std::optional<std::uint64_t> offset = tus_count(current, "Upload-Offset");
   if (!offset) fail(errc::invalid_request, "A PATCH needs Upload-Offset.");
   acquire_writer message = stated_append(current, *offset);
   message.length = tus_count(current, "Upload-Length");
-  return ask_acquire(current, std::move(message));
+  return message;
 }
 
 /// A concatenation has no offset until it is joined.
@@ -94,7 +94,7 @@ void answer_tus_offset(exchange& current, const upload& row, std::optional<std::
                          row.kind == upload_kind::part ? "partial" : row.concat_header);
 }
 
-/// Every answer to a PATCH says when the upload expires.
+/// A refusal that leaves the upload open says where it stands, and when it expires.
 awaitable<void> refuse_tus_append(exchange& current, const error& cause) {
   if (!current.answer.cause) current.answer = problem(cause);
   if (const snapshot row = co_await resumable_row(current, cause.code))
@@ -115,7 +115,8 @@ awaitable<void> tus_create(exchange& current) {
 }
 
 awaitable<void> tus_append(exchange& current) {
-  const result<opened> lease = co_await ask_tus_writer(current);
+  const result<opened> lease =
+      co_await ask_acquire(current, [&] { return stated_tus_append(current); });
   if (!lease) co_return co_await refuse_tus_append(current, lease.error());
   const result<snapshot> fed = co_await feed_body(current, lease.value(), {});
   if (!fed) co_return co_await refuse_tus_append(current, fed.error());
