@@ -98,6 +98,23 @@ test("a plain upload that breaks off is cancelled", async (t) => {
   ]);
 });
 
+test("a repeated plain upload gives the first, or its URL if that broke off", async () => {
+  const put = (key) =>
+    server.request("PUT", server.filesUrl, { headers: { "Idempotency-Key": key }, body: "hello" });
+  const first = assertAnswer(await put("whole"), 201).headers.get("location");
+  assertAnswer(await put("whole"), 201, { Location: first });
+
+  const connection = await RawConnection.open(server.url);
+  const headers = { ...server.authorization, "Idempotency-Key": "cut", "Content-Length": 5 };
+  await connection.writeHead("PUT", server.filesUrl, headers);
+  await connection.write("he");
+  connection.end();
+  await connection.untilClosed();
+  const [url] = assertProblem(await put("cut"), 409, "duplicate").detail.match(/http:\S+\w/);
+  await server.append(url, 2, "llo");
+  assert.equal(`${await server.download(url)}`, "hello");
+});
+
 test("GET and HEAD describe the content alike, and keep browsers from running it", async () => {
   const headers = {
     ETag: tag,
@@ -214,6 +231,19 @@ test("only types that cannot run script are shown inline, and only on request", 
     });
     assertAnswer(await server.get(url), 200, { "Content-Disposition": "attachment" });
   }
+});
+
+test("a download whose reader takes nothing is closed", async (t) => {
+  const own = await startServer(t);
+  const url = await own.upload(content(24 * MiB));
+  await own.restart({ "body-timeout": "500ms" });
+  const connection = await RawConnection.open(url);
+  connection.socket.pause();
+  await connection.writeHead("GET", url, own.authorization);
+  await until(() => own.log.includes("route=download"), "the download to end");
+  connection.socket.resume();
+  await connection.untilClosed();
+  assert.ok(connection.received.length < 24 * MiB);
 });
 
 test("a reset in the middle of a download leaves the server up", async () => {
