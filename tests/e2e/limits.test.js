@@ -168,9 +168,15 @@ test("a slow header, a slow API body and a silent upload get 408, and its bytes 
 });
 
 test("past the connection limit a request gets 503, and an offset request 423", async (t) => {
-  const own = await startServer(t, { "max-connections": 3, "header-timeout": "5m" });
+  const own = await startServer(t, { "max-connections": 3, "body-timeout": "5m" });
   const url = await own.create(5);
-  const held = await inBatches(5, () => RawConnection.open(own.url));
+  const held = [];
+  // A connection that has just closed may still count.
+  await until(async () => {
+    const connection = await send(own, "GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n");
+    if ((await connection.response()).status === 200) held.push(connection);
+    return held.length === 3;
+  });
   assertProblem(await own.patch(url, 0, "hello"), 503, "overloaded", { "Retry-After": 1 });
   assertAnswer(await own.head(url), 423, { "Upload-Offset": null });
   for (const each of held) each.destroy();
