@@ -103,7 +103,7 @@ void exchange::charge(std::size_t held_bytes) {
   const std::size_t more = held_bytes - ordinary_header_bytes - charged_bytes_;
   const std::size_t budget = std::max(max_long_request_bytes, home().settings.max_header_bytes);
   charged_bytes_ += more;
-  if ((home().long_request_bytes += more) > budget)
+  if (home().long_request_bytes.fetch_add(more) + more > budget)
     fail(errc::overloaded, "The server holds too many long requests. Try again.");
 }
 

@@ -110,8 +110,10 @@ request_head request_parser::parse_head(std::string_view text) {
 
 request_parser::decoded request_parser::decode_chunks(std::span<char> buffer) {
   std::string_view rest(buffer.data(), buffer.size());
-  // Beast asserts if it is shown the start of an empty body twice.
-  if (state_->output == nullptr && rest.starts_with('0') && rest.size() < 5)
+  // Beast aborts if it is shown less than the whole of an empty body twice.
+  constexpr std::string_view empty_body = "0\r\n\r\n";
+  if (state_->output == nullptr && rest.size() < empty_body.size() &&
+      (rest.empty() || rest.front() == '0'))
     return {.unused = rest};
   state_->output = buffer.data();
   state::code code;

@@ -99,6 +99,22 @@ test("endless chunk headers and trailers, and broken chunks, get 400 and add not
   }
 });
 
+test("an empty chunked body that breaks off before its last line leaves the server up", async () => {
+  const url = await server.create(5);
+  const waiting = { ...chunked, Expect: "100-continue" };
+  for (const rest of ["0\r\n", "0\r\n\r", "00\r\n"]) {
+    const late = await server.beginPatch(url, 0, undefined, "", waiting);
+    assertAnswer(await late.response(), 100);
+    await late.write(rest);
+    const early = await send(server, apiPost("Transfer-Encoding: chunked") + rest);
+    for (const connection of [late, early]) {
+      connection.end();
+      assertProblem(await connection.response(), 400, "invalid-request");
+    }
+  }
+  await server.append(url, 0, "hello");
+});
+
 test("a flood of requests behind a chunked body is not held", async () => {
   const flood = "GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n".repeat(300);
   const connection = await send(server, `${apiPost("Transfer-Encoding: chunked")}0\r\n\r\n${flood}`);

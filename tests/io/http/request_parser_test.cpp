@@ -1,9 +1,35 @@
 #include "io/http/request_parser.hpp"
 
+#include <array>
+#include <random>
+
 #include "messages/encoding.hpp"
+#include "messages/result.hpp"
 #include "tests/support/property.hpp"
 
 namespace berth::testing {
+namespace {
+
+/// The content, if the body is whole and well formed. A read may also bring nothing new.
+std::optional<std::string> decode_in_reads(std::string wire, std::size_t read_size) {
+  http::request_parser parser;
+  parser.parse_head("PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n");
+  std::string content;
+  std::string unused;
+  for (bool brings_bytes = false; !wire.empty() || !brings_bytes; brings_bytes = !brings_bytes) {
+    const std::size_t size = brings_bytes ? read_size : 0;
+    std::string buffer = unused + wire.substr(0, size);
+    wire.erase(0, size);
+    const auto step = catch_failure([&] { return parser.decode_chunks(buffer); });
+    if (!step) break;
+    content.append(buffer, 0, step->size);
+    if (step->finished) return content;
+    unused = step->unused;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 TEST_CASE("A chunked body decodes to the same bytes and trailers wherever the reads end") {
   check_property([] {
@@ -35,6 +61,23 @@ TEST_CASE("A chunked body decodes to the same bytes and trailers wherever the re
     RC_ASSERT(unused + wire == "next");
     RC_ASSERT((parser.trailers().find("a") == "1, 2"));
   });
+}
+
+TEST_CASE("Any chunk framing, good or bad, has one outcome wherever the reads end") {
+  constexpr auto pieces =
+      std::to_array<std::string_view>({"0\r\n", "1\r\nx\r\n", "\r\n", "\r\n", "0", "1", "\r", "\n",
+                                       ";a", "=\"", "\"", " ", "A: b\r\n"});
+  std::mt19937 numbers(1);
+  int whole_bodies = 0;
+  for (int round = 0; round < 20'000; ++round) {
+    std::string wire;
+    for (std::size_t left = numbers() % 8; left > 0; --left)
+      wire += pieces[numbers() % pieces.size()];
+    const std::optional<std::string> content = decode_in_reads(wire, wire.size());
+    if (content) ++whole_bodies;
+    if (decode_in_reads(wire, 1 + (numbers() % 4)) != content) FAIL("differs for " << to_hex(wire));
+  }
+  CHECK(whole_bodies > 100);
 }
 
 TEST_CASE("An empty chunked body may come byte by byte") {
