@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <charconv>
 #include <cstring>
 #include <system_error>
 
@@ -44,6 +45,12 @@ channel dial_clamd(const sockaddr* address, socklen_t size, const time_limit& li
   return link;
 }
 
+bool is_port_number(std::string_view text) {
+  std::uint16_t port = 0;
+  const char* end = text.data() + text.size();
+  return std::from_chars(text.data(), end, port).ptr == end && port != 0;
+}
+
 class clamd_address {
  public:
   explicit clamd_address(const std::string& text) {
@@ -53,7 +60,7 @@ class clamd_address {
       text.copy(local_.sun_path, text.size());
       return;
     }
-    if (colon == std::string::npos || colon == 0 || colon + 1 == text.size() ||
+    if (colon == std::string::npos || colon == 0 || !is_port_number(text.substr(colon + 1)) ||
         text.find('/') != std::string::npos)
       fail(errc::invalid_request,
            "clamd's address must be HOST:PORT, or a socket's path of at most 107 bytes.");

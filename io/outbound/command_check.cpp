@@ -74,8 +74,10 @@ void require_program(const std::string& name) {
   if (name.find('/') == std::string::npos)
     boost::split(places, std::string(path != nullptr ? path : "/bin:/usr/bin"),
                  boost::is_any_of(":"));
-  for (const auto& place : places)
-    if (::access((std::filesystem::path(place) / name).c_str(), X_OK) == 0) return;
+  for (const auto& place : places) {
+    const auto file = std::filesystem::path(place) / name;
+    if (::access(file.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(file)) return;
+  }
   fail(errc::invalid_request,
        "The checking command " + printable(name) + " does not exist, or is not executable.");
 }
@@ -195,6 +197,8 @@ class command_check final : public check {
 
 std::shared_ptr<check> make_command_check(std::vector<std::string> command, duration timeout) {
   require_program(command.at(0));
+  // A process inherits an ignored SIGCHLD, and then learns no child's exit status.
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   return std::make_shared<command_check>(std::move(command), timeout);
 }
 

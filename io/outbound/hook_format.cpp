@@ -174,7 +174,8 @@ std::string format_hook_call(const hook_call& call) {
 
 result<hook_answer> parse_hook_answer(std::string_view text) {
   return catch_failure([&] {
-    const auto answer = text.empty() ? hook_json() : hook_json::parse(text, nullptr, false);
+    const bool blank = text.find_first_not_of(" \t\r\n") == std::string_view::npos;
+    const auto answer = blank ? hook_json() : hook_json::parse(text, nullptr, false);
     if (!answer.is_object() && !answer.is_null())
       fail(errc::invalid_request, "the reply is not a JSON object");
     hook_answer parsed{.response = response_in(answer),

@@ -43,7 +43,7 @@ struct hook_answer {
   bool changes_storage = false;
 };
 
-/// Names match in any letter case, as in Go, and an empty text says nothing. The error names the
+/// Names match in any letter case, as in Go, and a blank text says nothing. The error names the
 /// member at fault.
 result<hook_answer> parse_hook_answer(std::string_view text);
 

@@ -35,7 +35,8 @@ std::string magic_type(magic_set* sniffer, std::string_view head) {
 
 /// Whether the text is an object or array whose only fault is that it breaks off.
 bool begins_json(std::string_view head) {
-  if (!head.starts_with('{') && !head.starts_with('[')) return false;
+  const auto first = head.find_first_not_of(" \t\r\n");
+  if (first == std::string_view::npos || (head[first] != '{' && head[first] != '[')) return false;
   try {
     const auto keep_nothing = [](int, nlohmann::json::parse_event_t, nlohmann::json&) {
       return false;
@@ -49,15 +50,15 @@ bool begins_json(std::string_view head) {
   }
 }
 
-// libmagic knows JSON only when it is whole, and has no byte order mark.
+// libmagic knows JSON only when it is whole, and has no byte order mark. Otherwise it goes by what
+// the strings and lines look like, and may say HTML or CSV.
 std::string type_of_content(magic_set* sniffer, std::string_view head, bool cut) {
   constexpr std::string_view mark = "\xef\xbb\xbf";
+  const std::string_view unmarked = head.substr(head.starts_with(mark) ? mark.size() : 0);
+  if (cut && begins_json(unmarked)) return "application/json";
   std::string type = magic_type(sniffer, head);
-  if (type == "text/plain" && head.starts_with(mark)) {
-    head.remove_prefix(mark.size());
-    type = magic_type(sniffer, head);
-  }
-  return type == "text/plain" && cut && begins_json(head) ? "application/json" : type;
+  if (unmarked.size() == head.size() || !type.starts_with("text/")) return type;
+  return magic_type(sniffer, unmarked);
 }
 
 void require_allowed_type(const std::vector<std::string>& patterns, const std::string& type) {

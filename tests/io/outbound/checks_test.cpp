@@ -1,5 +1,6 @@
 #include "io/outbound/checks.hpp"
 
+#include <csignal>
 #include <cstdlib>
 
 #include "messages/digest.hpp"
@@ -69,6 +70,20 @@ TEST_CASE("JSON is JSON with a byte order mark, and at any size") {
   CHECK(verdict_of(*step, text_reader(R"({"a": "broken off)")).starts_with("rejected"));
 }
 
+TEST_CASE("JSON is JSON whatever its strings and lines look like") {
+  const auto step = make_type_check({"application/json"});
+  const std::string page = R"({"body": "<html><head><title>x</title></head>"})";
+  const auto large_array_of = [](const std::string& item) {
+    std::string text = "[";
+    while (text.size() < std::size_t{2} << 20) text += item + ",\r\n";
+    return text + "0]";
+  };
+  CHECK(verdict_of(*step, text_reader("\xef\xbb\xbf" + page)) == "approved");
+  CHECK(verdict_of(*step, text_reader(large_array_of(page))) == "approved");
+  CHECK(verdict_of(*step, text_reader(large_array_of("[1, 2, 3]"))) == "approved");
+  CHECK(verdict_of(*step, text_reader("\xef\xbb\xbf\r\n" + large_array_of("1"))) == "approved");
+}
+
 TEST_CASE("A command gets all the content, however much it prints meanwhile") {
   const std::string large(std::size_t{3} << 20, 'x');
   CHECK(verdict_of_script(R"(sum=$(sha256sum); test "$sum" = "$UPLOAD_SHA256  -")", large) ==
@@ -83,6 +98,11 @@ TEST_CASE("Only status 1 of a command rejects, and only status 0 approves") {
   CHECK(verdict_of_script("echo broken >&2; exit 2").ends_with("(status 2: broken?)"));
   CHECK(verdict_of_script("kill -HUP $$").starts_with("unavailable"));
   CHECK(verdict_of_script("sleep 60", "", duration{50}).ends_with("(timed out)"));
+}
+
+TEST_CASE("A command is heard by a server that was started with SIGCHLD ignored") {
+  REQUIRE(std::signal(SIGCHLD, SIG_IGN) != SIG_ERR);
+  CHECK(verdict_of_script("exit 0") == "approved");
 }
 
 TEST_CASE("A command sees neither a shell nor the server's environment") {
@@ -109,6 +129,9 @@ TEST_CASE("Options that cannot work are refused at the start") {
   CHECK_THROWS(make_checks({.allowed_types = {"pdf"}}));
   CHECK_THROWS(make_checks({.clamd = "localhost"}));
   CHECK_THROWS(make_checks({.clamd = "tcp://localhost:3310"}));
+  CHECK_THROWS(make_checks({.clamd = "localhost:33l0"}));
+  CHECK_THROWS(make_checks({.clamd = "localhost:70000"}));
+  CHECK_THROWS(make_checks({.command = {"/"}}));
   CHECK_THROWS(make_checks({.command = {"no-such-program"}}));
   CHECK_THROWS(make_checks({.command = {"/no/such/program"}}));
   CHECK_THROWS(make_checks({.url = "localhost:8080/check"}));

@@ -61,6 +61,7 @@ TEST_CASE("A reply is read as Go would read it") {
   CHECK_FALSE(answer->id);
   CHECK(answer->metadata == upload_metadata{});
   CHECK_FALSE(parse_hook_answer("{}")->metadata);
+  CHECK(parse_hook_answer("\r\n"));
 }
 
 TEST_CASE("A reply that may have meant a refusal is no approval") {
