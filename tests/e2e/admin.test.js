@@ -5,7 +5,17 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
-import { berth, idOf, metadataField, startServer, tempDir, until } from "./support/index.js";
+import {
+  berth,
+  binary,
+  environment,
+  idOf,
+  metadataField,
+  run,
+  startServer,
+  tempDir,
+  until,
+} from "./support/index.js";
 import { startReceiver } from "./support/receiver.js";
 import { parkUpload } from "./support/recovery.js";
 
@@ -24,7 +34,7 @@ const ways = {
   "with the server stopped": (server, args) => server.cli(args),
 };
 
-for (const [way, run] of Object.entries(ways)) {
+for (const [way, command] of Object.entries(ways)) {
   test(`the commands work ${way}`, async (t) => {
     const server = await startServer(t, quick, { storage: "disk" });
     const url = await server.upload("hello", {
@@ -34,7 +44,7 @@ for (const [way, run] of Object.entries(ways)) {
     const abandoned = await parkUpload(server, "never");
     const stopped = way.includes("stopped");
     if (stopped) await server.stop();
-    const text = async (...args) => succeeded(await run(server, args));
+    const text = async (...args) => succeeded(await command(server, args));
     const json = async (...args) => JSON.parse(await text(...args, "--json"));
 
     assert.match(await text("tenant", "set", "acme", "--quota", "1KiB"), /acme +0 B +1(\.0)? KiB/);
@@ -64,7 +74,7 @@ for (const [way, run] of Object.entries(ways)) {
     assert.match(await text("recovery", "retry", retried.id), /retried +by /);
     assert.match(await text("recovery", "abandon", abandoned.id), /State +LOST/);
 
-    const partly = await run(server, ["rm", "unknown", idOf(url)]);
+    const partly = await command(server, ["rm", "unknown", idOf(url)]);
     assert.equal(partly.code, 7);
     assert.match(partly.stderr, /unknown: There is no such upload/);
 
@@ -80,13 +90,17 @@ for (const [way, run] of Object.entries(ways)) {
 
 test("a removal while the server is stopped still reaches the application", async (t) => {
   const receiver = await startReceiver(t);
-  const server = await startServer(t, { ...quick, "hooks-http": receiver.url });
+  const server = await startServer(t, quick);
+  const older = await server.upload("before any hook");
+  await server.restart({ "hooks-http": receiver.url });
   const url = await server.upload("hello");
   await until(async () => (await server.get("/metrics")).text.includes("\nberth_outbox_depth 0"));
   await server.stop();
   succeeded(await server.cli(["rm", url]));
+  succeeded(await server.cli(["rm", older], { env: { BERTH_HOOKS_HTTP: receiver.url } }));
   await server.start();
   assert.equal((await receiver.untilHook(url, "post-terminate")).Event.Upload.Size, 5);
+  await receiver.untilHook(older, "post-terminate");
 });
 
 test("a server can be set up before its first start", async (t) => {
@@ -94,6 +108,14 @@ test("a server can be set up before its first start", async (t) => {
   const key = succeeded(await berth(["key", "create", "--tenant", "acme", "--data-dir", dataDir]));
   const server = await startServer(t, {}, { dataDir, database: "sqlite" });
   assert.equal((await server.as(key.trim()).post(1)).status, 201);
+});
+
+test("a key that cannot be printed is a failure", async () => {
+  const args = ["key", "create", "--tenant", "acme", "--data-dir", tempDir()];
+  const script = ["-c", 'exec "$0" "$@" >/dev/full', binary, ...args];
+  const { code, stderr } = await run("sh", script, { env: environment() });
+  assert.match(stderr, /the output cannot be written/);
+  assert.notEqual(code, 0);
 });
 
 test("a revoked administrator's key does not lock the operator out", async (t) => {

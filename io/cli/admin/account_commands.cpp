@@ -1,7 +1,5 @@
 // `berth tenant` and `berth key`.
 
-#include <iostream>
-
 #include "config/values.hpp"
 #include "io/cli/admin/output.hpp"
 #include "messages/encoding.hpp"
@@ -110,7 +108,7 @@ void define_key_create(command& create, const admin_options& options) {
     if (options.json)
       print_json(key);
     else
-      std::cout << printable(text_cell(key.at("key"))) << '\n';
+      print_text(printable(text_cell(key.at("key"))) + '\n');
     return exit_ok;
   });
 }

@@ -31,13 +31,15 @@ direct_api::direct_api(const target& where, bool may_create)
       catalog_(*database_),
       accounts_(*database_, quotas_of(where.local)),
       credentials_(accounts_, {}),
-      key_(config::trimmed(where.key)) {}
+      key_(config::trimmed(where.key)),
+      has_hooks_(!where.local.hooks_http.empty()) {}
 
-// The server's settings may not be known here. An upload has an origin if hooks saw its creation.
+// The server's settings may not be known here, but an upload has an origin if hooks saw its
+// creation.
 std::vector<event_kind> direct_api::events_for(const std::string& subject) const {
   const auto id = upload_id::parse(subject);
   const snapshot row = id ? make_sql_store(*database_)->find(*id) : nullptr;
-  if (!row || row->origin.empty()) return {};
+  if (!row || (!has_hooks_ && row->origin.empty())) return {};
   return {event_kind::terminated, event_kind::lost};
 }
 

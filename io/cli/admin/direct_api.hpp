@@ -28,6 +28,7 @@ class direct_api {
   accounts accounts_;
   credential_checker credentials_;
   std::string key_;
+  bool has_hooks_;
 };
 
 }  // namespace berth::cli

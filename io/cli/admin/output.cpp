@@ -22,14 +22,16 @@ void print_rows(const std::vector<table_row>& rows, std::vector<std::size_t>& wi
     for (std::size_t i = 0; i < row.size(); ++i)
       widths[i] = std::max(widths[i], characters_in(printable(row[i])));
   }
+  std::string text;
   for (const table_row& row : rows) {
     std::string line(indent);
     for (std::size_t i = 0; i < row.size(); ++i) {
       const std::string cell = printable(row[i]);
       line.append(cell).append(widths[i] - characters_in(cell) + 2, ' ');
     }
-    std::cout << line.erase(line.find_last_not_of(' ') + 1) << '\n';
+    text.append(line, 0, line.find_last_not_of(' ') + 1) += '\n';
   }
+  print_text(text);
 }
 
 /// In ASCII, so that nothing in it can drive a terminal.
@@ -62,13 +64,17 @@ admin_options add_admin_options(command& owner) {
   return {.where = owner.target_options(), .json = json};
 }
 
+void print_text(std::string_view text) {
+  if (!(std::cout << text << std::flush)) fail(errc::internal, "the output cannot be written");
+}
+
 void print_table(const std::vector<table_row>& rows, std::string_view indent) {
   std::vector<std::size_t> widths;
   print_rows(rows, widths, indent);
 }
 
 void print_json(const nlohmann::json& document) {
-  std::cout << json_text(document, 2) << '\n';
+  print_text(json_text(document, 2) + '\n');
 }
 
 void print_item(const admin_options& options, const table_form& form, const nlohmann::json& item) {
@@ -81,21 +87,22 @@ void print_listing(const admin_options& options, const table_form& form, const l
   std::uint64_t printed = 0;
   const auto print_page = [&](const nlohmann::json& items) {
     std::vector<table_row> rows;
+    std::string text;
     if (widths.empty()) rows.push_back(form.heading);
     for (const nlohmann::json& item : items) {
       if (options.json)
-        std::cout << (printed == 0 ? "[\n" : ",\n") << json_text(item, -1);
+        text.append(printed == 0 ? "[\n" : ",\n").append(json_text(item, -1));
       else
         rows.push_back(form.row_of(item));
       ++printed;
     }
-    if (!options.json) print_rows(rows, widths, {});
-    if (!std::cout) fail(errc::internal, "the output cannot be written");
+    if (options.json) return print_text(text);
+    print_rows(rows, widths, {});
   };
   const bool more =
       admin_client(options.where)
           .list(wanted.collection, wanted.items, wanted.query, wanted.limit, print_page);
-  if (options.json) std::cout << (printed == 0 ? "[]\n" : "\n]\n");
+  if (options.json) print_text(printed == 0 ? "[]\n" : "\n]\n");
   if (more) std::cerr << "berth: there are more than these " << printed << " (see --limit)\n";
 }
 
@@ -106,14 +113,14 @@ void print_upload(const admin_options& options, const nlohmann::json& upload) {
   std::vector<table_row> rows;
   for (const auto& pair : upload.at("metadata").items())
     rows.push_back({pair.key(), text_cell(pair.value())});
-  if (!rows.empty()) std::cout << "\nMetadata\n";
+  if (!rows.empty()) print_text("\nMetadata\n");
   print_table(rows, "  ");
 
   rows.clear();
   for (const nlohmann::json& entry : upload.at("history"))
     rows.push_back(
         {text_cell(entry.at("at")), text_cell(entry.at("event")), text_cell(entry.at("detail"))});
-  std::cout << "\nHistory\n";
+  print_text("\nHistory\n");
   print_table(rows, "  ");
 }
 

@@ -26,6 +26,8 @@ struct admin_options {
 };
 admin_options add_admin_options(command& owner);
 
+/// Throws if standard output does not take it all.
+void print_text(std::string_view text);
 /// Aligns the columns. Every cell is made printable.
 void print_table(const std::vector<table_row>& rows, std::string_view indent = {});
 void print_json(const nlohmann::json& document);
