@@ -43,6 +43,7 @@ groups:
         expr: >-
           max by (job) (berth_recovery_queue_age_seconds) > 900
           and max by (job) (berth_recovery_queue_depth - berth_recovery_queue_parked) > 0
+        for: 5m # The age may be a parked upload's, beside another that is about to recover.
         labels: { severity: warning }
         annotations:
           summary: "An upload has been in the recovery queue for {{ $value | humanizeDuration }}."
