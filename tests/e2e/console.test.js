@@ -106,13 +106,15 @@ test("an upload outlasts a reload and a crash of the server", async (t) => {
   await page.reload();
   assert.equal(await choose(), url);
 
+  await buttonIn(page, "large.bin").click();
   await server.kill();
   await throttle(-1);
-  await page.locator("#trouble").getByText("The server cannot be reached.").waitFor();
+  const notices = [page.locator("#trouble"), page.locator("#detail-error")];
+  for (const notice of notices) await notice.getByText("The server cannot be reached.").waitFor();
   await server.start();
   await page.locator("#transfers").getByText("Ready").waitFor();
   assert.equal(sha256(await server.download(url)), sha256(bytes));
-  await page.locator("#trouble").waitFor({ state: "hidden" });
+  for (const notice of notices) await notice.waitFor({ state: "hidden" });
 });
 
 test("recovery is driven from the queue, and markup in a name stays text", async (t) => {
@@ -152,7 +154,7 @@ test("a tenant's key shows its own uploads, usage and refusals", async (t) => {
   await server.upload("secret", named("theirs.txt"));
   await server.api("PATCH", "/tenants/acme", { quota_bytes: 10 });
   const { key, id } = (await server.api("POST", "/keys", { tenant: "acme" })).json;
-  const page = await openConsole(t, server, `${key}0`);
+  const page = await openConsole(t, server, `${key}0`, { width: 360, height: 480 });
   await page.getByText("The API key is not known.").waitFor();
   await page.getByLabel("API key").fill(key);
   await page.keyboard.press("Enter");
@@ -166,14 +168,25 @@ test("a tenant's key shows its own uploads, usage and refusals", async (t) => {
   }`);
   await page.locator("#drop").dispatchEvent("drop", { dataTransfer });
   await page.locator("#transfers").getByText(/quota/).waitFor();
-  await page.locator("#uploads").getByText("Ready").nth(1).waitFor();
-  assert.equal(await page.locator("#uploads tr").count(), 2);
+  const { y } = await page.locator("#transfers").boundingBox();
+  assert.ok(y >= 0 && y < 480, "the progress is in sight");
+  await page.locator("#upload-rows").getByText("Ready").nth(1).waitFor();
+  assert.equal(await page.locator("#upload-rows tr").count(), 2);
   assert.deepEqual(await page.getByRole("link").allInnerTexts(), ["Uploads", "Tenants"]);
   await page.getByRole("link", { name: "Tenants" }).click();
   await page.getByText("4 B of 10 B").waitFor();
 
   await server.api("DELETE", `/keys/${id}`);
   await page.getByLabel("API key").waitFor();
+});
+
+test("of many tenants, the page shows the first and says so", async (t) => {
+  const server = await startServer(t);
+  await Promise.all(Array.from({ length: 200 }, (_, n) => server.api("PATCH", `/tenants/${n}`, {})));
+  const page = await openConsole(t, server);
+  await page.getByRole("link", { name: "Tenants" }).click();
+  await page.getByText("There are more.").waitFor();
+  assert.equal(await page.locator("#tenant-rows tr").count(), 200);
 });
 
 test("the console's files carry a strict policy", async (t) => {

@@ -9,6 +9,8 @@ import { capitalized, moment, name_of, size, span, state_badge, tones } from "./
 
 const removable_states = ["UPLOADING", "VERIFYING", "READY", "HELD", "CONFLICT"];
 let shown_id = "";
+/** The notice tells of a failed refresh, and not of a refused action. */
+let is_stale = false;
 
 /**
  * A signed link lets the browser save the file without holding it in memory.
@@ -102,7 +104,10 @@ export async function refresh_detail() {
   try {
     const upload = await api("GET", `uploads/${shown_id}`);
     if (upload.id === shown_id) draw(upload);
+    if (is_stale) show_error("detail-error", null);
+    is_stale = false;
   } catch (error) {
+    is_stale = true;
     show_error("detail-error", error);
   }
 }

@@ -61,7 +61,7 @@ function queue_row(upload) {
 export async function refresh_recovery() {
   /** @type {import("./api.js").UploadPage} */
   const page = await api("GET", "recovery?limit=200");
-  render(by_id("recovery"), [
+  render(by_id("recovery-rows"), [
     ...page.uploads.map(queue_row),
     page.next_cursor !== null &&
       element("li", { class: "quiet" }, "There are more. The command berth recovery lists all."),

@@ -29,20 +29,12 @@ function tenant_row(tenant) {
   );
 }
 
-/** @returns {Promise<Tenant[]>} */
-async function fetch_tenants() {
-  if (!may("admin")) return [await api("GET", "usage")];
-  const tenants = [];
-  for (let cursor = ""; ; ) {
-    const page = await api("GET", `tenants?${new URLSearchParams({ limit: "1000", cursor })}`);
-    tenants.push(...page.tenants);
-    if (page.next_cursor === null) return tenants;
-    cursor = page.next_cursor;
-  }
-}
-
 export async function refresh_tenants() {
-  const tenants = await fetch_tenants();
-  render(by_id("tenants"), tenants.map(tenant_row));
-  by_id("no-tenants").hidden = tenants.length > 0;
+  /** @type {{tenants: Tenant[], next_cursor: string | null}} */
+  const page = may("admin")
+    ? await api("GET", "tenants?limit=200")
+    : { tenants: [await api("GET", "usage")], next_cursor: null };
+  render(by_id("tenant-rows"), page.tenants.map(tenant_row));
+  by_id("no-tenants").hidden = page.tenants.length > 0;
+  by_id("more-tenants").hidden = page.next_cursor === null;
 }

@@ -63,9 +63,15 @@ function transfer_row(transfer) {
   );
 }
 
+/** @param {Transfer} transfer */
+function is_over(transfer) {
+  return transfer.finished || transfer.phase === "failed";
+}
+
 function draw() {
   drawing = false;
   by_id("transfers-card").hidden = transfers.length === 0;
+  by_id("clear").ariaDisabled = String(!transfers.some(is_over));
   render(by_id("transfers"), transfers.map(transfer_row));
 }
 
@@ -85,6 +91,8 @@ function add(files) {
   }
   location.hash = "uploads";
   advance();
+  // On a small screen the progress would be out of sight.
+  requestAnimationFrame(() => by_id("transfers-card").scrollIntoView({ block: "nearest" }));
 }
 
 /** @param {DragEvent} event */
@@ -106,7 +114,7 @@ export function set_up_transfers() {
   };
   document.ondragover = document.ondragleave = document.ondrop = on_drag;
   by_id("clear").onclick = () => {
-    transfers = transfers.filter((each) => !each.finished && each.phase !== "failed");
+    transfers = transfers.filter((each) => !is_over(each));
     draw();
   };
   window.onbeforeunload = (event) => {

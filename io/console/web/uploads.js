@@ -56,7 +56,7 @@ export async function refresh_uploads() {
   if (`${asked}` !== `${query()}`) return;
   fresh_until = started + Math.min(longest_rest_ms, rest_factor * (performance.now() - started));
   next_cursor = page.next_cursor;
-  render(by_id("uploads"), page.uploads.map(upload_row));
+  render(by_id("upload-rows"), page.uploads.map(upload_row));
   const empty = by_id("no-uploads");
   empty.hidden = page.uploads.length > 0;
   const filtered = asked.get("search") || asked.get("state");
