@@ -45,7 +45,7 @@ channel dial_clamd(const sockaddr* address, socklen_t size, const time_limit& li
   return link;
 }
 
-bool is_port_number(std::string_view text) {
+bool is_port_number(const std::string& text) {
   std::uint16_t port = 0;
   const char* end = text.data() + text.size();
   return std::from_chars(text.data(), end, port).ptr == end && port != 0;

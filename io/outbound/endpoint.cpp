@@ -84,7 +84,7 @@ std::string endpoint::fetch() {
   return std::move(reply.body);
 }
 
-endpoint_reply endpoint::post(const header_list& headers, std::string_view body) {
+endpoint_reply endpoint::post(const header_list& headers, const std::string& body) {
   const auto curl = handles_.borrow();
   curl_easy_reset(curl.get());
   curl_easy_setopt(curl.get(), CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));

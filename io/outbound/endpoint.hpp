@@ -32,7 +32,7 @@ class endpoint {
 
   /// The whole body of a successful GET.
   std::string fetch();
-  endpoint_reply post(const header_list& headers, std::string_view body);
+  endpoint_reply post(const header_list& headers, const std::string& body);
   endpoint_reply post(const header_list& headers, content_reader& body, std::uint64_t length);
 
   /// Throws `unavailable`, for a reply that is no answer.

@@ -8,7 +8,7 @@ namespace berth::cli {
 namespace {
 
 /// An empty name would turn a request into another, or stand for the caller's own tenant.
-const std::string& checked_name(const char* what, const std::string& name) {
+std::string checked_name(const char* what, const std::string& name) {
   if (name.empty() || printable(name, 256) != name)
     throw config::invalid(std::string(what) + ": expected 1 to 256 bytes of printable text");
   return name;
@@ -26,7 +26,7 @@ table_form tenant_table() {
 
 nlohmann::json limit_given(const char* option, const std::string& text,
                            std::uint64_t (*parse)(std::string_view)) {
-  const std::string word = config::lowered(text);
+  std::string word = config::lowered(text);
   if (word == "none" || word == "unlimited") return {};
   if (word == "default") return word;
   try {
