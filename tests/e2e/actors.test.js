@@ -175,6 +175,14 @@ test("the one-call upload outlives the server's death", async (t) => {
   assert.deepEqual([done.id, done.state, done.sha256], [id, "READY", sha256(bytes)]);
 });
 
+test("the one-call upload refuses a source that is too short", async (t) => {
+  const client = await connectPuppet(t, server);
+  const id = idOf(await server.create(10, {}, "hello"));
+  assert.match((await client.try("upload_short", { id })).message, /gave 0 bytes/);
+  const longer = { id: idOf(await server.create(null, {}, "hello")), file: tempFile("a", "he") };
+  assert.equal((await client.try("upload", longer)).problem, "length-mismatch");
+});
+
 test("the one-call upload takes an empty file, and publishes no changed one", async (t) => {
   const client = await connectPuppet(t, server);
   assert.equal((await client.do("upload", { file: tempFile("empty", "") })).state, "READY");

@@ -2,7 +2,8 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-add_library(berth_client STATIC connection.cpp protocol.cpp session.cpp upload.cpp)
+add_library(berth_client STATIC
+  channel.cpp connection.cpp dial.cpp protocol.cpp session.cpp upload.cpp)
 add_library(berth::client ALIAS berth_client)
 # Without link-time optimization, any compiler can link the archive.
 set_target_properties(berth_client PROPERTIES EXPORT_NAME client INTERPROCEDURAL_OPTIMIZATION OFF)

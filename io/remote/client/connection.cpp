@@ -1,36 +1,12 @@
-#include <openssl/err.h>
-#include <openssl/ssl.h>
-
+#include <caf/io/basp_broker.hpp>
 #include <caf/io/middleman.hpp>
-#include <caf/openssl/manager.hpp>
-#include <caf/openssl/remote_actor.hpp>
 #include <caf/uri.hpp>
+#include <set>
 
 #include "berth/client.hpp"
+#include "dial.hpp"
 
 namespace berth::client {
-namespace {
-
-[[noreturn]] void refuse_options(const std::string& message) {
-  throw failure(remote::fault::invalid_request, "invalid-request", message);
-}
-
-/// CAF reads these files at each connection, and never answers if one is bad.
-void require_identity(const caf::actor_system_config& config) {
-  std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> trial(SSL_CTX_new(TLS_method()), SSL_CTX_free);
-  auto require = [&](int (*load)(SSL_CTX*, const char*), const std::string& file) {
-    if (load(trial.get(), file.c_str()) == 1) return;
-    ERR_clear_error();
-    refuse_options(file + " is missing, unreadable or not what `berth certificates` writes.");
-  };
-  require(SSL_CTX_load_verify_file, config.openssl_cafile);
-  require(SSL_CTX_use_certificate_chain_file, config.openssl_certificate);
-  require([](SSL_CTX* tls,
-             const char* file) { return SSL_CTX_use_PrivateKey_file(tls, file, SSL_FILETYPE_PEM); },
-          config.openssl_key);
-}
-
-}  // namespace
 
 connection::connection(options settings) : settings_(std::move(settings)), system_(configured()) {
   gateway();
@@ -68,11 +44,7 @@ caf::actor_system_config& connection::configured() {
 
   remote::configure(config_);
   remote::use_one_thread(config_);
-  if (settings_.plain_loopback) return config_;
-  config_.openssl_cafile = settings_.tls_directory / "ca.pem";
-  config_.openssl_certificate = settings_.tls_directory / "cert.pem";
-  config_.openssl_key = settings_.tls_directory / "key.pem";
-  return config_.load<caf::openssl::manager>();
+  return config_;
 }
 
 remote::gateway connection::gateway() {
@@ -87,18 +59,22 @@ remote::gateway connection::gateway() {
 }
 
 remote::gateway connection::connect() {
-  if (!settings_.plain_loopback) require_identity(config_);
-  auto found = settings_.plain_loopback
-                   ? system_.middleman().remote_actor<remote::gateway>(host_, port_)
-                   : caf::openssl::remote_actor<remote::gateway>(system_, host_, port_);
-  if (found) return *found;
-  if (found.error() == caf::sec::unexpected_actor_messaging_interface)
+  auto broker = system_.middleman().named_broker<caf::io::basp_broker>(caf::atom("BASP"));
+  caf::strong_actor_ptr published;
+  std::set<std::string> signatures;
+  caf::scoped_actor self(system_);
+  self->request(broker, settings_.connect_timeout, caf::connect_atom_v,
+                dial(system_, settings_, host_, port_), port_)
+      .receive(
+          [&](const caf::node_id&, caf::strong_actor_ptr& found, std::set<std::string>& offered) {
+            published = std::move(found);
+            signatures = std::move(offered);
+          },
+          [](const caf::error&) {});
+  if (!published) fail_handshake(settings_);
+  if (!system_.assignable<remote::gateway>(signatures))
     refuse_options(settings_.address + " does not speak version 1 of berth's actor protocol.");
-  throw failure(remote::fault::unavailable, "unavailable",
-                found.error() == caf::sec::cannot_connect_to_node
-                    ? "Cannot connect to " + settings_.address + "."
-                    : "The handshake with " + settings_.address +
-                          " failed. Both sides need certificates from one CA, or plain loopback.");
+  return caf::actor_cast<remote::gateway>(published);
 }
 
 }  // namespace berth::client

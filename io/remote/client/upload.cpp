@@ -31,6 +31,15 @@ std::string random_key() {
   return hex_of(raw);
 }
 
+std::string read_exactly(const source& content, std::uint64_t offset, std::size_t size) {
+  auto chunk = content.read(offset, size);
+  if (chunk.size() != size)
+    throw failure(fault::invalid_request, "length-mismatch",
+                  "The source gave " + std::to_string(chunk.size()) + " bytes when asked for " +
+                      std::to_string(size) + ".");
+  return chunk;
+}
+
 /// The SHA-256 of a source, from the chunks that are sent anyway and from reading the rest.
 class source_digest {
  public:
@@ -62,7 +71,7 @@ class source_digest {
  private:
   void read_up_to(std::uint64_t offset) {
     while (hashed_ < offset)
-      update(content_.read(hashed_, std::min(chunk_bytes, offset - hashed_)));
+      update(read_exactly(content_, hashed_, std::min(chunk_bytes, offset - hashed_)));
   }
 
   void update(std::string_view chunk) {
@@ -125,7 +134,8 @@ class resumable_upload {
       id_ = held.upload.id;
     }
     if (held.window == 0) held = talk.call(remote::take_over{{{}, id_}});
-    if (held.upload.length && *held.upload.length != content_.size)
+    if (held.upload.offset > content_.size ||
+        (held.upload.length && *held.upload.length != content_.size))
       throw failure(fault::invalid_request, "length-mismatch",
                     "Upload " + id_ + " has another length than the source.");
     report(held.upload.offset);
@@ -140,7 +150,7 @@ class resumable_upload {
         credited = std::max(credited, talk.receive<remote::credit>().offset);
         report(credited);
       }
-      auto chunk = content_.read(sent, size);
+      auto chunk = read_exactly(content_, sent, size);
       if (settings_.check_digest) digest_.add(sent, chunk);
       talk.send(remote::append{{{}, id_, held.token}, sent, std::move(chunk)});
       sent += size;

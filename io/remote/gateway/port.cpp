@@ -17,7 +17,7 @@
 #include <caf/send.hpp>
 #include <optional>
 
-#include "io/remote/gateway/channel.hpp"
+#include "berth/detail/channel.hpp"
 #include "io/remote/gateway/gateway.hpp"
 
 namespace berth::remote {
@@ -28,6 +28,7 @@ using asio::ip::tcp;
 
 constexpr long max_peers = 1024;
 constexpr long max_handshakes = 256;
+constexpr std::size_t max_unread_answer_bytes = 64 << 20;
 
 std::optional<asio::ssl::context> mutual_tls(const port_options& options) {
   const auto& directory = options.tls_directory;
@@ -125,8 +126,9 @@ class port::listener {
     if (tls_ && !(session && co_await shake_hands(socket, session.get()))) co_return;
     auto broker = system_.middleman().named_broker<caf::io::basp_broker>(caf::atom("BASP"));
     caf::anon_send(broker, caf::publish_atom_v,
-                   make_channel(system_, socket->release(), std::move(session), peers_), number_,
-                   caf::actor_cast<caf::strong_actor_ptr>(gateway_),
+                   make_channel(system_, socket->release(), std::move(session),
+                                max_unread_answer_bytes, peers_),
+                   number_, caf::actor_cast<caf::strong_actor_ptr>(gateway_),
                    system_.message_types<gateway>());
   }
 

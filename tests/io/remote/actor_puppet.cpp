@@ -1,5 +1,7 @@
 // A client process that end-to-end tests steer: a line of JSON in, a call, a line of JSON out.
 
+#include <caf/openssl/manager.hpp>
+#include <caf/openssl/remote_actor.hpp>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -66,6 +68,32 @@ json upload(client::connection& server, const json& order) {
                               {.resume = order.value("id", ""), .on_progress = on_progress}));
 }
 
+json upload_from_short_source(client::connection& server, const json& order) {
+  client::source lying{10, [](std::uint64_t, std::size_t) { return std::string(); }};
+  return shown(client::upload(server, lying, {.resume = order.value("id", "")}));
+}
+
+/// Uses nothing of the library but its messages.
+json status_through_stock_caf(const json& order) {
+  std::string tls = order.at("tls");
+  caf::actor_system_config config;
+  remote::configure(config);
+  config.openssl_cafile = tls + "/ca.pem";
+  config.openssl_certificate = tls + "/cert.pem";
+  config.openssl_key = tls + "/key.pem";
+  caf::actor_system system(config.load<caf::openssl::manager>());
+  auto gateway = caf::openssl::remote_actor<remote::gateway>(system, "127.0.0.1",
+                                                             order.at("port").get<std::uint16_t>());
+  if (!gateway) throw client::failure::from(gateway.error());
+  json answer;
+  caf::scoped_actor self(system);
+  self->request(*gateway, std::chrono::minutes{1},
+                remote::get_status{{order.at("key"), order.at("id")}})
+      .receive([&](const remote::status& upload) { answer = shown(upload); },
+               [&](const caf::error& cause) { answer = shown(client::failure::from(cause)); });
+  return answer;
+}
+
 json obey(client::connection& server, client::session& talk, const json& order) {
   std::string verb = order.at("verb");
   auto offset = order.value("offset", std::uint64_t{0});
@@ -73,6 +101,7 @@ json obey(client::connection& server, client::session& talk, const json& order) 
   remote::under_lease held{{}, about.id, order.value("token", std::uint64_t{0})};
   if (verb == "create") return create(talk, order);
   if (verb == "upload") return upload(server, order);
+  if (verb == "upload_short") return upload_from_short_source(server, order);
   if (verb == "acquire") return shown(talk.call(remote::acquire{about}));
   if (verb == "take_over") return shown(talk.call(remote::take_over{about}));
   if (verb == "status") return shown(talk.call(remote::get_status{about}));
@@ -98,12 +127,15 @@ int main() try {
     auto order = json::parse(line);
     auto answer = json::object();
     try {
-      if (talk) {
+      if (order.at("verb") == "stock_status") {
+        answer = status_through_stock_caf(order);
+      } else if (talk) {
         answer = obey(*server, *talk, order);
       } else {
-        talk.emplace(
-            server.emplace(client::options{order.at("address"), order.at("key"),
-                                           order.value("tls", ""), order.value("plain", false)}));
+        talk.emplace(server.emplace(
+            client::options{order.at("address"), order.at("key"), order.value("tls", ""),
+                            order.value("plain", false),
+                            std::chrono::milliseconds{order.value("timeout_ms", 60'000)}}));
       }
     } catch (const client::failure& thrown) {
       answer = shown(thrown);

@@ -46,6 +46,8 @@ struct options {
   std::filesystem::path tls_directory;
   /// Instead, speak without TLS, to a loopback address only.
   bool plain_loopback = false;
+  /// For each step of connecting.
+  std::chrono::milliseconds connect_timeout = std::chrono::seconds{10};
 };
 
 class session;
@@ -82,7 +84,8 @@ class connection {
 };
 
 /// One actor's conversation with the gateway, for one thread. Its leases and subscriptions end
-/// with it. It puts the connection's key in each request.
+/// with it. It puts the connection's key in each request. Answers are told apart by type and order
+/// alone, so after a failure with other requests under way, or a timeout, begin a new session.
 class session {
  public:
   explicit session(connection& server);

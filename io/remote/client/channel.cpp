@@ -1,4 +1,4 @@
-#include "io/remote/gateway/channel.hpp"
+#include "berth/detail/channel.hpp"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -18,7 +18,6 @@ namespace network = caf::io::network;
 using network::rw_state;
 
 constexpr std::size_t max_frame_bytes = 2 * max_content_bytes;
-constexpr std::size_t max_unsent_bytes = 64 << 20;
 
 /// How CAF's stream reads and writes.
 struct transport {
@@ -54,8 +53,9 @@ struct transport {
 class channel final : public caf::io::scribe {
  public:
   channel(network::default_multiplexer& loop, int socket, tls_session tls,
-          std::shared_ptr<void> slot)
+          std::size_t max_unsent_bytes, std::shared_ptr<void> slot)
       : scribe(network::conn_hdl_from_socket(socket)),
+        max_unsent_bytes_(max_unsent_bytes),
         slot_(std::move(slot)),
         transport_{std::move(tls)},
         stream_(loop, socket, transport_) {}
@@ -67,7 +67,7 @@ class channel final : public caf::io::scribe {
   }
 
   void flush() override {
-    if (wr_buf().size() > max_unsent_bytes) break_off();
+    if (wr_buf().size() > max_unsent_bytes_) break_off();
     stream_.flush(this);
   }
 
@@ -92,6 +92,7 @@ class channel final : public caf::io::scribe {
     shutdown(stream_.fd(), SHUT_RDWR);
   }
 
+  std::size_t max_unsent_bytes_;
   std::shared_ptr<void> slot_;
   transport transport_;
   network::stream_impl<transport&> stream_;
@@ -101,9 +102,10 @@ class channel final : public caf::io::scribe {
 }  // namespace
 
 caf::io::scribe_ptr make_channel(caf::actor_system& system, int socket, tls_session tls,
-                                 std::shared_ptr<void> slot) {
+                                 std::size_t max_unsent_bytes, std::shared_ptr<void> slot) {
   auto& loop = dynamic_cast<network::default_multiplexer&>(system.middleman().backend());
-  return caf::make_counted<channel>(loop, socket, std::move(tls), std::move(slot));
+  return caf::make_counted<channel>(loop, socket, std::move(tls), max_unsent_bytes,
+                                    std::move(slot));
 }
 
 }  // namespace berth::remote

@@ -1,5 +1,7 @@
 #pragma once
 
+// Both ends of the actor port use this. It is no part of the library's interface.
+
 #include <openssl/types.h>
 
 #include <caf/fwd.hpp>
@@ -10,12 +12,12 @@ namespace berth::remote {
 
 using tls_session = std::unique_ptr<SSL, void (*)(SSL*)>;
 
-/// Hands CAF an accepted socket, which it then owns. `tls` has finished its handshake, or is null.
+/// Hands CAF a connected socket, which it then owns. `tls` has finished its handshake, or is null.
 /// `slot` is held until the connection is gone.
 ///
 /// CAF's own connections allocate whatever size a peer announces, and buffer without limit for a
-/// peer that does not read. This one breaks off instead.
+/// peer that does not read. This one breaks off instead, and at its end waits for no peer.
 caf::io::scribe_ptr make_channel(caf::actor_system& system, int socket, tls_session tls,
-                                 std::shared_ptr<void> slot);
+                                 std::size_t max_unsent_bytes, std::shared_ptr<void> slot = {});
 
 }  // namespace berth::remote
