@@ -44,6 +44,13 @@ std::string parse_url(const definition& setting, std::string_view text) {
   throw invalid("expected a URL that begins with " + alternatives(beginnings));
 }
 
+/// Only a shell knows `~`, and a directory of that name is never meant.
+std::string parse_path(std::string_view text) {
+  text = trimmed(text);
+  if (text == "~" || text.starts_with("~/")) throw invalid("expected a path written without ~");
+  return std::string(text);
+}
+
 template <class Value>
 void store(settings& target, const definition& setting, Value value) {
   target.*std::get<Value settings::*>(setting.member) = std::move(value);
@@ -117,9 +124,10 @@ void assign(settings& target, const definition& setting, std::string_view text) 
       return store(target, setting, parse_list(text));
     case form::words:
       return store(target, setting, parse_words(text));
+    case form::path:
+      return store(target, setting, parse_path(text));
     case form::text:
     case form::secret:
-    case form::path:
       return store(target, setting, std::string(trimmed(text)));
   }
 }

@@ -114,11 +114,12 @@ class file_reader {
     seen_.push_back(setting);
 
     if (const auto* items = value.as_array()) return read_items(origin, *setting, *items);
-    auto text = text_of(origin, value);
-    if (setting->written_as == form::path && !text.empty()) {
-      text = (std::filesystem::path(path_).parent_path() / text).lexically_normal().string();
+    assign_from(origin, target_, *setting, text_of(origin, value));
+    if (setting->written_as != form::path) return;
+    auto& path = target_.*std::get<std::string settings::*>(setting->member);
+    if (!path.empty()) {
+      path = (std::filesystem::path(path_).parent_path() / path).lexically_normal().string();
     }
-    assign_from(origin, target_, *setting, text);
   }
 
   void read_items(const std::string& origin, const definition& setting, const toml::array& array) {

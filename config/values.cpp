@@ -116,6 +116,7 @@ std::uint64_t parse_size(std::string_view text) {
 std::chrono::milliseconds parse_duration(std::string_view text) {
   const auto lower = lowered(trimmed(text));
   if (lower == "0") return {};
+  if (trimmed(text).ends_with('M')) throw invalid("expected m for minutes, or days for months");
   std::string_view rest = lower;
   std::uint64_t total = 0;
   do {

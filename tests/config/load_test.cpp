@@ -89,6 +89,8 @@ TEST_CASE("an unknown key names itself, its line and the likely meaning") {
 TEST_CASE("a bad value names its setting and its origin") {
   CHECK(complaint_about_file("max-parts = 0") == ":1: max-parts: expected at least 1, not \"0\"");
   CHECK(complaint_about_file("lease = ['1s']") == ":1: lease: expected one value, not a list");
+  CHECK(complaint_about_file("data-dir = '~/up'") ==
+        ":1: data-dir: expected a path written without ~, not \"~/up\"");
   CHECK(complaint_about_file("max-size = 5GiB").starts_with(":1: "));
   CHECK(complaint_about_file("max-size = 1\nmax_size = 2") == ":2: max_size is set twice");
   CHECK(complaint_about({.environment = {{"BERTH_ALLOW_ANONYMOUS", "maybe"}}}) ==

@@ -30,7 +30,7 @@ TEST_CASE("a time needs its unit, and may have several") {
   CHECK(parse_duration("1.5 hours").count() == 5'400'000);
   CHECK(parse_duration("1h 30m").count() == 5'400'000);
   CHECK(parse_duration("30d").count() == 2'592'000'000);
-  for (const auto* text : {"", "90", "1h30", "-5s", "5 weeks", "40000d"}) {
+  for (const auto* text : {"", "90", "1h30", "-5s", "5 weeks", "6M", "40000d"}) {
     CAPTURE(text);
     CHECK_THROWS_AS(parse_duration(text), invalid);
   }
