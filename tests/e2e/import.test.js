@@ -83,6 +83,31 @@ test("a second import adds what tusd has received since, and notices other bytes
   assert.equal((await server.status(`${server.filesUrl}grows`)).tenant, "acme");
 });
 
+test("a second import passes on a length that tusd has been told since", async (t) => {
+  const server = await startServer(t);
+  const dir = tempDir("tusd");
+  for (const info of [{ Size: 0, SizeIsDeferred: true }, { Size: 5 }]) {
+    writeTusd(dir, "told", "hel", info);
+    assert.match((await server.cli(["import", "tusd", dir])).stdout, /1 unfinished/);
+  }
+  await server.append(`${server.filesUrl}told`, 3, "lo");
+  assert.equal(String(await server.download(`${server.filesUrl}told`)), "hello");
+});
+
+test("an upload that expired here and went on in tusd is not passed off as imported", async (t) => {
+  const server = await startServer(t, { "expire-unstarted": "50ms", tick: "20ms" });
+  const dir = tempDir("tusd");
+  const run = () => server.cli(["import", "tusd", dir]);
+  writeTusd(dir, "late", "", { Size: 5 });
+  await run();
+  await server.untilState(`${server.filesUrl}late`, "EXPIRED");
+  assert.equal((await run()).code, 0);
+  writeTusd(dir, "late", "hello");
+  const { code, stderr } = await run();
+  assert.equal(code, 1);
+  assert.match(stderr, /late: .*expired/);
+});
+
 test("what cannot be imported is named with its cause, and the rest is taken", async (t) => {
   const server = await startServer(t, { "allowed-types": "text/*" });
   const dir = tempDir("tusd");

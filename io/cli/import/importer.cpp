@@ -44,8 +44,16 @@ bool is_taken_over(const upload& known, const tusd_upload& source, const std::st
   if (known.outcome)
     fail(errc::rejected,
          "it is " + std::string(name_of(known.state)) + ": " + known.outcome->reason);
+  const bool is_whole = source.offset == source.length;
+  if (known.state == upload_state::expired && !source.is_part &&
+      (is_whole || source.offset > known.offset))
+    fail(errc::gone,
+         "an earlier import of it has expired, and tusd has more of it since. Its id "
+         "cannot be used again, so upload its data file with berth upload");
   if (is_complete(known) || has_ended(known)) return true;
-  return source.offset != source.length && known.offset >= source.offset;
+  if (is_whole) return false;
+  const bool lacks_length = source.length && !known.length;
+  return lacks_length ? known.offset > source.offset : known.offset >= source.offset;
 }
 
 tus_upload::header_lines creation_lines(const tusd_upload& source, const std::string& tenant) {
@@ -96,12 +104,18 @@ import_outcome import_upload(const tusd_upload& source, const std::string& tenan
   } else {
     sent.open(lines, key);
   }
-  if (is_whole)
+  if (is_whole) {
     send_to_end(sent, file, source.offset);
-  else
-    sent.send(source.offset,
-              [&](std::uint64_t offset, std::span<char> buffer) { file.read_at(offset, buffer); });
-  return is_whole ? import_outcome::finished : import_outcome::unfinished;
+    return import_outcome::finished;
+  }
+  // The client states a deferred length once, and may have told it to tusd since the last run.
+  tus_upload::header_lines closing;
+  if (source.length && known && !known->length)
+    closing.push_back("Upload-Length: " + std::to_string(*source.length));
+  sent.send(
+      source.offset,
+      [&](std::uint64_t offset, std::span<char> buffer) { file.read_at(offset, buffer); }, closing);
+  return import_outcome::unfinished;
 }
 
 }  // namespace berth::cli
