@@ -50,13 +50,18 @@ class download_run {
     } else if (is_directory(kind) || given_.output.ends_with('/')) {
       save(given_.output, "");
     } else {
-      save(std::filesystem::path(given_.output).parent_path(), given_.output);
+      // A link, such as /dev/stdout, is written through and stays.
+      const auto file = std::filesystem::is_symlink(given_.output)
+                            ? std::filesystem::weakly_canonical(given_.output)
+                            : std::filesystem::path(given_.output);
+      save(file.parent_path(), file);
     }
   }
 
  private:
   /// The content gets its name only when it is whole and verified.
   void save(const std::filesystem::path& directory, std::filesystem::path destination) {
+    const bool named_by_upload = destination.empty();
     const auto name = ".berth-" + to_hex(sha256(without_query(url_))).substr(0, 16) + ".part";
     local_file part(directory / name, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW);
     if (!part.try_lock()) fail(errc::lease_held, "another berth is downloading this upload here");
@@ -65,7 +70,9 @@ class download_run {
       downloader transfer(client_, progress_, given_.retry_for, part);
       transfer.resume();
       transfer.fetch(url_, [&](const std::string& suggested) {
-        if (destination.empty()) destination = vacant(directory / safe_file_name(suggested, url_));
+        if (!destination.empty()) return;
+        destination = directory / safe_file_name(suggested, url_);
+        expect_vacant(destination);
       });
     });
     if (!outcome && (outcome.is(errc::digest_mismatch) || part.size() == 0)) {
@@ -73,16 +80,16 @@ class download_run {
     }
     outcome.value();
     part.sync();
+    if (named_by_upload) expect_vacant(destination);
     std::filesystem::rename(part.path(), destination);
     progress_.result(destination.lexically_normal());
   }
 
-  std::filesystem::path vacant(const std::filesystem::path& path) const {
+  void expect_vacant(const std::filesystem::path& path) const {
     if (!given_.force && exists(std::filesystem::symlink_status(path))) {
       fail(errc::duplicate,
            path.lexically_normal().string() + " exists; give --force, or a name with -o");
     }
-    return path;
   }
 
   const download_arguments& given_;

@@ -4,7 +4,8 @@ import path from "node:path";
 import { test } from "node:test";
 
 import {
-  berth, content, idOf, metadataField, MiB, needsS3, sha256, spawnBerth, startServer, tempDir, until,
+  berth, content, idOf, metadataField, MiB, needsS3, sha256, spawnBerth, startServer, tempDir,
+  tempFile, until,
 } from "./support/index.js";
 import { startRelay } from "./support/relay.js";
 
@@ -43,6 +44,23 @@ test("a download takes the upload's name, made safe, and replaces nothing unaske
   assert.equal((await download(await server.upload("", named("../.profile")))).code, 0);
   assert.equal((await download(url, "-o", "-")).stdout, "hello");
   assert.deepEqual(fs.readdirSync(cwd).sort(), ["profile", "报告.txt"]);
+});
+
+test("a download replaces no file that has appeared meanwhile", async (t) => {
+  const { relay, dir, command } = await relayed(t);
+  const rival = path.join(dir, "a.bin");
+  const alter = () => relay.connections === 2 && fs.writeFileSync(rival, "mine");
+  Object.assign(relay.down, { limit: 2 * MiB, cut: true, alter });
+  assert.match((await berth(command)).stderr, /exists; give --force/);
+  assert.equal(fs.readFileSync(rival, "utf8"), "mine");
+});
+
+test("a download to a link replaces the file behind it", async (t) => {
+  const server = await startServer(t);
+  const [file, link] = [tempFile("file", "old"), path.join(tempDir(), "link")];
+  fs.symlinkSync(file, link);
+  assert.equal((await server.cli(["download", await server.upload("new"), "-o", link])).code, 0);
+  assert.deepEqual([fs.readlinkSync(link), fs.readFileSync(file, "utf8")], [file, "new"]);
 });
 
 test("a cut download goes on where it stopped", async (t) => {
