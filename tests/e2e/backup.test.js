@@ -34,7 +34,7 @@ test("the documented backup, taken under load, restores cleanly", async (t) => {
   await until(() => uploads.length > 100, "the load to build up");
 
   const before = uploads.map((upload) => upload.acknowledged);
-  const backup = tempDir("backup");
+  const backup = path.join(tempDir("backup"), "new", "today");
   const env = { ...process.env, data: server.dataDir, backup, pid: String(server.pid) };
   await output("sh", ["-c", documentedBackup()], { env }).finally(() => (running = false));
   await Promise.all(load);
