@@ -118,7 +118,6 @@ void accept_only_key(CURL* handle, const std::string& pin) {
   curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, 0L);
 }
 
-/// A proxy from the environment cannot reach this machine's server, and must not see its key.
 bool is_loopback_origin(std::string_view origin) {
   const auto host = origin.substr(origin.find('/') + 2);
   return host.starts_with("127.") || host.starts_with("[::1]:") || host.starts_with("localhost:");
@@ -185,7 +184,11 @@ error http_response::problem() const {
   for (int code = 0; code <= static_cast<int>(errc::internal); ++code) {
     if (name_of(static_cast<errc>(code)) == name) cause.code = static_cast<errc>(code);
   }
-  if (cause.message.empty()) {
+  if (const auto location = header("location"); location && status / 100 == 3) {
+    cause = {.code = errc::invalid_request,
+             .message = "the server redirects to " + location->substr(0, location->find('?')) +
+                        "; give that address instead"};
+  } else if (cause.message.empty()) {
     cause.message = "the server answered " + std::to_string(status);
     if (!body.empty() && !body.starts_with('<'))
       cause.message += ": " + std::string(config::trimmed(body));
@@ -231,7 +234,9 @@ http_response http_client::perform(const http_request& request, const std::strin
   curl_easy_reset(handle);
   curl_easy_setopt(handle, CURLOPT_URL, url.c_str());
   curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, reason.data());
-  if (is_loopback_origin(origin)) curl_easy_setopt(handle, CURLOPT_PROXY, "");
+  // A proxy from the environment cannot reach this machine's server, and must not see its key.
+  const bool is_local_server = origin == origin_ && !server_.key_dir.empty();
+  if (is_local_server || is_loopback_origin(origin)) curl_easy_setopt(handle, CURLOPT_PROXY, "");
   set_transport(exchange, server_.ca_file);
   set_method_and_body(exchange);
   if (origin == origin_ && !server_.pinned_key.empty()) accept_only_key(handle, server_.pinned_key);

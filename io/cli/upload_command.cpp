@@ -11,6 +11,7 @@
 #include "io/cli/command.hpp"
 #include "io/cli/transfer/actor_uploader.hpp"
 #include "io/cli/transfer/inputs.hpp"
+#include "io/cli/transfer/patience.hpp"
 #include "io/cli/transfer/resume_journal.hpp"
 #include "io/cli/transfer/uploader.hpp"
 #include "messages/encoding.hpp"
@@ -87,7 +88,7 @@ class upload_run {
  private:
   std::unique_ptr<uploader> make_uploader() {
     if (actors_) return make_actor_uploader(*actors_, server_, given_.plan, progress_);
-    return make_tus_uploader(server_, given_.plan, progress_);
+    return make_tus_uploader(server_, given_.plan, progress_, journal_);
   }
 
   void work() {
@@ -135,6 +136,7 @@ class upload_run {
     const int code = exit_code_of(cause.code);
     int none = exit_ok;
     first_code_.compare_exchange_strong(none, code);
+    if (is_resumable_after(cause.code)) resumable_ = true;
     // Every other file would meet the same, so it is said once.
     const bool general = code == exit_unavailable || code == exit_denied;
     if (general && hopeless_.exchange(true)) return;
@@ -143,13 +145,13 @@ class upload_run {
 
   int conclude() {
     const auto missing = inputs_.files.size() - succeeded_;
-    if (missing == 0 || (succeeded_ == 0 && !hopeless_)) journal_.discard();
+    if (!std::cout) fail(errc::internal, "cannot write the URLs to standard output");
+    if (missing == 0 || (succeeded_ == 0 && !resumable_)) journal_.discard();
     if (missing > 0 && inputs_.files.size() > 1) {
       progress_.problem(std::to_string(missing) + " of " + std::to_string(inputs_.files.size()) +
                         " files are not uploaded; the same command again sends only those");
     }
     if (inputs_.files.empty()) progress_.note("there are no files to upload");
-    if (!std::cout) fail(errc::internal, "cannot write the URLs to standard output");
     return first_code_;
   }
 
@@ -164,6 +166,7 @@ class upload_run {
   std::atomic<std::size_t> succeeded_ = 0;
   std::atomic<int> first_code_ = exit_ok;
   std::atomic<bool> hopeless_ = false;
+  std::atomic<bool> resumable_ = false;
 };
 
 void expect_thread_count(const std::string& flag, std::uint64_t count) {

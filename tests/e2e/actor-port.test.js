@@ -24,9 +24,11 @@ import {
   output,
   repository,
   sha256,
+  spawnBerth,
   startServer,
   tempDir,
   tempFile,
+  until,
 } from "./support/index.js";
 
 test("the port needs mutual TLS, unless plain loopback is asked for by name", async (t) => {
@@ -69,6 +71,28 @@ test("only a client certificate of the server's CA gets in, and others disturb n
   assert.equal((await member.do("finalize", held)).state, "READY");
 });
 
+test("a client gives up on a peer that says nothing, and can exit", async (t) => {
+  const silent = net.createServer((socket) => socket.on("error", () => {}).resume());
+  await once(silent.listen(0, "127.0.0.1"), "listening");
+  t.after(() => silent.close());
+  const reach = { address: `actor://127.0.0.1:${silent.address().port}`, key: "", timeout_ms: 100 };
+  for (const way of [{ tls: `${await makeCertificates()}/client` }, { plain: true }]) {
+    assert.equal(await new Puppet(t).fault("connect", { ...reach, ...way }), "unavailable");
+  }
+});
+
+test("a client refuses a server of another CA", async (t) => {
+  const server = await startActorServer(t);
+  fs.copyFileSync(`${await makeCertificates()}/ca.pem`, `${server.clientCertificates}/ca.pem`);
+  assert.match((await new Puppet(t).try("connect", reachOf(server))).message, /handshake/);
+});
+
+test("an actor system with CAF's own TLS module reaches the gateway", async (t) => {
+  const server = await startActorServer(t);
+  const order = reachOf(server, { port: server.actorPort, id: idOf(await server.upload("hello")) });
+  assert.equal((await new Puppet(t).do("stock_status", order)).state, "READY");
+});
+
 test("an oversized message costs its sender the connection, and nobody else", async (t) => {
   const server = await startActorServer(t);
   const [greedy, modest] = [await connectPuppet(t, server), await connectPuppet(t, server)];
@@ -109,7 +133,10 @@ test("a project elsewhere builds the documented example on the installed library
   }
   const cmake = (...args) => output("cmake", args, { cwd: project, timeoutMs: 600_000 });
   await cmake("--install", path.dirname(binary), "--component", "client", "--prefix", prefix);
-  await cmake("-B", "build", "-G", "Ninja", `-DCMAKE_PREFIX_PATH=${prefix}`);
+  // The machine may have no compiler but the one that built berth.
+  const cache = fs.readFileSync(path.join(path.dirname(binary), "CMakeCache.txt"), "utf8");
+  const [compiler] = cache.match(/^CMAKE_CXX_COMPILER:.*/m);
+  await cmake("-B", "build", "-G", "Ninja", `-DCMAKE_PREFIX_PATH=${prefix}`, `-D${compiler}`);
   await cmake("--build", "build");
 
   const server = await startActorServer(t);
@@ -141,4 +168,46 @@ test("berth upload sends files and streams over actor://", async (t) => {
     assert.ok(bytes.equals(await server.download(server.filesUrl + idOf(receipt.url))));
   }
   assert.equal((await upload("wrong", file)).code, 4);
+});
+
+/** A server whose check waits for `approve()`, and a command that uploads to it as an actor. */
+async function gated(t, settings = {}) {
+  const gate = tempFile("closed", "");
+  const approve = () => fs.rmSync(gate);
+  const check = `sh -c 'while [ -e ${gate} ]; do sleep 0.02; done'`;
+  const server = await startActorServer(t, { "check-command": check, ...settings });
+  const reach = ["--server", server.actorUrl, "--actor-tls-dir", server.clientCertificates];
+  const upload = (name) => spawnBerth(["upload", ...reach, "--key", server.key, name]);
+  const uploads = async () => (await server.api("GET", "/uploads")).json.uploads;
+  return { server, approve, upload, uploads };
+}
+
+test("a stream over actor:// outlasts a slow verdict and a killed server", async (t) => {
+  const { server, approve, upload } = await gated(t, { "verdict-wait": "50ms", tick: "20ms" });
+  const client = upload("-");
+  client.process.stdin.end("helloworld");
+  await until(() => /being verified.*trying again/.test(client.stderr));
+  await server.restart();
+  approve();
+  const { code, stdout, stderr } = await client.wait();
+  assert.equal(code, 0, stderr);
+  assert.equal(String(await server.download(server.filesUrl + idOf(stdout.trim()))), "helloworld");
+});
+
+test("an upload over actor:// that is cancelled under way is not sent again", async (t) => {
+  const { server, approve, upload, uploads } = await gated(t);
+  const client = upload(tempFile("a", "hello"));
+  const { id } = await until(async () => (await uploads()).find(({ state }) => state === "VERIFYING"));
+  assert.equal((await server.delete(server.filesUrl + id)).status, 204);
+  approve();
+  assert.equal((await client.wait()).code, 7);
+  assert.equal((await uploads()).length, 1);
+});
+
+test("a stream that is refused over actor:// keeps no quota", async (t) => {
+  const { upload, uploads } = await gated(t, { "max-size": "1KiB" });
+  const client = upload("-");
+  client.process.stdin.end(content(MiB));
+  assert.equal((await client.wait()).code, 5);
+  assert.deepEqual((await uploads()).map(({ state }) => state), ["CANCELLED"]);
 });

@@ -149,7 +149,6 @@ test("an upload that was cancelled since the kill is begun again", async (t) => 
 test("bytes that change on the way are never published", async (t) => {
   const { server, relay, upload } = await relayed(t);
   relay.up.alter = (piece) => {
-    
     if (piece.includes("A".repeat(100))) piece[piece.lastIndexOf("A")] = 66;
   };
   for (const size of [KiB, 5 * MiB]) {
@@ -200,6 +199,74 @@ test("one refused file stops no other, and a second run repeats none", async (t)
   assert.match(first.stderr, /1 of 2 files are not uploaded/);
   assert.match(first.stdout, /^http\S+\t\S+ok\n$/);
   assert.equal((await server.cli(command)).stdout, first.stdout);
+});
+
+test("a second run finds a file that went in parts, unless that was deleted", async (t) => {
+  const server = await startServer(t, { "max-size": "14MiB" });
+  const files = [tempFile("big", Buffer.alloc(15 * MiB)), tempFile("ok", large)];
+  const command = ["upload", "--parallel=2", ...files];
+  const first = await server.cli(command);
+  assert.equal(first.code, 5);
+  assert.equal((await server.cli(command)).stdout, first.stdout);
+  assert.equal((await server.delete(first.stdout.split("\t")[0])).status, 204);
+  assert.equal(sha256(await server.download((await server.cli(command)).stdout.split("\t")[0])), sha256(large));
+});
+
+test("a refused stream or set of parts keeps no quota", async (t) => {
+  const server = await startServer(t, { "tenant-quota": "10MiB" });
+  const key = (await server.cli(["key", "create", "--tenant", "acme"])).stdout.trim();
+  for (const args of [["--parallel=3", tempFile("a", large)], ["--chunk-size=4MiB", "-"]]) {
+    const result = await server.cli(["upload", "--key", key, ...args], { input: large });
+    assert.equal(result.code, 5, result.stderr);
+  }
+  assert.deepEqual((await uploadsIn(server)).map(({ state }) => state), Array(3).fill("CANCELLED"));
+});
+
+/** Replaces a whole answer that has no body with another of the same size. */
+function answerInstead(piece, head) {
+  piece.write(`HTTP/1.1 ${head}\r\nContent-Length: 0\r\nX: `.padEnd(piece.length - 4, "x"));
+}
+
+test("the same command resumes after the server had no room", async (t) => {
+  const { server, relay, upload } = await relayed(t);
+  const command = [...upload, "--chunk-size=5MiB", tempFile("a", large)];
+  relay.down.alter = (piece) => piece.includes("HTTP/1.1 204") && answerInstead(piece, "507 Full");
+  assert.equal((await berth(command)).code, 5);
+  relay.down.alter = () => {};
+  await assertStored(server, await berth(command), large);
+  assert.equal((await uploadsIn(server)).length, 1);
+});
+
+test("a redirect of the creation names the address to use", async (t) => {
+  const { relay, upload } = await relayed(t);
+  relay.down.alter = (piece) => answerInstead(piece, "301 Moved\r\nLocation: /elsewhere/");
+  const { code, stderr } = await berth([...upload, tempFile("a", "hello")]);
+  assert.equal(code, 2);
+  assert.match(stderr, /redirects to \/elsewhere\//);
+});
+
+test("a URL that could not be printed is printed by the next run", async (t) => {
+  const server = await startServer(t);
+  const file = tempFile("a", "hello");
+  const env = environment(server.commandEnv);
+  assert.equal((await run("sh", ["-c", '"$0" upload "$1" >/dev/full', binary, file], { env })).code, 1);
+  await assertStored(server, await server.cli(["upload", file]), "hello");
+  assert.equal((await uploadsIn(server)).length, 1);
+});
+
+test("a file that is named twice is sent once", async (t) => {
+  const server = await startServer(t);
+  const file = tempFile("a", "hello");
+  assert.match((await server.cli(["upload", file, file])).stdout, /^http[^\n]+\n$/);
+});
+
+test("the local key goes through no proxy, wherever the server listens", async (t) => {
+  // This is loopback too, in a form that the client does not know as such.
+  const server = await startServer(t, { listen: "[::ffff:127.0.0.1]:0" });
+  const proxy = await startRelay(t, server);
+  const env = { http_proxy: proxy.url, no_proxy: "", NO_PROXY: "" };
+  assert.equal((await server.cli(["upload", tempFile("a", "hello")], { env })).code, 0);
+  assert.equal(proxy.connections, 0);
 });
 
 test("the local key goes to no other server, even one on the dead server's port", async (t) => {

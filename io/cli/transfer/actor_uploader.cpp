@@ -1,24 +1,26 @@
 #include "io/cli/transfer/actor_uploader.hpp"
 
 #include "berth/client.hpp"
+#include "io/cli/transfer/patience.hpp"
 #include "messages/digest.hpp"
 #include "messages/encoding.hpp"
+#include "messages/result.hpp"
 
 namespace berth::cli {
 namespace {
 
-[[noreturn]] void fail_as(const client::failure& thrown) {
+error cause_of(const client::failure& thrown) {
   auto code = errc::invalid_request;
   while (code != errc::internal && name_of(code) != thrown.problem())
     code = static_cast<errc>(static_cast<int>(code) + 1);
-  fail(code, printable(thrown.what()));
+  return {.code = code, .message = printable(thrown.what())};
 }
 
 class actor_uploader final : public uploader {
  public:
-  actor_uploader(client::connection& connection, std::string url, duration patience,
+  actor_uploader(client::connection& connection, std::string url, duration retry_for,
                  progress_bar& progress)
-      : connection_(connection), url_(std::move(url)), patience_(patience), progress_(progress) {}
+      : connection_(connection), url_(std::move(url)), retry_for_(retry_for), progress_(progress) {}
 
   upload_receipt upload(const upload_job& job) override {
     const auto pairs = job.metadata.pairs();
@@ -27,7 +29,7 @@ class actor_uploader final : public uploader {
       const auto ready = job.seekable ? upload_file(job, metadata) : upload_stream(job, metadata);
       return {url_ + "/" + ready.id, ready.offset, from_hex(ready.sha256).value_or("")};
     } catch (const client::failure& thrown) {
-      fail_as(thrown);
+      throw failure(cause_of(thrown));
     }
   }
 
@@ -44,48 +46,94 @@ class actor_uploader final : public uploader {
       return chunk;
     };
     std::uint64_t shown = 0;
+    bool begun = false;
     auto show = [&](const std::string&, std::uint64_t offset) {
+      begun = true;
       progress_.add_bytes(static_cast<std::int64_t>(offset - std::exchange(shown, offset)));
     };
-    // What an earlier run began may have expired since.
+    // What an earlier run began may have been rejected since.
     for (int start = 0;; ++start) {
       try {
         return client::upload(connection_, content,
                               {.metadata = metadata,
                                .idempotency_key = job.key + std::to_string(start),
-                               .patience = patience_,
+                               .patience = retry_for_,
                                .on_progress = show});
       } catch (const client::failure& thrown) {
-        if (thrown.code() != remote::fault::gone || start == fresh_starts) throw;
+        if (thrown.code() != remote::fault::gone || begun || start == fresh_starts) throw;
       }
     }
   }
 
-  /// Holds a lease only while it has bytes to send, since a pipe may be silent for long.
   remote::status upload_stream(const upload_job& job, const remote::metadata_pairs& metadata) {
+    patience waiting(retry_for_, progress_, printable(job.file.path()));
+    const remote::create creation{
+        .metadata = metadata, .idempotency_key = job.key, .with_lease = false};
+    const auto id =
+        insist(waiting, [&](client::session& talk) { return talk.call(creation).upload; }).id;
+    auto outcome = catch_failure([&] { return send_stream(job.file, id, waiting); });
+    if (!outcome && !is_resumable_after(outcome.error().code)) discard(id);
+    return std::move(outcome).value();
+  }
+
+  /// Gives false if the server could not be asked, which leaves the upload to expire.
+  bool discard(const std::string& id) try {
+    client::session(connection_).call(remote::cancel{{{}, id}});
+    return true;
+  } catch (const client::failure&) {
+    return false;
+  }
+
+  remote::status send_stream(local_file& stream, const std::string& id, patience& waiting) {
     constexpr std::size_t batch_bytes = 32 << 20;
-    client::session talk(connection_);
-    const auto id = talk.call(remote::create{.metadata = metadata, .with_lease = false}).upload.id;
     running_digest digest;
     for (std::uint64_t start = 0;; start += batch_bytes) {
-      const auto batch = job.file.read(batch_bytes);
+      const auto batch = stream.read(batch_bytes);
       digest.update(batch);
-      const auto held = talk.call(remote::take_over{{{}, id}});
-      const remote::under_lease mine{{}, id, held.token};
-      const auto step = std::min(held.window, remote::max_content_bytes);
-      if (step == 0) fail(errc::already_complete, "another client has finished the upload");
-      for (std::size_t at = 0; at < batch.size(); at += step)
-        talk.call(remote::append{mine, start + at, batch.substr(at, step)});
-      progress_.add_bytes(static_cast<std::int64_t>(batch.size()));
-      if (batch.size() < batch_bytes)
-        return talk.call(remote::finalize{mine, to_hex(digest.value())});
-      talk.call(remote::release{mine});
+      const auto closing_digest = batch.size() < batch_bytes ? to_hex(digest.value()) : "";
+      auto sent = insist(waiting, [&](client::session& talk) {
+        return send_batch(talk, id, start, batch, closing_digest);
+      });
+      if (sent.sha256 != closing_digest)
+        fail(errc::digest_mismatch, "the server holds other bytes in " + id);
+      progress_.add_bytes(std::ssize(batch));
+      if (!closing_digest.empty()) return sent;
+    }
+  }
+
+  /// Holds a lease only while it has bytes to send, since a pipe may be silent for long. Given a
+  /// digest, it finishes the upload.
+  static remote::status send_batch(client::session& talk, const std::string& id,
+                                   std::uint64_t start, const std::string& batch,
+                                   const std::string& digest) {
+    const auto held = talk.call(remote::take_over{{{}, id}});
+    if (held.window == 0) return held.upload;
+    if (held.upload.offset < start)
+      fail(errc::content_conflict, "the server lost bytes that it had acknowledged");
+    const remote::under_lease mine{{}, id, held.token};
+    const auto step = std::min(held.window, remote::max_content_bytes);
+    for (auto at = held.upload.offset - start; at < batch.size(); at += step)
+      talk.call(remote::append{mine, start + at, batch.substr(at, step)});
+    return digest.empty() ? talk.call(remote::release{mine})
+                          : talk.call(remote::finalize{mine, digest});
+  }
+
+  /// Repeats a step that fails for a passing reason, each time in a new session.
+  remote::status insist(patience& waiting,
+                        const std::function<remote::status(client::session&)>& step) {
+    for (waiting.made_progress();;) {
+      try {
+        client::session talk(connection_);
+        return step(talk);
+      } catch (const client::failure& thrown) {
+        waiting.endure(cause_of(thrown), true);
+      }
     }
   }
 
   client::connection& connection_;
   std::string url_;
-  duration patience_;
+  duration retry_for_;
   progress_bar& progress_;
 };
 
@@ -99,7 +147,7 @@ std::shared_ptr<client::connection> connect_to_actors(const server_access& serve
   return std::make_shared<client::connection>(
       client::options{server.url, server.key, access.tls_dir, access.plain_loopback});
 } catch (const client::failure& thrown) {
-  fail_as(thrown);
+  throw failure(cause_of(thrown));
 }
 
 std::unique_ptr<uploader> make_actor_uploader(client::connection& connection,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "config/values.hpp"
 #include "messages/encoding.hpp"
@@ -45,7 +46,11 @@ upload_inputs list_inputs(const std::vector<std::string>& arguments) {
   if (std::ranges::count(arguments, "-") > 1) throw config::invalid("- can be given only once");
   upload_inputs found;
   try {
-    for (const auto& argument : arguments) add_argument(argument, found);
+    // Two senders of one file would keep taking its upload from each other.
+    std::set<std::string_view> seen;
+    for (const auto& argument : arguments) {
+      if (seen.insert(argument).second) add_argument(argument, found);
+    }
   } catch (const std::filesystem::filesystem_error& problem) {
     throw config::invalid(printable(problem.path1().string()) + ": " + problem.code().message());
   }

@@ -18,6 +18,10 @@ bool may_pass(errc code) {
 
 }  // namespace
 
+bool is_resumable_after(errc code) {
+  return may_pass(code) || exit_code_of(code) == exit_denied || code == errc::no_space;
+}
+
 void patience::endure(const error& cause, bool answered) {
   if (!answered || !may_pass(cause.code)) throw failure(cause);
   const auto now = std::chrono::steady_clock::now();

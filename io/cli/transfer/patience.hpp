@@ -10,6 +10,9 @@
 
 namespace berth::cli {
 
+/// Whether a later run may go on with an upload that failed so, once its cause is mended.
+bool is_resumable_after(errc code);
+
 /// Decides whether one transfer tries again, and waits before it does.
 class patience {
  public:

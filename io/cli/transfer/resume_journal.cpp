@@ -6,15 +6,17 @@
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
+#include <sstream>
 
 #include "messages/digest.hpp"
 #include "messages/encoding.hpp"
-#include "messages/error.hpp"
+#include "messages/result.hpp"
 
 namespace berth::cli {
 namespace {
 
 constexpr std::size_t journal_secret_bytes = 32;
+constexpr std::size_t largest_journal_bytes = std::size_t{64} << 20;
 constexpr std::chrono::days journal_lifetime{30};
 
 std::string new_journal_secret() {
@@ -64,6 +66,8 @@ void resume_journal::take_up(const std::string& command) {
 
   if (auto kept = file_->read(journal_secret_bytes); kept.size() == journal_secret_bytes) {
     secret_ = std::move(kept);
+    std::istringstream notes(file_->read(largest_journal_bytes));
+    for (std::string key, url; notes >> key >> url;) joined_earlier_[key] = url;
   } else {
     file_->truncate(0);
     file_->write(secret_);
@@ -76,6 +80,17 @@ std::string resume_journal::key_for(const std::string& subject) const {
 
 std::string resume_journal::single_use_key() {
   return to_hex(new_journal_secret());
+}
+
+void resume_journal::note_joined(const std::string& key, const std::string& url) {
+  const std::scoped_lock lock(writing_);
+  // The upload has succeeded, with or without this.
+  if (file_) std::ignore = catch_failure([&] { file_->write(key + ' ' + url + '\n'); });
+}
+
+std::string resume_journal::joined_earlier(const std::string& key) const {
+  const auto found = joined_earlier_.find(key);
+  return found == joined_earlier_.end() ? "" : found->second;
 }
 
 void resume_journal::discard() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -21,6 +23,12 @@ class resume_journal {
   /// For a stream, which no later run can be known to repeat.
   static std::string single_use_key();
 
+  /// A joined upload has no key to be found by, once its parts are gone. So its URL is written
+  /// down. Both may be called from any thread.
+  void note_joined(const std::string& key, const std::string& url);
+  /// Empty if there is none.
+  std::string joined_earlier(const std::string& key) const;
+
   /// The next run of the command starts afresh.
   void discard();
 
@@ -28,6 +36,8 @@ class resume_journal {
   void take_up(const std::string& command);
 
   std::string secret_;
+  std::map<std::string, std::string> joined_earlier_;
+  std::mutex writing_;
   std::optional<local_file> file_;
 };
 

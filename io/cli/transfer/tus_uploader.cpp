@@ -60,14 +60,17 @@ upload_receipt receipt_for(const tus_upload& sent, std::uint64_t size, std::stri
 
 class tus_uploader final : public uploader {
  public:
-  tus_uploader(const server_access& server, const upload_plan& plan, progress_bar& progress)
-      : client_(server), plan_(plan), progress_(progress) {}
+  tus_uploader(const server_access& server, const upload_plan& plan, progress_bar& progress,
+               resume_journal& journal)
+      : client_(server), plan_(plan), progress_(progress), journal_(journal) {}
 
   upload_receipt upload(const upload_job& job) override {
     const auto size = job.seekable ? job.file.size() : 0;
     if (size <= std::min(one_request_bytes, plan_.chunk_bytes)) return upload_stream(job);
     const auto parts = std::min(plan_.parallel, size / one_request_bytes);
-    return parts > 1 ? upload_in_parts(job, size, parts) : upload_file(job, size);
+    if (parts < 2) return upload_file(job, size);
+    if (auto receipt = find_joined(job, size)) return std::move(*receipt);
+    return upload_in_parts(job, size, parts);
   }
 
  private:
@@ -94,17 +97,22 @@ class tus_uploader final : public uploader {
     running_digest digest;
     digest.update(chunk);
     std::uint64_t start = 0;
-    while (chunk.size() == chunk_bytes) {
-      auto sending = std::async(
-          std::launch::async, [&] { sent.send(start + chunk.size(), chunk_reader(chunk, start)); });
-      auto next = job.file.read(chunk_bytes);
-      digest.update(next);
-      sending.get();
-      start += std::exchange(chunk, std::move(next)).size();
-    }
-    const auto size = start + chunk.size();
-    sent.send(size, chunk_reader(chunk, start), {length_line(size), digest_line(digest.value())});
-    return receipt_for(sent, size, digest.value());
+    const auto outcome = catch_failure([&] {
+      while (chunk.size() == chunk_bytes) {
+        auto sending = std::async(std::launch::async, [&] {
+          sent.send(start + chunk.size(), chunk_reader(chunk, start));
+        });
+        auto next = job.file.read(chunk_bytes);
+        digest.update(next);
+        sending.get();
+        start += std::exchange(chunk, std::move(next)).size();
+      }
+      const auto size = start + chunk.size();
+      sent.send(size, chunk_reader(chunk, start), {length_line(size), digest_line(digest.value())});
+    });
+    if (!outcome && !is_resumable_after(outcome.error().code)) sent.discard();
+    outcome.value();
+    return receipt_for(sent, start + chunk.size(), digest.value());
   }
 
   upload_receipt upload_file(const upload_job& job, std::uint64_t size) {
@@ -126,39 +134,65 @@ class tus_uploader final : public uploader {
     return receipt_for(sent, size, std::move(digest));
   }
 
+  /// What an earlier run joined, unless that has gone since.
+  std::optional<upload_receipt> find_joined(const upload_job& job, std::uint64_t size) {
+    const auto url = journal_.joined_earlier(job.key);
+    const auto id = upload_id::parse(url.substr(url.rfind('/') + 1));
+    if (!id) return std::nullopt;
+    auto joined = begin(client_, job);
+    const auto found = catch_failure([&] { joined.resume(*id); });
+    if (!found && exit_code_of(found.error().code) == exit_missing) return std::nullopt;
+    found.value();
+    auto receipt = receipt_for(joined, size, file_hasher(job.file, size).finish());
+    receipt.url = url;
+    return receipt;
+  }
+
   upload_receipt upload_in_parts(const upload_job& job, std::uint64_t size, std::uint64_t count) {
     const auto identity = job.file.identity();
-    file_hasher hasher(job.file, size);
+    const auto start_of = [&](std::uint64_t index) {
+      return index == count ? size : index * (size / count);
+    };
     std::deque<http_client> clients;
     std::deque<tus_upload> parts;
-    std::vector<std::future<void>> sending;
-    for (std::uint64_t index = 0; index < count; ++index) {
-      const auto start = index * (size / count);
-      const auto length = index + 1 == count ? size - start : size / count;
-      auto& part = parts.emplace_back(begin(clients.emplace_back(client_.server()), job));
-      sending.push_back(std::async(std::launch::async, [&job, &part, &hasher, start, length] {
-        part.open({length_line(length), "Upload-Concat: partial"}, job.key + std::to_string(start));
-        hasher.allow(part.offset());
-        part.send(length, file_reader(job.file, start, hasher));
-      }));
-    }
-    for (auto& each : sending) each.get();
-    auto digest = hasher.finish();
-
     auto joined = begin(client_, job);
+    std::string digest;
     const auto outcome = catch_failure([&] {
-      if (job.file.identity() != identity) fail_as_changed(job.file);
+      // All are admitted before any is sent, so a refusal wastes no transfer.
       std::string list = "Upload-Concat: final;";
-      for (const auto& part : parts) list += part.location() + " ";
-      list.pop_back();
+      for (std::uint64_t index = 0; index < count; ++index) {
+        auto& part = parts.emplace_back(begin(clients.emplace_back(client_.server()), job));
+        part.open({length_line(start_of(index + 1) - start_of(index)), "Upload-Concat: partial"},
+                  job.key + std::to_string(start_of(index)));
+        list += (index > 0 ? " " : "") + part.location();
+      }
+      digest = send_parts(job.file, parts, start_of);
+      if (job.file.identity() != identity) fail_as_changed(job.file);
       joined.join({list, metadata_line(job), digest_line(digest)});
+      journal_.note_joined(job.key, joined.location());
     });
     // Parts count against the quota, and are worth keeping only for another try.
-    if (outcome || exit_code_of(outcome.error().code) != exit_unavailable) {
+    if (outcome || !is_resumable_after(outcome.error().code)) {
       for (auto& part : parts) part.discard();
     }
     outcome.value();
     return receipt_for(joined, size, std::move(digest));
+  }
+
+  /// Gives the file's digest.
+  static std::string send_parts(const local_file& file, std::deque<tus_upload>& parts,
+                                const std::function<std::uint64_t(std::uint64_t)>& start_of) {
+    file_hasher hasher(file, start_of(parts.size()));
+    std::vector<std::future<void>> sending(parts.size());
+    for (std::size_t index = 0; index < parts.size(); ++index) {
+      hasher.allow(parts[index].offset());
+      sending[index] = std::async(std::launch::async, [&, index] {
+        parts[index].send(start_of(index + 1) - start_of(index),
+                          file_reader(file, start_of(index), hasher));
+      });
+    }
+    for (auto& each : sending) each.get();
+    return hasher.finish();
   }
 
   void note_resumption(const upload_job& job, std::uint64_t offset, std::uint64_t size) {
@@ -169,13 +203,14 @@ class tus_uploader final : public uploader {
   http_client client_;
   upload_plan plan_;
   progress_bar& progress_;
+  resume_journal& journal_;
 };
 
 }  // namespace
 
 std::unique_ptr<uploader> make_tus_uploader(const server_access& server, const upload_plan& plan,
-                                            progress_bar& progress) {
-  return std::make_unique<tus_uploader>(server, plan, progress);
+                                            progress_bar& progress, resume_journal& journal) {
+  return std::make_unique<tus_uploader>(server, plan, progress, journal);
 }
 
 }  // namespace berth::cli

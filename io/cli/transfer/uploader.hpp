@@ -7,6 +7,7 @@
 #include "io/cli/target.hpp"
 #include "io/cli/transfer/local_file.hpp"
 #include "io/cli/transfer/progress_bar.hpp"
+#include "io/cli/transfer/resume_journal.hpp"
 #include "messages/ids.hpp"
 #include "messages/metadata.hpp"
 
@@ -46,6 +47,6 @@ class uploader {
 };
 
 std::unique_ptr<uploader> make_tus_uploader(const server_access& server, const upload_plan& plan,
-                                            progress_bar& progress);
+                                            progress_bar& progress, resume_journal& journal);
 
 }  // namespace berth::cli
