@@ -39,7 +39,8 @@ void read_profile(const std::string& path, const std::string& profile, fields& s
 
 std::string aws_environment::variable(std::initializer_list<const char*> names) const {
   for (const char* name : names)
-    if (const char* value = variables_(name); value != nullptr && *value != '\0') return value;
+    if (const char* value = variables_(name); value != nullptr)
+      if (std::string text = without_margins(value); !text.empty()) return text;
   return {};
 }
 

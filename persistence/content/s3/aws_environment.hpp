@@ -16,7 +16,8 @@ class aws_environment {
 
   explicit aws_environment(lookup variables) : variables_(std::move(variables)) {}
 
-  /// The first of these variables that is set and not empty.
+  /// The first of these variables that is set and not empty, without the white space around it: a
+  /// value that comes from a file often brings its line end.
   std::string variable(std::initializer_list<const char*> names) const;
 
   /// The settings of the profile `AWS_PROFILE`, read afresh from the configuration file and the

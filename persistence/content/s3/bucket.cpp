@@ -32,6 +32,13 @@ bool is_truncated(const xml_element& page) {
   return page["IsTruncated"].text == "true";
 }
 
+/// A server that ignores the markers would be asked for the same page for ever.
+void turn_page(request& page, const fields& markers, const std::string& prefix) {
+  const fields before = page.query;
+  for (const auto& [name, value] : markers) page.query[name] = value;
+  if (page.query == before) fail_malformed(prefix, "next page");
+}
+
 }  // namespace
 
 void fail_missing(const std::string& key) {
@@ -99,8 +106,8 @@ bool bucket::list(const std::string& prefix,
         keys.push_back(each["Key"].text.substr(client_.prefix().size()));
     if (!visit(keys)) return false;
     if (!is_truncated(listing)) return true;
-    page.query["continuation-token"] =
-        required(listing["NextContinuationToken"].text, prefix, "next page");
+    const std::string token = required(listing["NextContinuationToken"].text, prefix, "next page");
+    turn_page(page, {{"continuation-token", token}}, prefix);
   }
 }
 
@@ -205,9 +212,9 @@ bool bucket::list_multiparts(const std::string& prefix,
             {each["Key"].text.substr(client_.prefix().size()), each["UploadId"].text});
     if (!visit(uploads)) return false;
     if (!is_truncated(listing)) return true;
-    page.query["key-marker"] = listing["NextKeyMarker"].text;
-    page.query["upload-id-marker"] =
-        required(listing["NextUploadIdMarker"].text, prefix, "next page");
+    const std::string id = required(listing["NextUploadIdMarker"].text, prefix, "next page");
+    turn_page(page, {{"key-marker", listing["NextKeyMarker"].text}, {"upload-id-marker", id}},
+              prefix);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "persistence/content/s3/client.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <random>
 #include <thread>
 
@@ -79,6 +80,9 @@ void client::choose_endpoint(std::string endpoint) {
   endpoint.erase(0, scheme_.size());
   host_ = endpoint.substr(0, endpoint.find('/'));
   root_ = endpoint.substr(host_.size()) + "/" + bucket_;
+  // A presigned URL signs the host, so it must be spelled as a browser will send it.
+  for (char& each : host_) each = static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
+  if (host_.ends_with(scheme_ == "https://" ? ":443" : ":80")) host_.erase(host_.rfind(':'));
 }
 
 signable client::address(std::string method, const std::string& key, fields query) const {

@@ -21,6 +21,19 @@ constexpr duration role_patience = std::chrono::seconds{2};
   fail(errc::unavailable, "The storage has no credentials.", std::move(detail));
 }
 
+/// To pass over these would sign with another identity than the profile asks for.
+void expect_plain_keys(const fields& profile) {
+  // A role replaces the profile's keys. The others only stand in for them.
+  if (profile.contains("aws_access_key_id") && !profile.contains("role_arn")) return;
+  for (const char* name : {"role_arn", "credential_process", "sso_session", "sso_start_url"})
+    if (profile.contains(name))
+      lack_credentials(
+          std::string("berth does not support the AWS profile's ")
+              .append(name)
+              .append(
+                  "; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or choose another profile"));
+}
+
 }  // namespace
 
 credentials credential_chain::current() {
@@ -53,7 +66,9 @@ credential_chain::issued credential_chain::fetch() {
   if (const std::string key = variable("AWS_ACCESS_KEY_ID"); !key.empty())
     return lasting({key, variable("AWS_SECRET_ACCESS_KEY"), variable("AWS_SESSION_TOKEN")},
                    "AWS_ACCESS_KEY_ID is set, and AWS_SECRET_ACCESS_KEY is not");
-  if (fields profile = environment_.profile(); profile.contains("aws_access_key_id"))
+  fields profile = environment_.profile();
+  expect_plain_keys(profile);
+  if (profile.contains("aws_access_key_id"))
     return lasting({profile["aws_access_key_id"], profile["aws_secret_access_key"],
                     profile["aws_session_token"]},
                    "the AWS profile has no aws_secret_access_key");

@@ -81,6 +81,10 @@ TEST_CASE("endpoint and region come from the options, then from the environment"
         "https://b.s3.cn-north-1.amazonaws.com.cn/k");
   CHECK(address("s3://b/p", {}, {{"AWS_ENDPOINT_URL", "http://127.0.0.1:9/"}}) ==
         "http://127.0.0.1:9/b/p/k");
+  CHECK(address("s3://b", {.endpoint = "https://S3.Example:443/Base"}, {}) ==
+        "https://s3.example/Base/b/k");
+  CHECK(address("s3://b", {.endpoint = "http://s3.example:443"}, {}) ==
+        "http://s3.example:443/b/k");
   CHECK(error_from([&] { address("s3://b", {.endpoint = "127.0.0.1:9"}, {}); }).code ==
         errc::invalid_request);
 }
@@ -169,6 +173,21 @@ TEST_CASE("listings follow their pages") {
     CHECK(bucket.request_has(1, "part-number-marker=7"));
   }
   CHECK(found == std::vector<std::string>{"1", "2"});
+}
+
+TEST_CASE("a listing that repeats its page is given up") {
+  const auto endless = [](const std::string& root) {
+    return scripted_reply{.body = "<" + root + "><IsTruncated>true</IsTruncated>" +
+                                  "<NextContinuationToken>a</NextContinuationToken>" +
+                                  "<NextUploadIdMarker>a</NextUploadIdMarker></" + root + ">"};
+  };
+  int pages = 0;
+  const auto visit = [&](const auto&) { return ++pages < 10; };
+  const scripted_bucket keys({endless("ListBucketResult")});
+  CHECK(error_from([&] { keys.objects.list("", visit); }).code == errc::unavailable);
+  const scripted_bucket uploads({endless("ListMultipartUploadsResult")});
+  CHECK(error_from([&] { uploads.objects.list_multiparts("", visit); }).code == errc::unavailable);
+  CHECK(pages == 4);
 }
 
 TEST_CASE("a download that breaks is taken up where it was") {

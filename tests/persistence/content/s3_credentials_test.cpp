@@ -62,6 +62,28 @@ TEST_CASE("missing credentials say what is missing") {
                  "without keys"));
 }
 
+TEST_CASE("a variable may end in a line end") {
+  CHECK(chain_fixture({{"AWS_ACCESS_KEY_ID", "k\r"},
+                       {"AWS_SECRET_ACCESS_KEY", "s\n"},
+                       {"AWS_SESSION_TOKEN", "\r\n"}})
+            .keys() == "k s ");
+}
+
+TEST_CASE("a profile that berth cannot follow is refused, and no other identity stands in") {
+  const content_scratch home;
+  const scripted_server role({role_keys("k")});
+  chain_fixture fixture(
+      {{"HOME", home.path()}, {"AWS_CONTAINER_CREDENTIALS_FULL_URI", role.url()}});
+  home.write(".aws/config", "[default]\nsso_session = work\n");
+  CHECK(mentions(fixture.lack(), "sso_session"));
+  home.write(".aws/credentials", "[default]\naws_access_key_id = a\naws_secret_access_key = b\n");
+  home.write(".aws/config", "[default]\nrole_arn = arn:role/x\nsource_profile = default\n");
+  CHECK(mentions(fixture.lack(), "role_arn"));
+  home.write(".aws/config", "[default]\nsso_session = work\n");
+  CHECK(fixture.keys() == "a b ");
+  CHECK(role.requests().empty());
+}
+
 TEST_CASE("an instance's role is asked for with a session token, and only once") {
   const scripted_server role({{.body = "session"}, {.body = "uploader\n"}, role_keys("k")});
   chain_fixture fixture({{"AWS_EC2_METADATA_SERVICE_ENDPOINT", role.url()}});
