@@ -2,6 +2,8 @@
 
 #include <pqxx/pqxx>
 
+#include "messages/digest.hpp"
+#include "messages/encoding.hpp"
 #include "persistence/metadata/values.hpp"
 
 namespace berth::sql {
@@ -107,7 +109,8 @@ std::string postgres_connection::invocation_of(const statement& one) {
     return std::string(one.text);
   auto known = prepared_.find(one.text);
   if (known == prepared_.end()) {
-    const std::string name = "s" + std::to_string(prepared_.size());
+    // Named by its text, so that a pooler which mixes sessions can never run another in its place.
+    const std::string name = "s" + to_hex(sha256(one.text).substr(0, 8));
     exchange({"PREPARE " + name + " AS " + std::string(one.text)});
     known = prepared_.emplace(one.text, "EXECUTE " + name).first;
   }

@@ -67,6 +67,34 @@ TEST_CASE("a COMMIT that gets no answer has an unknown outcome, and may land lat
   CHECK(number_of(on.apply(edit_of("a", [](upload&) {})).value()->token) == 2);
 }
 
+TEST_CASE("a server that freezes amid several statements is given up, and nothing counts") {
+  const store_fixture on(backend::postgres);
+  REQUIRE(on.apply(creation_of("a", 9)));
+  const auto impatient = sql::open(on.location, {.timeout = duration{1600}});
+  const sql::statement raise{"UPDATE uploads SET token = token + 1"};
+  pid_t frozen = 0;
+  const auto freeze_midway = [&](sql::connection& link) {
+    link.run(raise);
+    frozen = session_process(link);
+    kill(frozen, SIGSTOP);
+    link.run_all(std::vector{raise, raise});
+  };
+  CHECK(failure_of([&] { impatient->write(freeze_midway); }) == errc::unavailable);
+  REQUIRE(frozen > 0);
+  kill(frozen, SIGCONT);
+  CHECK(number_of(on.apply(edit_of("a", [](upload&) {})).value()->token) == 1);
+}
+
+TEST_CASE("a prepared statement has the same name in every session") {
+  const store_fixture on(backend::postgres);
+  const sql::statement own_name{
+      "SELECT name FROM pg_prepared_statements WHERE statement LIKE '%own name%'"};
+  const auto other = sql::open(on.location);
+  sql::select(*other, {"SELECT 'another statement first'"});
+  CHECK(sql::select(*other, own_name).at(0) ==
+        sql::select(*sql::open(on.location), own_name).at(0));
+}
+
 TEST_CASE("a paused node loses its locks, and its COMMIT is no success") {
   const store_fixture on(backend::postgres);
   REQUIRE(on.apply(creation_of("a", 9)));
