@@ -109,10 +109,11 @@ async function disturb({ nodes, postgres, s3 }, round, finished) {
     node.signal("SIGCONT");
   };
   for (const fault of [
+    // It comes first, because MinIO then stops listing the multipart uploads that were left before.
+    () => s3.restart(),
     () => nodes[round % 3].restart(),
     () => pause(nodes[(round + 1) % 3]),
     () => postgres.restart(),
-    () => s3.restart(),
   ]) {
     const before = finished.size;
     await until(() => finished.size >= before + 4, "uploads to go on", 120_000);

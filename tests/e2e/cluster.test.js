@@ -4,9 +4,11 @@ import assert from "node:assert/strict";
 import test from "node:test";
 
 import { startLossyProxy, startNodes } from "./support/cluster.js";
+import { linkHolder } from "./support/credentials.js";
 import { assertClean } from "./support/embedded.js";
 import {
   content,
+  freshStores,
   MiB,
   needsS3,
   sharedPostgres,
@@ -19,6 +21,19 @@ import { startReceiver } from "./support/receiver.js";
 const quick = { tick: "50ms", "reconcile-interval": "200ms" };
 
 const on = (node, url) => node.url + new URL(url).pathname;
+
+test("nodes that start together on empty stores become one cluster", needsS3, async (t) => {
+  const { settings, env } = await freshStores({ database: "postgres", storage: "s3" });
+  const nodes = await Promise.all([1, 2, 3].map(() => startServer(t, settings, { env })));
+  const url = await nodes[0].create(nodes.length);
+  for (const [offset, node] of nodes.entries())
+    await node.as(nodes[0].key).append(on(node, url), offset, String(offset));
+  for (const minter of nodes) {
+    const link = await linkHolder(minter, url);
+    for (const node of nodes)
+      assert.equal(String(await node.as(link.key).download(on(node, url))), "012");
+  }
+});
 
 for (const [storage, options] of [
   ["disk", {}],

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 
+import { makeCertificate } from "./support/certificate.js";
 import { assertClean } from "./support/embedded.js";
 import {
   content,
@@ -10,10 +11,8 @@ import {
   metadataField,
   MiB,
   needsS3,
-  output,
   sharedS3,
   startServer,
-  tempDir,
   until,
 } from "./support/index.js";
 import { startNginx } from "./support/nginx.js";
@@ -79,12 +78,15 @@ test(
   "C12: multipart uploads that have expired or that nothing records are aborted",
   needsS3,
   async (t) => {
-    const settings = { "expire-after": "3s", tick: "50ms", "reconcile-interval": "200ms" };
+    const settings = { tick: "50ms", "reconcile-interval": "200ms" };
     const { s3, server, prefix, staged } = await serverOnS3(t, settings);
+    // The short life begins with the append, so no slow machine ends it before.
+    const url = await server.create(6 * MiB);
+    await server.restart({ "expire-after": "1s", "checkpoint-interval": "1h" });
     const uploads = { query: { uploads: "" } };
     await s3.expect("POST", `${prefix}published/forgotten`, uploads);
     await s3.expect("POST", `${prefix}a-strangers`, uploads);
-    await server.append(await server.create(6 * MiB), 0, content(5 * MiB));
+    await server.append(url, 0, content(5 * MiB));
     await until(async () => (await staged()).length === 1, "the multipart uploads to be aborted");
     assert.deepEqual(await staged(), [`${prefix}a-strangers`]);
     await assertClean(server);
@@ -124,22 +126,19 @@ test("a server that cannot use its bucket does not start, and says why", needsS3
 });
 
 test("an S3 endpoint with TLS is used only if its certificate is trusted", needsS3, async (t) => {
-  const dir = tempDir("tls");
-  const request =
-    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=s3 -addext subjectAltName=IP:127.0.0.1";
-  await output("openssl", [...request.split(" "), "-out", "cert", "-keyout", "key"], { cwd: dir });
+  const { cert, key } = await makeCertificate();
   const { endpoint } = await sharedS3();
   const front = await startNginx(
     t,
     (port) => `server {
-      listen 127.0.0.1:${port} ssl; ssl_certificate ${dir}/cert; ssl_certificate_key ${dir}/key;
+      listen 127.0.0.1:${port} ssl; ssl_certificate ${cert}; ssl_certificate_key ${key};
       client_max_body_size 0;
       location / { proxy_pass ${endpoint}; proxy_set_header Host $http_host; }
     }`,
   );
   const settings = { "s3-endpoint": `https://127.0.0.1:${front.port}` };
   await assert.rejects(startServer(t, settings, { storage: "s3" }), /certificate/);
-  const env = { AWS_CA_BUNDLE: `${dir}/cert` };
+  const env = { AWS_CA_BUNDLE: cert };
   const server = await startServer(t, settings, { storage: "s3", env });
   const bytes = content(6 * MiB);
   assert.ok((await server.download(await server.upload(bytes))).equals(bytes));
