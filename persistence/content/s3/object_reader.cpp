@@ -32,6 +32,15 @@ std::size_t object_reader::read(std::uint64_t offset, std::span<char> buffer) {
   return filled;
 }
 
+void object_reader::read_through(std::size_t chunk_bytes,
+                                 const std::function<void(std::string_view)>& take) {
+  std::uint64_t length = 0;
+  for (const piece& object : objects_) length += object.length;
+  std::vector<char> buffer(std::min<std::uint64_t>(length, chunk_bytes));
+  for (std::uint64_t offset = 0; offset < length; offset += buffer.size())
+    take({buffer.data(), read(offset, buffer)});
+}
+
 void object_reader::read_within(const piece& object, std::uint64_t offset, std::span<char> buffer) {
   // A server drops a stream that a slow client has left waiting.
   constexpr int max_streams = 3;
@@ -70,15 +79,13 @@ std::shared_ptr<part_buffer> read_back(const std::shared_ptr<backend>& shared,
   for (const piece& each : pieces) length += each.length;
   auto whole = std::make_shared<part_buffer>(shared->buffers);
   whole->reserve_for_read_back(length);
-  std::vector<char> block(std::min(length, buffer_pool::block_bytes));
   for (const piece& each : pieces) {
     object_reader reader(shared, {each});
     running_digest digest;
-    for (std::uint64_t offset = 0; const std::size_t size = reader.read(offset, block);
-         offset += size) {
-      digest.update({block.data(), size});
-      whole->append({block.data(), size});
-    }
+    reader.read_through(buffer_pool::block_bytes, [&](std::string_view chunk) {
+      digest.update(chunk);
+      whole->append(chunk);
+    });
     if (short_checksum(digest) != each.checksum) fail_missing(each.key);
   }
   return whole;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -22,6 +23,9 @@ class object_reader final : public content_reader {
   std::size_t read(std::uint64_t offset, std::span<char> buffer) override;
   std::optional<std::string> redirect(std::string_view content_type,
                                       std::string_view disposition) const override;
+
+  /// Passes on the whole content in order, at most `chunk_bytes` at a time.
+  void read_through(std::size_t chunk_bytes, const std::function<void(std::string_view)>& take);
 
  private:
   void read_within(const piece& object, std::uint64_t offset, std::span<char> buffer);

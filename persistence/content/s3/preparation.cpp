@@ -84,15 +84,12 @@ void add_part_to(const std::shared_ptr<backend>& shared, const upload& part, par
   const manifest content = manifest_of(part);
   close_runs(shared->objects, content);
   object_reader reader(shared, objects_of(content));
-  std::vector<char> buffer(std::min<std::uint64_t>(part.offset, 1 << 20));
   running_digest own;
-  for (std::uint64_t offset = 0; const std::size_t size = reader.read(offset, buffer);
-       offset += size) {
-    const std::string_view chunk(buffer.data(), size);
+  reader.read_through(std::size_t{1} << 20, [&](std::string_view chunk) {
     own.update(chunk);
     whole.update(chunk);
     writer.write(std::array{bytes{.view = chunk}});
-  }
+  });
   if (own.value() != part.digest)
     fail(errc::content_conflict, "A part differs from the bytes that were received.",
          part.id.text());

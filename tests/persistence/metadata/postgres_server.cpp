@@ -45,6 +45,7 @@ pid_t spawn_postgres(std::vector<std::string> words, const std::filesystem::path
     _exit(126);
   prctl(PR_SET_PDEATHSIG, SIGQUIT);
   const int log = ::open("log", O_WRONLY | O_CREAT | O_APPEND, 0600);
+  if (log < 0) _exit(126);
   dup2(log, STDOUT_FILENO);
   dup2(log, STDERR_FILENO);
   execv(arguments.front(), arguments.data());
