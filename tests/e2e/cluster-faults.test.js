@@ -6,7 +6,7 @@ import test from "node:test";
 
 import { Upload } from "tus-js-client";
 
-import { startBalancer, startNodes } from "./support/cluster.js";
+import { startBalancer, startNodes, startS3Front } from "./support/cluster.js";
 import { keyHolder } from "./support/credentials.js";
 import { assertClean } from "./support/embedded.js";
 import {
@@ -85,10 +85,11 @@ async function startCluster(t) {
     startS3(),
     startReceiver(t),
   ]);
+  const s3Front = await startS3Front(t, s3);
   const settings = {
     database: await postgres.createDatabase(),
     storage: `s3://${s3.bucket}`,
-    "s3-endpoint": s3.endpoint,
+    "s3-endpoint": s3Front.endpoint,
     "hooks-http": receiver.url,
     lease: `${leaseMs}ms`,
     tick: "100ms",
@@ -98,11 +99,11 @@ async function startCluster(t) {
   const nodes = await startNodes(t, 3, settings, { env: s3.env });
   const { url } = await startBalancer(t, nodes);
   const { key } = await keyHolder(nodes[0], "acme");
-  return { postgres, s3, receiver, nodes, client: new Client({ url, key }) };
+  return { postgres, s3, s3Front, receiver, nodes, client: new Client({ url, key }) };
 }
 
 /** One of each fault, with time for a few uploads between them. */
-async function disturb({ nodes, postgres, s3 }, round, finished) {
+async function disturb({ nodes, postgres, s3Front }, round, finished) {
   const pause = async (node) => {
     node.signal("SIGSTOP");
     await sleep(2.5 * leaseMs);
@@ -110,7 +111,7 @@ async function disturb({ nodes, postgres, s3 }, round, finished) {
   };
   for (const fault of [
     // It comes first, because MinIO then stops listing the multipart uploads that were left before.
-    () => s3.restart(),
+    () => s3Front.restart(),
     () => nodes[round % 3].restart(),
     () => pause(nodes[(round + 1) % 3]),
     () => postgres.restart(),

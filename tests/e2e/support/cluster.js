@@ -1,4 +1,4 @@
-// Nodes that share PostgreSQL and storage, and a proxy that loses one chosen reply.
+// Nodes that share PostgreSQL and storage, and proxies that lose chosen messages.
 
 import { once } from "node:events";
 import net from "node:net";
@@ -6,6 +6,7 @@ import net from "node:net";
 import { startNginx } from "./nginx.js";
 import { freePort } from "./process.js";
 import { startServer } from "./server.js";
+import { until } from "./wait.js";
 
 /** `settings` and `options` are those of `startServer`. */
 export async function startNodes(t, count, settings, options = {}) {
@@ -69,11 +70,50 @@ export async function startLossyProxy(t, port, pick) {
       else if (!fate) client.write(piece);
     });
   });
+  proxy.port = await listenUntilEnd(t, listener, sockets);
+  return proxy;
+}
+
+/**
+ * Relays to a MinIO server, which `restart` kills amid any request but a Complete: killed there,
+ * MinIO can lose both the parts and the object. A Complete that is sent meanwhile is lost.
+ */
+export async function startS3Front(t, s3) {
+  const completing = new Set();
+  const sockets = [];
+  let restarting = false;
+  const listener = net.createServer({ noDelay: true }, (client) => {
+    const upstream = net.connect({ port: s3.port, host: "127.0.0.1", noDelay: true });
+    sockets.push(client, upstream);
+    client.on("error", () => {}).on("close", () => upstream.end());
+    upstream.on("error", () => {}).on("close", () => client.end());
+    client.on("data", (piece) => {
+      if (/^POST \S*uploadId=/.test(piece.toString("latin1", 0, 1024))) {
+        if (restarting) return client.destroy();
+        completing.add(upstream);
+      }
+      upstream.write(piece);
+    });
+    upstream.on("data", (piece) => client.write(piece));
+    for (const event of ["data", "close"]) upstream.on(event, () => completing.delete(upstream));
+  });
+  return {
+    endpoint: `http://127.0.0.1:${await listenUntilEnd(t, listener, sockets)}`,
+    async restart() {
+      restarting = true;
+      await until(() => completing.size === 0, "MinIO to answer its Completes");
+      await s3.restart();
+      restarting = false;
+    },
+  };
+}
+
+/** Gives the port. */
+async function listenUntilEnd(t, listener, sockets) {
   await once(listener.listen(0, "127.0.0.1"), "listening");
   t.after(() => {
     listener.close();
     for (const socket of sockets) socket.destroy();
   });
-  proxy.port = listener.address().port;
-  return proxy;
+  return listener.address().port;
 }
