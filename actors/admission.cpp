@@ -212,10 +212,11 @@ class admission final : public crew_member {
 
   /// No session took the new upload, and its client will not learn its URL.
   task<> withdraw(snapshot made) {
-    snapshot claimed = co_await commit(made->id, [&times = limits().times, made](upload& row, timestamp now) {
-      if (row != *made) fail(errc::lease_held, "The upload is in use.");
-      rules::terminate(row, now, times);
-    });
+    snapshot claimed =
+        co_await commit(made->id, [&times = limits().times, made](upload& row, timestamp now) {
+          if (row != *made) fail(errc::lease_held, "The upload is in use.");
+          rules::terminate(row, now, times);
+        });
     co_await ask(actors().cleaner.get(), purge_request{std::move(claimed)});
   }
 

@@ -29,7 +29,8 @@ struct batch_gathered {};
 /// Each queues its work, refuses past its bound with `overloaded`, and runs what is waiting in
 /// batches.
 template <class Work, class Answer>
-using worker_actor = caf::typed_actor<answers<Work, Answer>, caf::reacts_to<batch_finished>, caf::reacts_to<batch_gathered>>;
+using worker_actor = caf::typed_actor<answers<Work, Answer>, caf::reacts_to<batch_finished>,
+                                      caf::reacts_to<batch_gathered>>;
 using metadata_worker = worker_actor<change, snapshot>;
 using content_worker = worker_actor<content_job, done>;
 using job_worker = worker_actor<job, done>;
@@ -132,7 +133,7 @@ struct crew {
   office<content_worker> syncs;     ///< Small writes, publishes and removals, with shared syncs.
   office<job_worker> lookups;       ///< Short reads, and opening files.
   office<job_worker> transfers;     ///< Large writes, and their hashing.
-  office<job_worker> rereads;  ///< Work on whole files or listings, which can take minutes.
+  office<job_worker> rereads;       ///< Work on whole files or listings, which can take minutes.
   office<job_worker> checks;        ///< The verifier's checks.
   office<job_worker> calls;         ///< Credentials, scans and the front ends' own work.
   office<job_worker> hooks;       ///< Blocking hooks, apart so that a slow one stalls nothing else.

@@ -98,7 +98,10 @@ void expect_metadata_fits(const upload& draft, const policy& limits) {
 void expect_repeat(const upload& draft, const upload& first, const principal& who) {
   // A hook may have changed the metadata of each request in its own way.
   const bool same_metadata = !first.origin.empty() || draft.metadata == first.metadata;
-  if (!who.sees(first) || draft.kind != first.kind || draft.parts != first.parts ||
+  const std::string& known_digest = first.digest.empty() ? first.client_digest : first.digest;
+  const bool same_digest =
+      draft.client_digest.empty() || known_digest.empty() || draft.client_digest == known_digest;
+  if (!who.sees(first) || !same_digest || draft.kind != first.kind || draft.parts != first.parts ||
       !same_metadata || (draft.length && first.length && draft.length != first.length))
     fail(errc::duplicate, "The Idempotency-Key was used for a different upload.");
 }

@@ -70,9 +70,10 @@ class recovery final : public crew_member {
 
   task<> reconcile_staging() {
     reconcile_at_ = timestamp::max();
-    const result<> outcome = co_await attempt(run(
-        actors().rereads,
-        [others = shared_actors()](const environment& env) { reconcile(env, others->draining); }));
+    const result<> outcome =
+        co_await attempt(run(actors().rereads, [others = shared_actors()](const environment& env) {
+          reconcile(env, others->draining);
+        }));
     if (!outcome) note(probe::scan_failed, {}, describe(outcome.error()));
     reconcile_at_ = env().now() + limits().reconcile_interval;
   }

@@ -26,12 +26,13 @@ class supervisor final : public crew_member {
     const bool distant = batch_limit == 1;
     hire(all.changes, spawn_metadata_worker, env(), worker_shape{.lanes = 1, .batch_limit = 512});
     hire(all.syncs, spawn_content_worker, env(),
-         worker_shape{.lanes = distant ? 32U : (unsigned)atoi(getenv("L2")?:"1"), .batch_limit = batch_limit});
+         worker_shape{.lanes = distant ? 32U : 2U, .batch_limit = batch_limit});
     hire(all.lookups, spawn_job_worker, env(),
-         worker_shape{.lanes = distant ? 32U : (unsigned)atoi(getenv("L1")?:"1"), .batch_limit = batch_limit});
+         worker_shape{.lanes = distant ? 32U : 2U, .batch_limit = batch_limit});
     hire(all.transfers, spawn_job_worker, env(),
          worker_shape{.lanes = limits().transfer_concurrency});
-    hire(all.rereads, spawn_job_worker, env(), worker_shape{.lanes = limits().transfer_concurrency});
+    hire(all.rereads, spawn_job_worker, env(),
+         worker_shape{.lanes = limits().transfer_concurrency});
     hire(all.checks, spawn_job_worker, env(), worker_shape{.lanes = limits().check_concurrency});
     hire(all.calls, spawn_job_worker, env(), worker_shape{.lanes = 32, .queue_limit = 4096});
     hire(all.hooks, spawn_job_worker, env(), worker_shape{.lanes = 32, .queue_limit = 4096});

@@ -7,6 +7,9 @@
 namespace berth {
 namespace {
 
+/// A batch smaller than this is not worth splitting among lanes.
+constexpr std::size_t least_share = 8;
+
 /// Whatever blocking work throws becomes its answer, so a worker's thread survives it.
 template <class Function>
 auto contain(Function function) -> decltype(catch_failure(function)) {
@@ -90,7 +93,10 @@ class worker final : public actor_state {
   void dispatch() {
     for (; !queue_.empty() && busy_lanes_ < shape_.lanes; ++busy_lanes_) {
       auto next = std::make_shared<batch>();
-      for (; !queue_.empty() && next->work.size() < shape_.batch_limit; queue_.pop_front()) {
+      // Work that moved as one crowd would use one lane, and then one core, at a time.
+      const std::size_t share =
+          std::min(shape_.batch_limit, std::max(least_share, queue_.size() / shape_.lanes));
+      for (; !queue_.empty() && next->work.size() < share; queue_.pop_front()) {
         next->work.push_back(std::move(queue_.front().first));
         next->replies.push_back(std::move(queue_.front().second));
       }

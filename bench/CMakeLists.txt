@@ -2,6 +2,3 @@ file(GLOB sources CONFIGURE_DEPENDS load/*.cpp)
 add_executable(berth_load ${sources})
 target_link_libraries(berth_load PRIVATE
   berth_messages berth::client Boost::url OpenSSL::SSL nlohmann_json::nlohmann_json)
-
-# clang-tidy looks for its settings beside the unity source.
-configure_file(.clang-tidy .clang-tidy COPYONLY)

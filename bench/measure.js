@@ -12,8 +12,9 @@ import { timeMultipart } from "./multipart.js";
 /** @import { Starter } from "./servers.js" */
 
 /**
- * Runs `work` in a new directory, then removes that and syncs, so that the next measurement
- * inherits no write-back.
+ * Runs `work` in a new directory, then empties its files and syncs, so that the next measurement
+ * inherits no write-back. The names stay until the run ends, since ext4 without a journal creates
+ * files slowly for a minute after many were removed.
  * @template T
  * @param {string} parent
  * @param {(dir: string) => Promise<T>} work
@@ -23,7 +24,7 @@ export async function inScratch(parent, work) {
   try {
     return await work(dir);
   } finally {
-    execFileSync("rm", ["-rf", dir]);
+    execFileSync("find", [dir, ..."-type f -size +0 -exec truncate -s 0 {} +".split(" ")]);
     execFileSync("sync", ["--file-system", parent]);
   }
 }

@@ -139,7 +139,7 @@ function variedRows(compared, scale) {
     };
   };
   const level = [{ figure: "mib_per_s", of: "baseline", least: 0.8 }];
-  const s3Bytes = Math.ceil(256 * scale) * MiB;
+  const s3Bytes = Math.ceil(1024 * scale) * MiB;
   const files = Math.ceil(10_000 * scale);
   return [
     vary("actor", "large", "The actor port, plain", { variants: ["actor"], all: level }),

@@ -7,6 +7,8 @@ namespace {
 
 /// Up to this size, hashing costs less than the trip to a worker.
 constexpr std::uint64_t small_bytes = std::uint64_t{64} << 10;
+/// Less than a sender may have unanswered, so that the next group arrives while one is written.
+constexpr std::uint64_t group_bytes = append_window_bytes / 4;
 /// A deferred length reserves up to so much ahead, to save transactions.
 constexpr std::uint64_t reserve_ahead_bytes = std::uint64_t{64} << 20;
 constexpr std::size_t max_queued_chunks = 65536;
@@ -43,8 +45,8 @@ appender::appender(crew_member& actor, snapshot row, std::shared_ptr<content_wri
       received_(lease_->row().offset),
       written_(received_),
       active_at_(actor.env().now()),
-      committed_at_(active_at_),
-      small_(intent.size && *intent.size <= small_bytes) {
+      committed_at_(active_at_) {
+  if (intent.size && *intent.size <= small_bytes) small_end_ = received_ + *intent.size;
   for (const checksum_algorithm algorithm : intent.checksums)
     tally_->checksums.emplace_back(algorithm);
 }
@@ -66,7 +68,7 @@ void appender::append(bytes content, reply<done> duty) {
   queue_.push_back(std::move(content));
   active_at_ = actor_.env().now();
   bytes_since_renewal_ = true;
-  if (small_ && received_ - written_ <= small_bytes) {
+  if (received_ == small_end_) {
     duty.deliver(done{});
   } else {
     credits_.emplace_back(received_, std::move(duty));
@@ -118,14 +120,14 @@ task<> appender::write_queued() {
       continue;
     }
     co_await write_group();
-    for (; !failed_ && !credits_.empty() && credits_.front().first <= written_; credits_.pop_front())
+    for (; !failed_ && !credits_.empty() && credits_.front().first <= written_;
+         credits_.pop_front())
       credits_.front().second.deliver(done{});
   }
   if (failed_) throw failure(*refusal_);
 }
 
 task<> appender::write_group() {
-  static const std::uint64_t group_bytes = atoi(getenv("G")?:"1024")*1024UL;
   std::uint64_t size = 0;
   auto end = queue_.begin();
   while (end != queue_.end() && size < group_bytes) size += end++->view.size();

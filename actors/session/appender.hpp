@@ -18,7 +18,8 @@ class appender : public std::enable_shared_from_this<appender> {
   duration silence() const { return actor_.env().now() - active_at_; }
 
   void append(bytes content, reply<done> duty);
-  /// Commits all that was appended, unless it has a checksum or ends the upload, and extends the lease.
+  /// Commits all that was appended, unless it has a checksum or ends the upload, and extends the
+  /// lease.
   task<snapshot> renew();
   void on_tick();
 
@@ -70,8 +71,8 @@ class appender : public std::enable_shared_from_this<appender> {
   std::uint64_t written_;
   timestamp active_at_;
   timestamp committed_at_;
-  /// The request is so small that its bytes wait for the release, and share its sync batch.
-  bool small_;
+  /// Where a small request ends. Its last bytes wait for the release, and share its sync batch.
+  std::optional<std::uint64_t> small_end_;
   bool bytes_since_renewal_ = false;
   bool pumping_ = false;
   bool closing_ = false;

@@ -122,7 +122,8 @@ void finisher::outlast_open_parts() {
   const auto extend = [&](const upload& seen) {
     if (seen.expires_at >= soon) return;
     actor_.tell(actor_.actors().changes.get(),
-                change{.id = seen.id, .rule = [until](upload& row, timestamp) { rules::outlast(row, until); }});
+                change{.id = seen.id,
+                       .rule = [until](upload& row, timestamp) { rules::outlast(row, until); }});
   };
   extend(lease_->row());
   for (const snapshot& part : pieces_)

@@ -75,7 +75,8 @@ bool is_embedded(const settings& chosen) {
 }
 
 void make_data_directory(const settings& chosen) {
-  const result<> made = catch_failure([&] { posix_file_system()->make_directory(chosen.data_dir); });
+  const result<> made =
+      catch_failure([&] { posix_file_system()->make_directory(chosen.data_dir); });
   if (!made)
     fail(errc::unavailable,
          "Cannot make the data directory " + chosen.data_dir + ": " + made.error().detail);

@@ -74,14 +74,17 @@ std::vector<tenant_account> accounts::tenants(const std::string& after, std::siz
   return all;
 }
 
-tenant_account accounts::set_quota(const std::string& name, const quota& own) const {
+tenant_account accounts::set_quota(const std::string& name, const quota& own,
+                                   quota_fields changed) const {
   expect_tenant_name(name);
   const sql::rows stored = sql::execute(
       database_,
       {"INSERT INTO tenants (name, max_bytes, max_open_uploads) VALUES ($1, $2, $3) ON CONFLICT "
-       "(name) "
-       "DO UPDATE SET max_bytes = $2, max_open_uploads = $3 RETURNING " BERTH_TENANT_COLUMNS,
-       {name, stored_limit(own.bytes), stored_limit(own.open_uploads)}});
+       "(name) DO UPDATE SET max_bytes = CASE WHEN $4 = 1 THEN $2 ELSE tenants.max_bytes END, "
+       "max_open_uploads = CASE WHEN $5 = 1 THEN $3 ELSE tenants.max_open_uploads END "
+       "RETURNING " BERTH_TENANT_COLUMNS,
+       {name, stored_limit(own.bytes), stored_limit(own.open_uploads), std::int64_t{changed.bytes},
+        std::int64_t{changed.open_uploads}}});
   return read_tenant(stored.at(0), defaults_);
 }
 

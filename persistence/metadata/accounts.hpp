@@ -10,6 +10,12 @@
 
 namespace berth {
 
+/// Which limits of a quota a change concerns.
+struct quota_fields {
+  bool bytes = true;
+  bool open_uploads = true;
+};
+
 struct tenant_account {
   std::string name;
   /// What was set for this tenant.
@@ -48,7 +54,8 @@ class accounts {
   /// Those that have limits, keys or uploads, or once had, in order of name.
   std::vector<tenant_account> tenants(const std::string& after, std::size_t limit) const;
   /// Replaces the tenant's own limits. A name is 1 to 256 bytes of printable text.
-  tenant_account set_quota(const std::string& name, const quota& own) const;
+  tenant_account set_quota(const std::string& name, const quota& own,
+                           quota_fields changed = {}) const;
 
   /// Stores the secret's hash. A secret that is known gives its key unchanged, revoked or not.
   api_key add_key(std::string_view secret, const std::string& tenant, std::uint8_t scopes,

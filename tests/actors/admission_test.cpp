@@ -99,4 +99,25 @@ TEST_CASE_METHOD(actor_fixture,
   CHECK(row_count() == 1);
 }
 
+TEST_CASE_METHOD(actor_fixture, "C1: a creation that finds no session keeps no bytes or quota") {
+  limits.max_sessions = 1;
+  const upload_id busy = create(5);
+  const opened lease = acquire(busy).value();
+  const create_upload second{.from = acme, .length = 7, .write = write_intent{}};
+  CHECK(outcome_of(ask(second)) == "overloaded");
+  CHECK(used().bytes == 5);
+  CHECK(content_files().size() == 1);
+}
+
+TEST_CASE_METHOD(actor_fixture, "An idempotency key does not stand for other content") {
+  create_upload request{.from = acme, .length = 5};
+  request.idempotency_key = "once";
+  const upload_id id = ask(request)->row->id;
+  CHECK(patch(id, "hello"));
+  request.client_digest = sha256("other");
+  CHECK(outcome_of(ask(request)) == "duplicate");
+  request.client_digest = sha256("hello");
+  CHECK(ask(request)->row->id == id);
+}
+
 }  // namespace berth::testing

@@ -170,4 +170,18 @@ TEST_CASE_METHOD(actor_fixture, "A concatenation cannot get round the quota") {
   CHECK(used().bytes == 5);
 }
 
+TEST_CASE_METHOD(actor_fixture, "A concatenation and its parts last while one part grows") {
+  const std::vector parts{create(1, upload_kind::part), create(8, upload_kind::part)};
+  CHECK(patch(parts[0], "a"));
+  const upload_id id =
+      ask(create_upload{.from = acme, .kind = upload_kind::concatenation, .parts = parts})->row->id;
+  for (int i = 0; i < 8; ++i) {
+    const timestamp later = scheduler.now() + (limits.times.idle / 3);
+    run_until([&] { return scheduler.now() >= later; });
+    CHECK(patch(parts[1], "b"));
+  }
+  run_until(id, upload_state::ready);
+  CHECK(fetch(id).value() == "abbbbbbbb");
+}
+
 }  // namespace berth::testing

@@ -201,4 +201,13 @@ TEST_CASE_METHOD(actor_fixture,
   CHECK(fetch(id).value() == "0123456789");
 }
 
+TEST_CASE_METHOD(actor_fixture, "C7: a renewal does not commit the last byte") {
+  const upload_id id = create(5);
+  const opened lease = acquire(id).value();
+  CHECK(append(lease, "hello"));
+  CHECK(renew(lease).value()->offset == 0);
+  CHECK(outcome_of(append(lease, "!")) == "too-large");
+  CHECK(head(id).value()->offset == 0);
+}
+
 }  // namespace berth::testing

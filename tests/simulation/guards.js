@@ -27,7 +27,7 @@ function fencedRule(name, more = "") {
 
 /** @type {Record<string, Edit[]>} */
 export const guards = {
-  "sync of a segment": [[writer, "if (needs_sync_) file_->sync();", ""]],
+  "sync of a segment": [[batch, "files_.disk().sync_all(files);", ""]],
   "sync of a segment's name": [[batch, "sync_staging_ |= own.needs_name_synced();", ""]],
   "sync of an undo": [
     [writer, "file_->truncate(length_);", "file_->truncate(length_); needs_sync_ = false;"],
@@ -41,9 +41,9 @@ export const guards = {
   "sync of a removal": [[batch, "sync_staging_ = sync_published_ = true;", ""]],
   "no second try of a failed sync": [
     [
-      writer,
-      "if (needs_sync_) file_->sync();",
-      "try { if (needs_sync_) file_->sync(); } catch (const failure&) { file_->sync(); }",
+      batch,
+      "files_.disk().sync_all(files);",
+      "try { files_.disk().sync_all(files); } catch (const failure&) { files_.disk().sync_all(files); }",
     ],
   ],
   "no undo after a doubtful commit": [

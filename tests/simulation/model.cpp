@@ -117,10 +117,12 @@ void model::check_author(const modelled_upload& known, const upload& before, con
   const bool is_claim = after.state == upload_state::cancelled ||
                         after.state == upload_state::deleted ||
                         after.state == upload_state::expired;
-  // Anyone may pin a part, or raise the token. All else is the holder's.
+  // Anyone may pin a part, put off its expiry, or raise the token. All else is the holder's.
   upload pinned = before;
   pinned.pins = after.pins;
   pinned.pinned_until = after.pinned_until;
+  if (before.kind != upload_kind::plain)
+    pinned.expires_at = std::max(before.expires_at, after.expires_at);
   const bool is_allowed =
       after.token == before.token
           ? after == pinned

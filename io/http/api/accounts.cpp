@@ -30,14 +30,11 @@ http::response account_page(const std::string& name, const std::vector<Item>& fo
   return json_response(page_document(name, std::move(items), next));
 }
 
-void patch_limit(const body_input& body, std::string_view name,
-                 std::optional<std::uint64_t>& limit) {
+/// Empty for the server's default.
+std::optional<std::uint64_t> stated_limit(const body_input& body, std::string_view name) {
   const nlohmann::json* value = body.find(name);
-  if (value == nullptr) return;
-  if (*value == "default")
-    limit.reset();
-  else
-    limit = body.count(name).value_or(unlimited);
+  if (value == nullptr || *value == "default") return std::nullopt;
+  return body.count(name).value_or(unlimited);
 }
 
 }  // namespace
@@ -74,10 +71,11 @@ http::response show_tenant(const backend& stores, invocation& call) {
 
 http::response set_tenant(const backend& stores, invocation& call) {
   const body_input body(call.request, {"quota_bytes", "quota_uploads"});
-  quota own = stores.tenants.tenant(short_text("name", call.subject)).own;
-  patch_limit(body, "quota_bytes", own.bytes);
-  patch_limit(body, "quota_uploads", own.open_uploads);
-  return json_response(tenant_document(stores.tenants.set_quota(call.subject, own)));
+  const quota own{stated_limit(body, "quota_bytes"), stated_limit(body, "quota_uploads")};
+  const quota_fields changed{body.find("quota_bytes") != nullptr,
+                             body.find("quota_uploads") != nullptr};
+  return json_response(
+      tenant_document(stores.tenants.set_quota(short_text("name", call.subject), own, changed)));
 }
 
 http::response list_keys(const backend& stores, invocation& call) {

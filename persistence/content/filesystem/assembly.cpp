@@ -59,8 +59,7 @@ class assembler {
 
 }  // namespace
 
-prepared assemble(layout& files, const upload& row, std::span<const snapshot> pieces) {
-  shared_directory& staging = files.open().staging;
+prepared assemble(shared_directory& staging, const upload& row, std::span<const snapshot> pieces) {
   std::uint64_t length = 0;
   for (const snapshot& piece : pieces) length += piece->offset;
   // Filling the disk in vain would stop every other upload.
@@ -75,7 +74,7 @@ prepared assemble(layout& files, const upload& row, std::span<const snapshot> pi
     assembler whole(*staging, *target, length);
     for (const snapshot& piece : pieces) whole.add(*piece, piece->id != row.id);
     target->sync();
-    files.sync({}, std::array{&staging});
+    staging.sync();
     if (staging.failed_syncs() != failed_syncs)
       fail(errc::unavailable, "The storage failed.", "a failed sync covered the name " + name);
     return {.made = describe_source(row.token, true, target->status()), .digest = whole.digest()};

@@ -9,6 +9,6 @@ namespace berth::on_disk {
 
 /// Copies the segments of `pieces` into one durable file named by the row's token, and hashes them
 /// on the way. A failure leaves no file.
-prepared assemble(layout& files, const upload& row, std::span<const snapshot> pieces);
+prepared assemble(shared_directory& staging, const upload& row, std::span<const snapshot> pieces);
 
 }  // namespace berth::on_disk

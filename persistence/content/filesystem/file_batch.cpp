@@ -63,10 +63,9 @@ void file_batch::commit() {
   std::vector<open_file*> files;
   for (segment_writer* writer : writers_)
     if (open_file* unsynced = writer->await_data()) files.push_back(unsynced);
-  std::vector<shared_directory*> names;
-  if (sync_staging_) names.push_back(&staging);
-  if (sync_published_) names.push_back(&published);
-  files_.sync(files, names);
+  files_.disk().sync_all(files);
+  if (sync_staging_) staging.sync();
+  if (sync_published_) published.sync();
   if (failed_syncs_before_publish_ && failed_syncs_before_publish_ != published.failed_syncs())
     fail(errc::unavailable, "The storage failed.", "a failed sync covered a published name");
   for (const segment_writer* writer : writers_) writer->expect_name_intact();

@@ -9,7 +9,7 @@
 
 namespace berth::on_disk {
 
-/// Starts the write-back of all its files, then syncs them and their directories together.
+/// Starts the write-back of all its files, syncs them together, then syncs each directory once.
 class file_batch final : public content_batch {
  public:
   explicit file_batch(layout& files) : files_(files) {}

@@ -90,10 +90,8 @@ class file_system {
   virtual void make_directory(const std::string& path) = 0;
 
   /// Syncs each, in any order or at once. A failure is a failed sync of them all.
-  virtual void sync_all(std::span<open_file* const> files,
-                        std::span<open_directory* const> directories) {
+  virtual void sync_all(std::span<open_file* const> files) {
     for (open_file* file : files) file->sync();
-    for (open_directory* directory : directories) directory->sync();
   }
 };
 

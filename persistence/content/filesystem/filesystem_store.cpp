@@ -75,7 +75,7 @@ class file_store final : public content_store {
     if (pieces.size() == 1 && pieces.front()->id == row.id && is_in_one_piece(row.staged))
       return take_as_it_stands(row);
     assemblies_.add(row);
-    prepared made = assemble(files_, row, pieces);
+    prepared made = assemble(files_.open().staging, row, pieces);
     assemblies_.drop(row.id);
     return made;
   }

@@ -1,7 +1,6 @@
 #include "persistence/content/filesystem/layout.hpp"
 
 #include <array>
-#include <vector>
 
 #include "messages/error.hpp"
 
@@ -11,6 +10,16 @@ namespace {
 constexpr const char* store_id_name = "store-id";
 
 }  // namespace
+
+void shared_directory::sync() {
+  const std::scoped_lock lock(syncing_);
+  try {
+    names_->sync();
+  } catch (const failure&) {
+    ++failed_syncs_;
+    throw;
+  }
+}
 
 layout::layout(std::shared_ptr<file_system> disk, std::string root)
     : disk_(std::move(disk)), root_(std::move(root)) {
@@ -25,21 +34,6 @@ directories& layout::open() {
   opened_ = std::make_unique<directories>(make_and_open(root_ + "/staging"),
                                           make_and_open(root_ + "/published"));
   return *opened_;
-}
-
-void layout::sync(std::span<open_file* const> files, std::span<shared_directory* const> names) {
-  std::vector<std::unique_lock<std::mutex>> locks;
-  std::vector<open_directory*> opened;
-  for (shared_directory* each : names) {
-    locks.emplace_back(each->syncing_);
-    opened.push_back(each->names_.get());
-  }
-  try {
-    disk_->sync_all(files, opened);
-  } catch (const failure&) {
-    for (shared_directory* each : names) ++each->failed_syncs_;
-    throw;
-  }
 }
 
 std::string layout::store_id() {

@@ -21,10 +21,9 @@ class shared_directory {
 
   /// Grows with each failed sync. A name made before one may never become durable.
   std::uint64_t failed_syncs() const { return failed_syncs_; }
+  void sync();
 
  private:
-  friend class layout;
-
   std::unique_ptr<open_directory> names_;
   /// The system reports a failure to only one of the threads that sync a descriptor.
   std::mutex syncing_;
@@ -45,9 +44,7 @@ class layout {
 
   /// Opens them at the first call. Throws `wrong_store` while there is no store id.
   directories& open();
-
-  /// Makes files and names durable together. Staging comes before published in `names`.
-  void sync(std::span<open_file* const> files, std::span<shared_directory* const> names);
+  file_system& disk() const { return *disk_; }
 
   std::string store_id();
   void adopt_store_id(const std::string& id);

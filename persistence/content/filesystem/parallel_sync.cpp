@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <exception>
 
 namespace berth {
 namespace {
@@ -20,28 +21,31 @@ class sync_queue {
   sync_queue& operator=(const sync_queue&) = delete;
   ~sync_queue() { ::io_destroy(context_); }
 
-  /// Gives how many of the first orders the kernel took. The system limits its queues, and a
-  /// sandbox may have none.
-  std::size_t start(std::span<const sync_order> orders) {
+  /// Gives how many of the first files the kernel took. The system limits its queues, and a sandbox
+  /// may have none.
+  std::size_t start(std::span<const int> descriptors) {
     std::array<iocb*, depth> list{};
-    for (std::size_t i = 0; i < orders.size(); ++i) {
+    for (std::size_t i = 0; i < descriptors.size(); ++i) {
       list.at(i) = &requests_.at(i);
-      (orders[i].data_only ? ::io_prep_fdsync : ::io_prep_fsync)(list[i], orders[i].descriptor);
+      ::io_prep_fdsync(list[i], descriptors[i]);
     }
-    return std::max(::io_submit(context_, std::ssize(orders), list.data()), 0);
+    return std::max(::io_submit(context_, std::ssize(descriptors), list.data()), 0);
   }
 
-  /// Waits for all that were started, and writes down the error number of each.
-  void finish(std::span<int> outcomes) {
+  /// Waits for all that were started. Gives the error number of one that failed, or zero.
+  int finish(std::size_t started) {
     std::array<io_event, depth> events;
-    for (long left = std::ssize(outcomes); left > 0;) {
+    int error_number = 0;
+    for (auto left = static_cast<long>(started); left > 0;) {
       const int count = ::io_getevents(context_, left, left, events.data(), nullptr);
       if (count == -EINTR) continue;
+      // The next batch would take these answers for its own.
       if (count < 0) std::terminate();
       for (const io_event& each : std::span(events).first(count))
-        outcomes[each.obj - requests_.data()] = -static_cast<int>(each.res);
+        if (each.res != 0) error_number = -static_cast<int>(each.res);
       left -= count;
     }
+    return error_number;
   }
 
  private:
@@ -49,34 +53,27 @@ class sync_queue {
   std::array<iocb, depth> requests_{};
 };
 
-int sync_here(const sync_order& order) {
-  return (order.data_only ? ::fdatasync : ::fsync)(order.descriptor) == 0 ? 0 : errno;
-}
-
-/// This thread takes the last one itself, and those that the kernel did not.
-const sync_order* sync_wave(std::span<const sync_order> orders) {
-  if (orders.size() == 1) return sync_here(orders.front()) == 0 ? nullptr : orders.data();
+/// This thread takes the last file itself, and those that the kernel did not.
+bool sync_wave(std::span<const int> descriptors) {
+  if (descriptors.size() == 1) return ::fdatasync(descriptors.front()) == 0;
   thread_local sync_queue queue;
-  std::array<int, sync_queue::depth> outcomes{};
-  const std::size_t started = queue.start(orders.first(orders.size() - 1));
-  for (std::size_t i = started; i < orders.size(); ++i) outcomes.at(i) = sync_here(orders[i]);
-  queue.finish(std::span(outcomes).first(started));
-  for (std::size_t i = 0; i < orders.size(); ++i) {
-    errno = outcomes.at(i);
-    if (errno != 0) return &orders[i];
-  }
-  return nullptr;
+  const std::size_t started = queue.start(descriptors.first(descriptors.size() - 1));
+  int error_number = 0;
+  for (const int each : descriptors.subspan(started))
+    if (::fdatasync(each) != 0) error_number = errno;
+  errno = std::max(error_number, queue.finish(started));
+  return errno == 0;
 }
 
 }  // namespace
 
-const sync_order* sync_at_once(std::span<const sync_order> orders) {
-  while (!orders.empty()) {
-    const std::size_t count = std::min(orders.size(), sync_queue::depth);
-    if (const sync_order* failed = sync_wave(orders.first(count))) return failed;
-    orders = orders.subspan(count);
+bool sync_at_once(std::span<const int> descriptors) {
+  while (!descriptors.empty()) {
+    const std::size_t count = std::min(descriptors.size(), sync_queue::depth);
+    if (!sync_wave(descriptors.first(count))) return false;
+    descriptors = descriptors.subspan(count);
   }
-  return nullptr;
+  return true;
 }
 
 }  // namespace berth

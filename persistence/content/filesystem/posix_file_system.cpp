@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <system_error>
+#include <vector>
 
 #include "messages/error.hpp"
 #include "persistence/content/filesystem/file_system.hpp"
@@ -104,7 +105,6 @@ class posix_file final : public open_file {
   }
 
   std::optional<int> descriptor() const override { return descriptor_; }
-  sync_order order() const { return {.descriptor = descriptor_, .data_only = true, .path = path_}; }
 
  private:
   void write_back(std::uint64_t offset, std::uint64_t size, unsigned flags) {
@@ -198,8 +198,6 @@ class posix_directory final : public open_directory {
     return {.available = found.f_bavail * found.f_frsize, .total = found.f_blocks * found.f_frsize};
   }
 
-  sync_order order() const { return {.descriptor = descriptor_, .data_only = false, .path = path_}; }
-
  private:
   std::unique_ptr<open_file> open_with(const std::string& name, int flags, int expected_errno) {
     std::string path = path_ + "/" + name;
@@ -233,14 +231,11 @@ class posix_disk final : public file_system {
     above->sync();
   }
 
-  void sync_all(std::span<open_file* const> files,
-                std::span<open_directory* const> directories) override {
-    std::vector<sync_order> orders;
-    orders.reserve(files.size() + directories.size());
-    for (open_file* each : files) orders.push_back(static_cast<posix_file*>(each)->order());
-    for (open_directory* each : directories)
-      orders.push_back(static_cast<posix_directory*>(each)->order());
-    if (const sync_order* failed = sync_at_once(orders)) fail_with_errno("sync", std::string(failed->path));
+  void sync_all(std::span<open_file* const> files) override {
+    std::vector<int> descriptors;
+    descriptors.reserve(files.size());
+    for (const open_file* each : files) descriptors.push_back(each->descriptor().value());
+    if (!sync_at_once(descriptors)) fail_with_errno("sync", "the staged files");
   }
 };
 

@@ -16,6 +16,8 @@ TEST_CASE("setting a quota keeps the usage, and what is not set follows the defa
   CHECK(changed.limits == quota{.open_uploads = 5});
   CHECK(changed.used.bytes == 10);
   book.set_quota("Zeta", {.open_uploads = 0});
+  CHECK(book.set_quota("Zeta", {.bytes = 50}, {.open_uploads = false}).own.open_uploads == 0);
+  CHECK(book.set_quota("Zeta", {.open_uploads = 0}, {.bytes = false}).own.bytes == 50);
   CHECK(book.tenants("", 1).at(0).limits == quota{.bytes = 50, .open_uploads = 0});
   CHECK(book.tenants("Zeta", 9).at(0).name == "acme");
   CHECK(failure_of([&] { book.set_quota(std::string("acme\0x", 6), {}); }) ==
