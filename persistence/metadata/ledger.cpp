@@ -75,8 +75,7 @@ void ledger::load(sql::connection& link) {
         {"SELECT max_part_bytes, uploads, parts, part_bytes FROM grants WHERE id = $1", {key}});
   if (room_)
     queries.push_back(
-        {"SELECT CAST(COALESCE(SUM(pending_bytes), 0) AS BIGINT) FROM tenants WHERE pending_bytes "
-         "<> 0"});
+        {"SELECT CAST(COALESCE(SUM(pending_bytes), 0) AS BIGINT) FROM tenants WHERE receiving"});
   const std::vector<sql::rows> answers = link.run_all(queries);
 
   for (const std::string& name : std::exchange(wanted_tenants_, {})) {

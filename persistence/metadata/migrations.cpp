@@ -10,7 +10,8 @@ namespace {
 
 /// Each script takes the schema to the next version, and never changes once it is released. Times
 /// are milliseconds since 1970. `record.hpp` describes the columns of an upload. The listing
-/// indexes hold `search_name`, so that a search does not read the rows.
+/// indexes hold `search_name`, so that a search does not read the rows. `receiving` seldom
+/// changes, so a busy tenant's index entries stay as they are.
 constexpr auto migrations = std::to_array<std::string_view>({R"(
 CREATE TABLE uploads (
   id TEXT COLLATE "C" NOT NULL PRIMARY KEY,
@@ -42,8 +43,9 @@ CREATE TABLE tenants (
   max_open_uploads BIGINT,
   bytes BIGINT NOT NULL DEFAULT 0,
   open_uploads BIGINT NOT NULL DEFAULT 0,
-  pending_bytes BIGINT NOT NULL DEFAULT 0);
-CREATE INDEX tenants_receiving ON tenants (name) WHERE pending_bytes <> 0;
+  pending_bytes BIGINT NOT NULL DEFAULT 0,
+  receiving BOOLEAN GENERATED ALWAYS AS (pending_bytes <> 0) STORED);
+CREATE INDEX tenants_receiving ON tenants (name) WHERE receiving;
 CREATE TABLE state_counts (
   tenant TEXT COLLATE "C" NOT NULL,
   state TEXT COLLATE "C" NOT NULL,
