@@ -171,13 +171,10 @@ class admission final : public crew_member {
   }
 
   pending<snapshot> reserve(snapshot draft, const principal& who, bool writes) {
-    const bool keeps_token = writes || limits().single_node || draft->length == 0;
-    const auto create = [&times = limits().times, draft, writes, keeps_token](upload& row,
-                                                                              timestamp now) {
+    const auto create = [&times = limits().times, draft, writes](upload& row, timestamp now) {
       row = *draft;
       rules::create(row, now, times);
       if (writes) rules::renew(row, now, times, row.token, false);
-      if (!keeps_token && row.writing) rules::release(row, row.token);
     };
     return ask(
         actors().changes.get(),
@@ -203,7 +200,6 @@ class admission final : public crew_member {
     session_start start{.row = row, .intent = std::move(intent)};
     if (row->kind != upload_kind::concatenation) start.writer = co_await make_staging(row);
     note(probe::created, row->id);
-    if (!row->writing && !is_finishing(*row)) co_return opened{.row = row};
     result<opened> begun = co_await attempt(to_session(std::move(who), row->id, std::move(start)));
     if (begun.is(errc::overloaded) || begun.is(errc::draining))
       (void)co_await attempt(withdraw(row));

@@ -37,8 +37,8 @@ struct policy {
   std::size_t check_concurrency = 4;
   /// How many large writes, hashes and assemblies run at once.
   std::size_t transfer_concurrency = 16;
-  /// No other node uses the stores. So leases from before the start are void, and the token of a
-  /// creation can be kept for the first writer.
+  /// No other node uses the stores. So leases from before the start are void, and nobody else
+  /// raises a token.
   bool single_node = false;
 };
 

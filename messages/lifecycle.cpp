@@ -62,6 +62,8 @@ void enter(upload& row, timestamp now, upload_state state, std::string_view deta
 
 void seal(upload& row, timestamp now) {
   auto& segments = row.staged.segments;
+  // The creator keeps its token for the first request, which has gone to another node.
+  if (segments.empty() && row.lease_until == timestamp{}) return;
   if (!segments.empty()) segments.back().sealed = true;
   std::erase_if(segments, [](const segment& each) { return each.length == 0; });
   ++row.staged.seals;

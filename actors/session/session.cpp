@@ -202,7 +202,8 @@ class session final : public crew_member {
   }
 
   task<opened> issue_token(const acquire_writer& request) {
-    if (auto content = std::exchange(unused_writer_, nullptr); content && changes_nothing(request))
+    if (auto content = std::exchange(unused_writer_, nullptr);
+        content && changes_nothing(request) && co_await keep_creation_token())
       co_return lend(std::move(content), request.intent);
     co_await raise_token([&limits = limits(), request](upload& row, timestamp now) {
       rules::acquire(row, now, limits.times, request.take_over);
@@ -229,12 +230,23 @@ class session final : public crew_member {
     return std::move(content).value();
   }
 
-  /// Whether a request can do with the creation's token, and needs no transaction.
+  /// Whether a request can do with the creation's token.
   bool changes_nothing(const acquire_writer& request) const {
     return row_->length && request.offset.value_or(0) == 0 &&
            request.length.value_or(*row_->length) == row_->length &&
            request.intent.size.value_or(0) <= *row_->length &&
            (request.client_digest.empty() || request.client_digest == row_->client_digest);
+  }
+
+  /// Other nodes must see the lease, and may have raised the token.
+  task<bool> keep_creation_token() {
+    if (limits().single_node) co_return true;
+    const result<snapshot> leased = co_await attempt(
+        commit(id_, [&times = limits().times, token = row_->token](upload& row, timestamp now) {
+          rules::renew(row, now, times, token, false);
+        }));
+    if (leased) row_ = leased.value();
+    co_return static_cast<bool>(leased);
   }
 
   task<> raise_token(rule raise) {

@@ -66,7 +66,7 @@ TEST_CASE_METHOD(actor_fixture,
   const opened stale = acquire(id).value();
   switch_node();
   CHECK(patch(id, "012"));
-  run_until([&] { return noted[probe::stray_removed] > 0; });
+  run_until([&] { return content_files().size() == 1; });
   CHECK(outcome_of(append(stale, "XXX")) == "stale-token");
   CHECK(row(id).state == upload_state::uploading);
 }
