@@ -22,7 +22,13 @@ export class Child {
 interface Server {
   pid: number;
   filesUrl: string;
-  cli(args: string[]): Promise<Outcome>;
+  dataDir: string;
+  start(): Promise<unknown>;
+  stop(): Promise<unknown>;
+  upload(content: string): Promise<string>;
+  create(length: number): Promise<string>;
+  api(method: string, path: string): Promise<{ json: { uploads: unknown[] } }>;
+  cli(args: string[], options?: RunOptions): Promise<Outcome>;
   close(): Promise<void>;
 }
 
@@ -43,6 +49,7 @@ interface S3 extends Store {
 }
 
 export function startServer(test: null, settings: Settings, options: object): Promise<Server>;
+export function copyOnlyUpload(server: Server, count: number): Promise<string>;
 export function startPostgres(): Promise<Store & { url(): string }>;
 export function startS3(): Promise<S3>;
 export function berth(args: string[], options?: RunOptions): Promise<Outcome>;

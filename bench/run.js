@@ -12,6 +12,7 @@ import { inScratch, measure, measureAt } from "./measure.js";
 import { allRows, quickRows } from "./rows.js";
 import { givenPeer, standardPeers, startBerth } from "./servers.js";
 import { soak } from "./soak.js";
+import { timeStored } from "./stored.js";
 import { markdownOf, rounded, units } from "./tables.js";
 
 /** @import { Results } from "./results.js" */
@@ -28,6 +29,7 @@ const usage = `Usage: ./dev bench [ROW...] [OPTION...]
   --seconds N          repeat each row's transfers for so long
   --url URL            run the rows once against a running server, with --key KEY and --pid PID
   --soak MINUTES       a mixed load that samples memory and descriptors
+  --stored N           time what might grow with the store, at N uploads and at ten times as many
   --out DIR            default build/bench
   --publish            put the last run's tables and chart into docs/, and measure nothing
 
@@ -45,7 +47,7 @@ function readArguments() {
     options: {
       ...{ help: toggle, full: toggle, publish: toggle, peer: { ...text, multiple: true } },
       ...{ servers: text, rounds: text, scale: text, seconds: text, soak: text, out: text },
-      ...{ url: text, key: text, pid: text },
+      ...{ url: text, key: text, pid: text, stored: text },
     },
   });
 }
@@ -54,7 +56,7 @@ function readArguments() {
 
 /**
  * @param {Options} options
- * @param {"rounds" | "scale" | "seconds" | "soak"} name
+ * @param {"rounds" | "scale" | "seconds" | "soak" | "stored"} name
  */
 function positive(options, name) {
   const given = options[name];
@@ -188,6 +190,8 @@ async function main() {
     const outcome = await soak(tempDir("soak"), minutes);
     fs.writeFileSync(path.join(out, "soak.json"), JSON.stringify(outcome, null, 2));
     return outcome.passed;
+  } else if (options.stored) {
+    console.log(await timeStored(tempDir("stored"), Number(positive(options, "stored"))));
   } else if (options.url) {
     const { url, key = process.env.BERTH_KEY ?? "", pid } = options;
     for (const row of chooseRows(positionals, options)) {

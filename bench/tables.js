@@ -22,7 +22,7 @@ export function rounded(value) {
 }
 
 /** @param {string[][]} lines */
-function table(lines) {
+export function table(lines) {
   const widths = lines[0].map((_, column) => Math.max(...lines.map((line) => line[column].length)));
   const rule = widths.map((width) => "-".repeat(width));
   return [lines[0], rule, ...lines.slice(1)]

@@ -5,24 +5,16 @@ import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 
-import { embedded, sqlite } from "./support/embedded.js";
+import { copyOnlyUpload, embedded } from "./support/embedded.js";
 import { idOf, MiB, startServer } from "./support/index.js";
 
 const stored = 100_000;
-
-const copyOnlyRow = `
-  WITH RECURSIVE counter (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < ${stored})
-  INSERT INTO uploads (id, created_at, tenant, state, token, search_name, bytes, open_uploads,
-                       pending_bytes, terms, progress, history)
-  SELECT printf('%044x', n), created_at - ${stored + 1} + n, tenant, state, token, search_name,
-         0, 0, 0, terms, progress, history FROM counter, uploads;
-  UPDATE state_counts SET uploads = uploads + ${stored} WHERE state = 'READY'`;
 
 test("start-up, uploads, listings and scans read a sliver of 100,000 stored uploads", async (t) => {
   const server = await startServer(t, { tick: "20ms", "expire-unstarted": "1s" }, embedded);
   await server.upload("");
   await server.stop();
-  await sqlite(server, copyOnlyRow);
+  await copyOnlyUpload(server, stored);
   assert.ok(fs.statSync(path.join(server.dataDir, "berth.db")).size > 40 * MiB);
   await server.start();
 

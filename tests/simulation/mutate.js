@@ -18,9 +18,7 @@ const { values: options, positionals: chosen } = parseArgs({
     seeds: { type: "string", default: "20000" },
     build: {
       type: "string",
-      default:
-        "cmake --preset release -DCMAKE_UNITY_BUILD=OFF && " +
-        "cmake --build --preset release --target simulate",
+      default: "cmake --preset release && cmake --build --preset release --target simulate",
     },
     program: { type: "string", default: "build/release/simulate" },
   },

@@ -15,6 +15,19 @@ export async function sqlite(server, statements) {
   return (await output("sqlite3", ["-cmd", ".timeout 30000", file, statements])).trim();
 }
 
+/** Adds rows like that of the one empty upload. Their ids are 1 to `count`, as 44 hex digits. */
+export function copyOnlyUpload(server, count) {
+  return sqlite(
+    server,
+    `WITH RECURSIVE counter (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < ${count})
+    INSERT INTO uploads (id, created_at, tenant, state, token, search_name, bytes, open_uploads,
+                         pending_bytes, terms, progress, history)
+    SELECT printf('%044x', n), created_at - ${count + 1} + n, tenant, state, token, search_name,
+           0, 0, 0, terms, progress, history FROM counter, uploads;
+    UPDATE state_counts SET uploads = uploads + ${count} WHERE state = 'READY'`,
+  );
+}
+
 export function publishedPath(server, url) {
   return path.join(server.dataDir, "published", idOf(url));
 }
