@@ -21,7 +21,7 @@ double seconds_to_write(const corpus& files, const sample& file, const std::file
                         bool write_back) {
   auto start = steady::now();
   int out = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  checked_call(out, path);
+  if (out < 0) throw std::system_error(errno, std::generic_category(), path);
   for (std::uint64_t offset = 0; offset < file.size;) {
     auto block = files.slice(file, offset, block_bytes);
     auto written = checked_call(write(out, block.data(), block.size()), path);

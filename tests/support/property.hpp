@@ -14,7 +14,8 @@ namespace berth::testing {
 template <class Property>
 void check_property(Property property) {
   setenv("RC_PARAMS", "seed=1 max_success=300", 0);
-  REQUIRE(rc::check(std::move(property)));
+  const bool holds = rc::check(std::move(property));
+  REQUIRE(holds);
 }
 
 /// Within a property: a text of one or more of these characters.

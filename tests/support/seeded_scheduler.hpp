@@ -12,6 +12,7 @@
 namespace berth::testing {
 
 /// Stands for one process. It owns the actors that it spawns and the blocking work that it posts.
+// NOLINTNEXTLINE(performance-enum-size): its values are counted up, and have no names.
 enum class process_id : std::uint32_t { none };
 
 /// Runs actors, blocking work and timers on the calling thread, in an order that the seed decides,
