@@ -6,6 +6,9 @@
 
 namespace berth {
 
+/// Content reaches the disk uncopied if its address equals its offset in the file, modulo this.
+inline constexpr std::size_t disk_block_bytes = 4096;
+
 /// Immutable content, passed by reference count. Its buffer is free when the last copy goes.
 struct bytes {
   std::shared_ptr<const void> owner;

@@ -28,27 +28,18 @@ void expect_fits(const upload& row, const policy& limits, std::uint64_t offset,
                   : "An upload may have at most " + std::to_string(limit) + " bytes.");
 }
 
-void appender::tally::update(std::span<const bytes> chunks) {
-  for (const bytes& chunk : chunks) {
-    digest.update(chunk.view);
-    for (running_checksum& each : checksums) each.update(chunk.view);
-  }
-}
-
 appender::appender(crew_member& actor, snapshot row, std::shared_ptr<content_writer> writer,
                    const write_intent& intent)
     : actor_(actor),
       lease_(std::make_shared<lease>(actor, std::move(row))),
       writer_(std::move(writer)),
-      tally_(std::make_shared<tally>(tally{running_digest(lease_->row().digest_state)})),
+      tally_(std::make_shared<tally>(lease_->row().digest_state, intent.checksums)),
       disk_(actor),
       received_(lease_->row().offset),
       written_(received_),
       active_at_(actor.env().now()),
       committed_at_(active_at_) {
   if (intent.size && *intent.size <= small_bytes) small_end_ = received_ + *intent.size;
-  for (const checksum_algorithm algorithm : intent.checksums)
-    tally_->checksums.emplace_back(algorithm);
 }
 
 void appender::append(bytes content, reply<done> duty) {
@@ -135,18 +126,25 @@ task<> appender::write_group() {
   queue_.erase(queue_.begin(), end);
   co_await make_room(size);
   const office<job_worker>& transfers = actor_.actors().transfers;
+  // The write goes first, since it soon waits for the disk and leaves its core to the hash.
+  pending<done> written = actor_.run(
+      transfers, [writer = writer_, chunks](const environment&) { writer->write(chunks); });
   std::optional<pending<done>> hashed;
-  if (size <= small_bytes)
+  if (size <= small_bytes && !hashing_) {
     tally_->update(chunks);
-  else
-    hashed = actor_.run(transfers,
-                        [sums = tally_, chunks](const environment&) { sums->update(chunks); });
-  const result<> written =
-      co_await attempt(actor_.run(transfers, [writer = writer_, chunks = std::move(chunks)](
-                                                 const environment&) { writer->write(chunks); }));
-  if (hashed) co_await *hashed;
-  written.value();
+  } else {
+    tally_->enqueue(std::move(chunks));
+    hashed = actor_.run(transfers, [sums = tally_](const environment&) { sums->hash_next(); });
+  }
+  co_await written;
+  co_await await_hashing();
+  hashing_ = std::move(hashed);
+  if (size <= small_bytes) co_await await_hashing();
   written_ += size;
+}
+
+task<> appender::await_hashing() {
+  if (auto last = std::exchange(hashing_, std::nullopt)) co_await *last;
 }
 
 task<> appender::make_room(std::uint64_t size) {
@@ -186,6 +184,7 @@ task<snapshot> appender::renew() {
 }
 
 task<> appender::checkpoint() {
+  co_await await_hashing();
   co_await settle({}, settling::checkpoint);
   co_await lease_->commit();
   in_doubt_ = false;
@@ -213,7 +212,7 @@ task<settled> appender::settle(std::vector<bytes> last, settling next, bool undo
   const upload& before = lease_->row();
   progress made{.offset = undo ? before.offset : written_,
                 .staged = outcome.staged,
-                .digest_state = undo ? before.digest_state : tally_->digest.save()};
+                .digest_state = undo ? before.digest_state : tally_->digest_state()};
   lease_->stage([&times = actor_.limits().times, made = std::move(made), next](
                     upload& row, timestamp now, fencing_token token) {
     rules::advance(row, now, times, token, made);
@@ -242,6 +241,7 @@ task<std::optional<source>> appender::close(release_writer request, error refusa
 task<std::optional<source>> appender::release(release_writer request) {
   if (failed_ || received_ - written_ > small_bytes) co_await write_queued();
   co_await make_room(received_ - written_);
+  co_await await_hashing();
   std::vector<bytes> last = std::exchange(queue_, {});
   tally_->update(last);
   written_ = received_;
@@ -262,8 +262,7 @@ task<std::optional<source>> appender::release(release_writer request) {
 }
 
 void appender::check_ending(const release_writer& request) {
-  std::vector<checksum> found;
-  for (running_checksum& each : tally_->checksums) found.push_back(each.finish());
+  const std::vector<checksum> found = tally_->finish_checksums();
   for (const checksum& stated : request.checksums)
     if (std::ranges::find(found, stated) == found.end())
       fail(errc::checksum_mismatch, "The bytes do not match their checksum, and were dropped.");

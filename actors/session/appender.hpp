@@ -2,6 +2,7 @@
 
 #include "actors/lease.hpp"
 #include "actors/runtime/waiting.hpp"
+#include "actors/session/tally.hpp"
 
 namespace berth {
 
@@ -31,14 +32,7 @@ class appender : public std::enable_shared_from_this<appender> {
   const error& refusal() const { return *refusal_; }
 
  private:
-  /// What is computed over the bytes. A worker has it while it hashes.
-  struct tally {
-    running_digest digest;
-    std::vector<running_checksum> checksums;
-    void update(std::span<const bytes> chunks);
-  };
-
-  bool commits_whole() const { return !tally_->checksums.empty(); }
+  bool commits_whole() const { return tally_->has_checksums(); }
   bool can_checkpoint() const;
   bool checkpoint_is_due() const;
   void start_pump();
@@ -48,6 +42,7 @@ class appender : public std::enable_shared_from_this<appender> {
   task<> pump(std::shared_ptr<appender> keep);
   task<> write_queued();
   task<> write_group();
+  task<> await_hashing();
   task<> make_room(std::uint64_t size);
   task<> checkpoint();
   task<settled> settle(std::vector<bytes> last, settling next, bool undo = false);
@@ -60,6 +55,8 @@ class appender : public std::enable_shared_from_this<appender> {
   std::shared_ptr<lease> lease_;
   std::shared_ptr<content_writer> writer_;
   std::shared_ptr<tally> tally_;
+  /// Of the last group, which may still be hashed while the next is written.
+  std::optional<pending<done>> hashing_;
   /// Whoever has the turn has the writer and the tally.
   turnstile disk_;
 

@@ -1,16 +1,28 @@
 #include "io/http/buffer_pool.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <array>
 
 namespace berth::http {
 namespace {
 
-constexpr std::size_t max_spare_blocks = 64;
+constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
 constexpr std::size_t largest_copy_bytes = buffer_pool::block_bytes / 4;
 /// What a copy costs beside its content.
 constexpr std::size_t copy_overhead_bytes = 128;
 
+struct alignas(disk_block_bytes) block_memory {
+  std::array<char, buffer_pool::block_bytes> content;
+};
+
 }  // namespace
+
+/// Huge pages make both the copy from the socket and a direct write cheaper.
+struct alignas(huge_page_bytes) buffer_pool::arena {
+  std::array<block_memory, 128> blocks;
+};
 
 struct buffer_pool::small_copy {
   small_copy(std::shared_ptr<buffer_pool> owner, std::string_view source)
@@ -27,7 +39,11 @@ struct buffer_pool::small_copy {
 };
 
 buffer_pool::buffer_pool(std::size_t budget_bytes)
-    : budget_bytes_(std::max(budget_bytes, 2 * block_bytes)) {}
+    : budget_bytes_(std::max(budget_bytes, 2 * block_bytes)),
+      arena_(std::make_unique_for_overwrite<arena>()) {
+  ::madvise(arena_.get(), sizeof(arena), MADV_HUGEPAGE);
+  for (block_memory& each : arena_->blocks) spares_.push_back(each.content.data());
+}
 
 buffer_pool::block buffer_pool::try_take() {
   std::unique_lock lock(mutex_);
@@ -44,9 +60,8 @@ buffer_pool::ticket buffer_pool::take_later(std::function<void(block)> then) {
   return place;
 }
 
-bytes buffer_pool::keep(block filled, std::size_t size) {
-  const std::string_view content(filled.get(), size);
-  if (size > largest_copy_bytes) return {.owner = std::move(filled), .view = content};
+bytes buffer_pool::keep(block filled, std::string_view content) {
+  if (content.size() > largest_copy_bytes) return {.owner = std::move(filled), .view = content};
   auto copy = std::make_shared<const small_copy>(shared_from_this(), content);
   const std::string_view copied = copy->content;
   return {.owner = std::move(copy), .view = copied};
@@ -60,21 +75,24 @@ std::size_t buffer_pool::used_bytes() const {
 /// Unlocks.
 buffer_pool::block buffer_pool::take(std::unique_lock<std::mutex>& lock) {
   used_bytes_ += block_bytes;
-  memory taken;
-  if (!spares_.empty()) {
-    taken = std::move(spares_.back());
-    spares_.pop_back();
+  if (spares_.empty()) {
+    lock.unlock();
+    block_memory* extra = std::make_unique_for_overwrite<block_memory>().release();
+    return {extra->content.data(), [pool = shared_from_this(), extra](char*) {
+              delete extra;
+              pool->give_back(block_bytes, nullptr);
+            }};
   }
+  char* taken = spares_.back();
+  spares_.pop_back();
   lock.unlock();
-  if (!taken) taken = std::make_unique_for_overwrite<char[]>(block_bytes);
-  return {taken.release(),
-          [pool = shared_from_this()](char* data) { pool->give_back(block_bytes, memory(data)); }};
+  return {taken, [pool = shared_from_this()](char* data) { pool->give_back(block_bytes, data); }};
 }
 
-void buffer_pool::give_back(std::size_t size, memory spare) {
+void buffer_pool::give_back(std::size_t size, char* spare) {
   std::unique_lock lock(mutex_);
   used_bytes_ -= size;
-  if (spare && spares_.size() < max_spare_blocks) spares_.push_back(std::move(spare));
+  if (spare != nullptr) spares_.push_back(spare);
   while (!waiting_.empty() && (has_room() || waiting_.front().expired())) {
     ticket next = waiting_.front().lock();
     waiting_.pop_front();

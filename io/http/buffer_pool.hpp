@@ -15,7 +15,7 @@ namespace berth::http {
 class buffer_pool : public std::enable_shared_from_this<buffer_pool> {
  public:
   static constexpr std::size_t block_bytes = std::size_t{256} << 10;
-  /// `block_bytes` of memory, which go back with the last copy.
+  /// `block_bytes` of aligned memory, which go back with the last copy.
   using block = std::shared_ptr<char>;
   /// A place in the line for a block. Dropping it leaves the line.
   using ticket = std::shared_ptr<std::function<void(block)>>;
@@ -26,23 +26,25 @@ class buffer_pool : public std::enable_shared_from_this<buffer_pool> {
   block try_take();
   /// Calls `then` with a block as soon as it is this caller's turn, on any thread.
   [[nodiscard]] ticket take_later(std::function<void(block)> then);
-  /// The start of a block, as content. Little content is copied, so that the block is free at once.
-  bytes keep(block filled, std::size_t size);
+  /// A part of a block, as content. Little content is copied, so that the block is free at once.
+  bytes keep(block filled, std::string_view content);
 
   std::size_t used_bytes() const;
 
  private:
-  using memory = std::unique_ptr<char[]>;
+  struct arena;
   struct small_copy;
 
   bool has_room() const { return used_bytes_ + block_bytes <= budget_bytes_; }
   block take(std::unique_lock<std::mutex>& lock);
-  void give_back(std::size_t size, memory spare);
+  void give_back(std::size_t size, char* spare);
 
   std::size_t budget_bytes_;
   mutable std::mutex mutex_;
   std::size_t used_bytes_ = 0;
-  std::vector<memory> spares_;
+  std::shared_ptr<arena> arena_;
+  /// The arena's free blocks. Any more come from the heap, and go back to it.
+  std::vector<char*> spares_;
   std::deque<ticket::weak_type> waiting_;
 };
 

@@ -37,6 +37,8 @@ class exchange {
   /// With the credential of `Authorization`.
   caller who() const;
 
+  /// The body's offset in its upload, by which its bytes are aligned in memory.
+  void place_body_at(std::uint64_t offset) { body_offset_ = offset; }
   bool body_finished() const { return body_finished_; }
   std::uint64_t bytes_received() const { return bytes_received_; }
   /// The next bytes of the body, as soon as there are any. Empty at its end, or once `stop` is set
@@ -87,6 +89,7 @@ class exchange {
   deadline started_;
   std::size_t header_bytes_ = 0;
   std::size_t charged_bytes_ = 0;
+  std::uint64_t body_offset_ = 0;
   std::uint64_t bytes_received_ = 0;
   std::uint64_t bytes_sent_ = 0;
   bool body_begun_ = false;

@@ -188,19 +188,20 @@ awaitable<bytes> exchange::read_body(const bool& stop) {
 }
 
 bytes exchange::take_body(buffer_pool::block block, obstacle& blocked) {
+  const std::size_t skew = (body_offset_ + bytes_received_) % disk_block_bytes;
+  char* const start = block.get() + skew;
   const std::size_t room = std::min<std::uint64_t>(
-      buffer_pool::block_bytes, head_.body_size.value_or(UINT64_MAX) - bytes_received_);
-  const std::size_t earlier = link_.input.copy(block.get(), room);
+      buffer_pool::block_bytes - skew, head_.body_size.value_or(UINT64_MAX) - bytes_received_);
+  const std::size_t earlier = link_.input.copy(start, room);
   if (earlier > 0) drop_used_input(link_.input, earlier);
-  const moved got =
-      earlier < room ? link_.wire().read({block.get() + earlier, room - earlier}) : moved{};
+  const moved got = earlier < room ? link_.wire().read({start + earlier, room - earlier}) : moved{};
   blocked = got.blocked == obstacle::unwritable ? got.blocked : obstacle::unreadable;
   std::size_t size = earlier + got.size;
   if (head_.body_size) {
     body_finished_ = bytes_received_ + size == *head_.body_size;
   } else {
     body_broke_off_ = false;
-    const request_parser::decoded chunks = parser_.decode_chunks({block.get(), size});
+    const request_parser::decoded chunks = parser_.decode_chunks({start, size});
     body_broke_off_ = true;
     // No budget covers requests that were read ahead. The client sends them again.
     if (chunks.finished && chunks.unused.size() > ordinary_header_bytes)
@@ -217,7 +218,7 @@ bytes exchange::take_body(buffer_pool::block block, obstacle& blocked) {
   if (size == 0) return {};
   bytes_received_ += size;
   home().bytes_received.fetch_add(size, std::memory_order_relaxed);
-  return home().buffers->keep(std::move(block), size);
+  return home().buffers->keep(std::move(block), {start, size});
 }
 
 awaitable<std::string> exchange::read_small_body(std::size_t max_bytes) {

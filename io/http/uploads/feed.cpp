@@ -7,7 +7,7 @@
 namespace berth::http {
 namespace {
 
-constexpr std::size_t max_unanswered_bytes = append_window_bytes / 2;
+constexpr std::size_t max_unanswered_bytes = append_window_bytes / 4 * 3;
 /// Each report costs a sync.
 constexpr duration progress_interval = std::chrono::seconds{2};
 
@@ -65,6 +65,7 @@ awaitable<void> report_progress(exchange& current, feed_state& state) {
 /// Ends with the body, and does not wait for the last answers.
 awaitable<void> pump_body(exchange& current, const opened& lease, bool reports_progress) {
   const auto state = std::make_shared<feed_state>();
+  current.place_body_at(lease.row->offset);
   deadline next_report = deadline_in(progress_interval);
   while (!current.body_finished() && !state->refused) {
     bytes content = co_await current.read_body(state->refused);

@@ -28,6 +28,7 @@ class open_file {
   virtual ~open_file() = default;
 
   /// Writes all the chunks, one after another. After a failure, any part may have been written.
+  /// Others may not see the last bytes before `status` or a sync.
   virtual void write(std::uint64_t offset, std::span<const bytes> chunks) = 0;
   /// Fills `buffer`, unless the file ends first.
   virtual std::size_t read(std::uint64_t offset, std::span<char> buffer) = 0;

@@ -2,11 +2,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -14,6 +11,7 @@
 #include <vector>
 
 #include "messages/error.hpp"
+#include "persistence/content/filesystem/file_output.hpp"
 #include "persistence/content/filesystem/file_system.hpp"
 #include "persistence/content/filesystem/parallel_sync.hpp"
 
@@ -36,30 +34,14 @@ constexpr std::int64_t nanoseconds_of(std::int64_t seconds, std::int64_t fractio
 
 class posix_file final : public open_file {
  public:
-  posix_file(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
+  posix_file(int descriptor, std::string path)
+      : descriptor_(descriptor), path_(std::move(path)), output_(descriptor) {}
   posix_file(const posix_file&) = delete;
   posix_file& operator=(const posix_file&) = delete;
   ~posix_file() override { ::close(descriptor_); }
 
   void write(std::uint64_t offset, std::span<const bytes> chunks) override {
-    std::array<iovec, 64> pieces{};
-    // So many bytes of the first chunk are written already.
-    std::size_t skip = 0;
-    for (;;) {
-      for (; !chunks.empty() && skip >= chunks.front().view.size(); chunks = chunks.subspan(1))
-        skip -= chunks.front().view.size();
-      if (chunks.empty()) return;
-      const std::size_t count = std::min(chunks.size(), pieces.size());
-      for (std::size_t i = 0; i < count; ++i) {
-        const std::string_view rest = chunks[i].view.substr(i == 0 ? skip : 0);
-        pieces[i] = {.iov_base = const_cast<char*>(rest.data()), .iov_len = rest.size()};
-      }
-      const ssize_t written = TEMP_FAILURE_RETRY(::pwritev(
-          descriptor_, pieces.data(), static_cast<int>(count), static_cast<off_t>(offset)));
-      if (written < 0) fail_with_errno("write", path_);
-      offset += written;
-      skip += written;
-    }
+    if (!output_.write(offset, chunks)) fail_with_errno("write", path_);
   }
 
   std::size_t read(std::uint64_t offset, std::span<char> buffer) override {
@@ -76,11 +58,13 @@ class posix_file final : public open_file {
   }
 
   void truncate(std::uint64_t size) override {
+    flush();
     if (TEMP_FAILURE_RETRY(::ftruncate(descriptor_, static_cast<off_t>(size))) != 0)
       fail_with_errno("truncate", path_);
   }
 
   file_status status() override {
+    flush();
     struct stat found{};
     if (::fstat(descriptor_, &found) != 0) fail_with_errno("stat", path_);
     return {.size = static_cast<std::uint64_t>(found.st_size),
@@ -88,6 +72,7 @@ class posix_file final : public open_file {
   }
 
   void sync() override {
+    flush();
     if (::fdatasync(descriptor_) != 0) fail_with_errno("sync", path_);
   }
 
@@ -106,6 +91,10 @@ class posix_file final : public open_file {
 
   std::optional<int> descriptor() const override { return descriptor_; }
 
+  void flush() {
+    if (!output_.flush()) fail_with_errno("write", path_);
+  }
+
  private:
   void write_back(std::uint64_t offset, std::uint64_t size, unsigned flags) {
     // Some sandboxes lack the call. The sync then does all the work.
@@ -117,6 +106,7 @@ class posix_file final : public open_file {
 
   int descriptor_;
   std::string path_;
+  file_output output_;
 };
 
 class posix_directory final : public open_directory {
@@ -234,7 +224,10 @@ class posix_disk final : public file_system {
   void sync_all(std::span<open_file* const> files) override {
     std::vector<int> descriptors;
     descriptors.reserve(files.size());
-    for (const open_file* each : files) descriptors.push_back(each->descriptor().value());
+    for (open_file* each : files) {
+      static_cast<posix_file*>(each)->flush();
+      descriptors.push_back(each->descriptor().value());
+    }
     if (!sync_at_once(descriptors)) fail_with_errno("sync", "the staged files");
   }
 };

@@ -7,7 +7,9 @@ namespace berth::http {
 TEST_CASE("Past its budget the pool serves those who wait, in order, before any newcomer") {
   const auto pool = std::make_shared<buffer_pool>(2 * buffer_pool::block_bytes);
   buffer_pool::block first = pool->try_take();
-  bytes second = pool->keep(pool->try_take(), buffer_pool::block_bytes);
+  buffer_pool::block filled = pool->try_take();
+  const std::string_view all(filled.get(), buffer_pool::block_bytes);
+  bytes second = pool->keep(std::move(filled), all);
   CHECK_FALSE(pool->try_take());
   buffer_pool::block early;
   buffer_pool::block late;
@@ -41,7 +43,8 @@ TEST_CASE("A few bytes do not keep a whole block, and still count") {
   const auto pool = std::make_shared<buffer_pool>(0);
   buffer_pool::block block = pool->try_take();
   *block = 'x';
-  bytes kept = pool->keep(std::move(block), 1);
+  const std::string_view first(block.get(), 1);
+  bytes kept = pool->keep(std::move(block), first);
   CHECK(kept.view == "x");
   CHECK((pool->used_bytes() > 0 && pool->used_bytes() < 1024));
   kept = {};

@@ -1,0 +1,137 @@
+#include "persistence/content/filesystem/file_output.hpp"
+
+#include <fcntl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <new>
+#include <utility>
+#include <vector>
+
+namespace berth {
+namespace {
+
+constexpr std::size_t large_write_bytes = std::size_t{128} << 10;
+/// So many direct writes in a row, each under a byte a nanosecond, show a slow disk.
+constexpr int slow_write_limit = 8;
+
+std::atomic<int> files_with_large_writes = 0;
+
+bool write_all(int descriptor, std::uint64_t offset, std::span<const bytes> chunks) {
+  std::array<iovec, 64> pieces{};
+  // So many bytes of the first chunk are written already.
+  std::size_t skip = 0;
+  for (;;) {
+    for (; !chunks.empty() && skip >= chunks.front().view.size(); chunks = chunks.subspan(1))
+      skip -= chunks.front().view.size();
+    if (chunks.empty()) return true;
+    const std::size_t count = std::min(chunks.size(), pieces.size());
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::string_view rest = chunks[i].view.substr(i == 0 ? skip : 0);
+      pieces[i] = {.iov_base = const_cast<char*>(rest.data()), .iov_len = rest.size()};
+    }
+    const ssize_t written = TEMP_FAILURE_RETRY(
+        ::pwritev(descriptor, pieces.data(), static_cast<int>(count), static_cast<off_t>(offset)));
+    if (written < 0) return false;
+    offset += written;
+    skip += written;
+  }
+}
+
+bool write_all(int descriptor, std::uint64_t offset, std::string_view content) {
+  return write_all(descriptor, offset, std::array{bytes{.view = content}});
+}
+
+bytes aligned_copy(std::string_view blocks) {
+  const std::shared_ptr<char> copy(
+      static_cast<char*>(::operator new(blocks.size(), std::align_val_t{disk_block_bytes})),
+      [](char* memory) { ::operator delete(memory, std::align_val_t{disk_block_bytes}); });
+  std::ranges::copy(blocks, copy.get());
+  return {.owner = copy, .view = {copy.get(), blocks.size()}};
+}
+
+/// Whether the chunk lies in memory as it will in the file's blocks.
+bool is_in_step(std::uint64_t offset, const bytes& chunk) {
+  return (reinterpret_cast<std::uintptr_t>(chunk.view.begin()) - offset) % disk_block_bytes == 0;
+}
+
+/// The same whole blocks, at an address that the disk can read from.
+bytes aligned(std::string_view blocks) {
+  return is_in_step(0, {.view = blocks}) ? bytes{.view = blocks} : aligned_copy(blocks);
+}
+
+/// Writes whole, aligned blocks. The cache takes what the file system does not take directly.
+bool write_direct(int descriptor, std::uint64_t offset, std::span<const bytes> blocks) {
+  ::fcntl(descriptor, F_SETFL, O_DIRECT);
+  const bool written = write_all(descriptor, offset, blocks);
+  ::fcntl(descriptor, F_SETFL, 0);
+  return written || (errno == EINVAL && write_all(descriptor, offset, blocks));
+}
+
+}  // namespace
+
+file_output::~file_output() {
+  if (takes_large_writes_) --files_with_large_writes;
+}
+
+bool file_output::write(std::uint64_t offset, std::span<const bytes> chunks) {
+  if (!should_bypass(offset, chunks)) return flush() && write_all(descriptor_, offset, chunks);
+  if (offset != offset_ + held_.size()) {
+    if (!flush()) return false;
+    offset_ = offset;
+  }
+  const auto began = std::chrono::steady_clock::now();
+  if (!write_uncached(chunks)) {
+    held_.clear();
+    return false;
+  }
+  const std::chrono::nanoseconds allowed(offset_ - offset);
+  slow_writes_ = std::chrono::steady_clock::now() - began > allowed ? slow_writes_ + 1 : 0;
+  return true;
+}
+
+bool file_output::should_bypass(std::uint64_t offset, std::span<const bytes> chunks) {
+  std::size_t bytes_in_step = 0;
+  for (const bytes& chunk : chunks) {
+    if (is_in_step(offset, chunk)) bytes_in_step += chunk.view.size();
+    offset += chunk.view.size();
+  }
+  if (bytes_in_step < large_write_bytes) return false;
+  if (!std::exchange(takes_large_writes_, true)) ++files_with_large_writes;
+  return files_with_large_writes > 1 || slow_writes_ < slow_write_limit;
+}
+
+bool file_output::flush() {
+  const std::string content = std::exchange(held_, {});
+  return write_all(descriptor_, std::exchange(offset_, offset_ + content.size()), content);
+}
+
+bool file_output::write_uncached(std::span<const bytes> chunks) {
+  std::vector<bytes> blocks;
+  std::uint64_t size = 0;
+  for (const bytes& chunk : chunks) {
+    std::string_view rest = chunk.view;
+    const std::size_t missing = -(offset_ + held_.size()) % disk_block_bytes;
+    held_ += rest.substr(0, missing);
+    if (rest.size() < missing) continue;
+    rest.remove_prefix(missing);
+    if (held_.size() == disk_block_bytes) {  // Two chunks meet in this block.
+      blocks.push_back(aligned_copy(std::exchange(held_, {})));
+      size += disk_block_bytes;
+    } else if (!flush()) {  // Only the very first block can be broken.
+      return false;
+    }
+    const std::size_t whole = rest.size() - (rest.size() % disk_block_bytes);
+    if (whole > 0) blocks.push_back(aligned(rest.substr(0, whole)));
+    size += whole;
+    held_ = rest.substr(whole);
+  }
+  return write_direct(descriptor_, std::exchange(offset_, offset_ + size), blocks);
+}
+
+}  // namespace berth

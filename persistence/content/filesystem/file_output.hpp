@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "messages/bytes.hpp"
+
+namespace berth {
+
+/// The writes to one descriptor. Large ones bypass the page cache, which costs nearly as much CPU
+/// as hashing. A lone file on a slow disk uses the cache, since only write-back keeps the disk's
+/// queue full for one writer. Calls give false and set `errno` on failure.
+class file_output {
+ public:
+  explicit file_output(int descriptor) : descriptor_(descriptor) {}
+  file_output(const file_output&) = delete;
+  file_output& operator=(const file_output&) = delete;
+  ~file_output();
+
+  /// May hold back the last bytes, if they do not fill a block.
+  bool write(std::uint64_t offset, std::span<const bytes> chunks);
+  /// Writes what is held back.
+  bool flush();
+
+ private:
+  bool should_bypass(std::uint64_t offset, std::span<const bytes> chunks);
+  bool write_uncached(std::span<const bytes> chunks);
+
+  int descriptor_;
+  bool takes_large_writes_ = false;
+  int slow_writes_ = 0;
+  /// Where `held_` belongs.
+  std::uint64_t offset_ = 0;
+  std::string held_;
+};
+
+}  // namespace berth
