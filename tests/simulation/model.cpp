@@ -105,8 +105,9 @@ bool model::follow(modelled_upload& known, const snapshot& after) {
   }
   if (!before || after->token > before->token) known.holder = author_;
   if (const auto event = event_for(after->state); event && entered) known.events.push_back(*event);
-  log_.expect(known.was(upload_state::conflict) ||
-                  after->reserved >= std::max(after->offset, after->length.value_or(0)),
+  // A conflict frees the quota. Its cancellation may share the transaction.
+  const bool conflicted = after->outcome && after->outcome->code == errc::content_conflict;
+  log_.expect(conflicted || after->reserved >= std::max(after->offset, after->length.value_or(0)),
               "quota: an upload holds more than it reserved", after->id);
   check_storage(known);
   return entered;
