@@ -135,6 +135,7 @@ class session final : public crew_member {
   }
 
   task<> resume(snapshot adopted) {
+    unused_writer_.reset();
     row_ = adopted;
     begin_finishing(std::make_shared<lease>(*this, std::move(adopted)), std::nullopt);
     co_return;

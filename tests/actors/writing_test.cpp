@@ -210,4 +210,13 @@ TEST_CASE_METHOD(actor_fixture, "C7: a renewal does not commit the last byte") {
   CHECK(head(id).value()->offset == 0);
 }
 
+TEST_CASE_METHOD(actor_fixture, "C3: the creation's token is not kept once another node wrote") {
+  const upload_id id = create(5);
+  simulated_node& creator = server();
+  switch_node();
+  CHECK(patch(id, "he"));
+  const acquire_writer again{.from = acme, .id = id, .offset = 0};
+  CHECK(outcome_of(ask(creator.running().admission(), again)) == "offset-mismatch");
+}
+
 }  // namespace berth::testing
