@@ -35,7 +35,7 @@ struct policy {
   duration reconcile_interval = std::chrono::minutes{10};
   std::size_t max_sessions = 100'000;
   std::size_t check_concurrency = 4;
-  /// How many large writes, hashes and assemblies run at once.
+  /// How many large writes and hashes run at once, and how many assemblies beside them.
   std::size_t transfer_concurrency = 16;
   /// No other node uses the stores. So leases from before the start are void, and nobody else
   /// raises a token.

@@ -2,6 +2,7 @@
 
 #include "actors/session/appender.hpp"
 #include "actors/session/finisher.hpp"
+#include "persistence/content/record.hpp"
 
 namespace berth {
 namespace {
@@ -135,7 +136,6 @@ class session final : public crew_member {
   }
 
   task<> resume(snapshot adopted) {
-    unused_writer_.reset();
     row_ = adopted;
     begin_finishing(std::make_shared<lease>(*this, std::move(adopted)), std::nullopt);
     co_return;
@@ -204,7 +204,8 @@ class session final : public crew_member {
 
   task<opened> issue_token(const acquire_writer& request) {
     if (auto content = std::exchange(unused_writer_, nullptr);
-        content && changes_nothing(request) && co_await keep_creation_token())
+        content && row_->token == creation_token && changes_nothing(request) &&
+        co_await keep_creation_token())
       co_return lend(std::move(content), request.intent);
     co_await raise_token([&limits = limits(), request](upload& row, timestamp now) {
       rules::acquire(row, now, limits.times, request.take_over);
@@ -259,9 +260,8 @@ class session final : public crew_member {
 
   /// Reads an offset that no writer can move, and no late commit.
   task<> fence() {
-    const fencing_token known = row_->token;
     row_ = co_await load(id_);
-    if (row_->token != known) unused_writer_.reset();
+    if (row_->token != creation_token) unused_writer_.reset();
     if (row_->writing && !unused_writer_) co_await raise_token(rules::fence);
   }
 

@@ -68,7 +68,7 @@ try {
   copySources();
   const names = chosen.length > 0 ? chosen : Object.keys(guards);
   const mutants = names.map((name) => ({ name, files: withoutGuard(name) }));
-  const unprovoked = simulate("200");
+  const unprovoked = simulate(String(options.seeds));
   if (unprovoked) throw new Error(`With every guard in place, ${unprovoked}`);
   for (const { name, files } of mutants) {
     for (const { path, mutated } of files) writeFileSync(path, mutated);
