@@ -81,6 +81,8 @@ export function soak(parent, minutes) {
     const samples = [];
     const began = Date.now();
     try {
+      // The server keeps up to 32 MiB of buffers once it has used them. That belongs to the warm-up.
+      await generate({ ...http, clients: 32, count: 32, size: "16MiB", remove: true });
       while (samples.length < 4 || Date.now() - began < minutes * 60_000) {
         // The first and the last cycle keep their uploads, for the check to read.
         const files = await cycle(http, actor, samples.length + 1, samples.length > 0);
