@@ -15,6 +15,7 @@
 #include "io/cli/serve/blocking_pool.hpp"
 #include "io/cli/serve/event_loops.hpp"
 #include "io/cli/serve/guards.hpp"
+#include "io/cli/serve/heap_trimmer.hpp"
 #include "io/cli/serve/signals.hpp"
 #include "io/cli/serve/translation.hpp"
 #include "io/cli/stores.hpp"
@@ -56,6 +57,7 @@ void drain(http::server& front, const node& actors) {
 int serve(const settings& chosen) {
   const signals orders;
   raise_descriptor_limit();
+  const std::jthread trimmer = start_heap_trimmer();
   const console::logging log(chosen.log_level, chosen.log_format == "json"
                                                    ? console::log_format::json
                                                    : console::log_format::text);
