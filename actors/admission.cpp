@@ -46,6 +46,12 @@ download open_ready(const environment& env, const principal& who, const upload_i
                             ". Only a READY one can be downloaded.");
 }
 
+/// Recovery, or a repeated request, may have taken a new upload up while its creator was slow.
+void cancel_untouched(upload& row, const upload& made, timestamp now, const lifetimes& times) {
+  if (row != made) fail(errc::lease_held, "The upload is in use.");
+  rules::terminate(row, now, times);
+}
+
 /// A queue of hooks empties quickly even if the receiver hangs.
 void expect_prompt_turn(const environment& env, timestamp asked_at) {
   if (env.now() - asked_at > std::chrono::seconds{10})
@@ -210,8 +216,7 @@ class admission final : public crew_member {
   task<> withdraw(snapshot made) {
     snapshot claimed =
         co_await commit(made->id, [&times = limits().times, made](upload& row, timestamp now) {
-          if (row != *made) fail(errc::lease_held, "The upload is in use.");
-          rules::terminate(row, now, times);
+          cancel_untouched(row, *made, now, times);
         });
     co_await ask(actors().cleaner.get(), purge_request{std::move(claimed)});
   }
@@ -221,7 +226,7 @@ class admission final : public crew_member {
       return std::shared_ptr(env.content.open_writer(*row));
     }));
     if (!writer) {
-      const result<> undone = co_await attempt(compensate(row->id));
+      const result<> undone = co_await attempt(compensate(row));
       note(undone ? probe::creation_compensated : probe::compensation_failed, row->id,
            describe(undone ? writer.error() : undone.error()));
     }
@@ -230,9 +235,9 @@ class admission final : public crew_member {
 
   /// If this fails too, the cleaner finds the reservation: by its claim, or when it expires
   /// unstarted.
-  task<> compensate(upload_id id) {
-    co_await commit(id, [&times = limits().times](upload& row, timestamp now) {
-      rules::terminate(row, now, times);
+  task<> compensate(snapshot made) {
+    co_await commit(made->id, [&times = limits().times, made](upload& row, timestamp now) {
+      cancel_untouched(row, *made, now, times);
       rules::finish_cleanup(row, now, times, row.token);
     });
   }

@@ -318,7 +318,8 @@ class session final : public crew_member {
         const result<snapshot> seen = co_await attempt(load(id_));
         // A database that is down hides neither an ambiguous completion nor a known verdict.
         const bool has_verdict = is_complete(*row_) || has_ended(*row_);
-        if (seen || !(ambiguous_ || has_verdict)) row_ = seen.value();
+        const bool stays_ambiguous = ambiguous_ && !seen.is(errc::not_found);
+        if (seen || !(stays_ambiguous || has_verdict)) row_ = seen.value();
         if (seen ? !is_finishing(*row_) : has_verdict) {
           ambiguous_ = false;
           co_return row_;

@@ -77,11 +77,12 @@ buffer_pool::block buffer_pool::take(std::unique_lock<std::mutex>& lock) {
   used_bytes_ += block_bytes;
   if (spares_.empty()) {
     lock.unlock();
-    block_memory* extra = std::make_unique_for_overwrite<block_memory>().release();
-    return {extra->content.data(), [pool = shared_from_this(), extra](char*) {
-              delete extra;
-              pool->give_back(block_bytes, nullptr);
-            }};
+    const std::shared_ptr<block_memory> extra(new block_memory,
+                                              [pool = shared_from_this()](block_memory* used) {
+                                                delete used;
+                                                pool->give_back(block_bytes, nullptr);
+                                              });
+    return {extra, extra->content.data()};
   }
   char* taken = spares_.back();
   spares_.pop_back();

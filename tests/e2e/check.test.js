@@ -45,7 +45,7 @@ test("check names each kind of damage, and changes nothing", async (t) => {
     "stray nobody.1",
     `usage ${tenant}`,
   ];
-  assert.deepEqual(await findings(server), shallow.toSorted());
+  assert.deepEqual(await findings(server), [...shallow].sort());
   assert.deepEqual(await findings(server, ["--deep"]), [...shallow, `digest ${idOf(altered)}`].sort());
   const overdue = await findings(server, [], { BERTH_RECONCILE_INTERVAL: "1ms" });
   assert.deepEqual(overdue, [...shallow, `stray ${idOf(sound)}.1`].sort());

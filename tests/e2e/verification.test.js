@@ -4,7 +4,16 @@ import { test } from "node:test";
 import { Upload } from "tus-js-client";
 
 import { infection, startClamd } from "./support/clamd.js";
-import { MiB, content, digestField, idOf, startServer, tempFile, until } from "./support/index.js";
+import {
+  content,
+  digestField,
+  idOf,
+  MiB,
+  needsS3,
+  startServer,
+  tempFile,
+  until,
+} from "./support/index.js";
 import { startReceiver } from "./support/receiver.js";
 
 /** Gives `{ url, error }` when tus-js-client calls it a day. */
@@ -151,7 +160,7 @@ test("C6: checks run no more at once than configured", async (t) => {
   await Promise.all(patches);
 });
 
-test("C6: the type list holds for content in a bucket too", async (t) => {
+test("C6: the type list holds for content in a bucket too", needsS3, async (t) => {
   const server = await startServer(t, { "allowed-types": "application/pdf" }, { storage: "s3" });
   const pdf = Buffer.concat([Buffer.from("%PDF-1.4\n"), content(6 * MiB)]);
   assert.ok((await server.download(await server.upload(pdf))).equals(pdf));
