@@ -258,6 +258,8 @@ http_response http_client::perform(const http_request& request, const std::strin
 
   const auto outcome = curl_easy_perform(handle);
   curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, nullptr);
+  // After a broken upload, libcurl 8.14 tries to rewind every later request on the same handle.
+  if (outcome != CURLE_OK) handle_.reset(curl_easy_init());
   if (exchange.response.status != 0) *server_.reached = true;
   if (exchange.thrown) std::rethrow_exception(exchange.thrown);
   if (outcome == CURLE_OK && !exchange.answered) fail_transport(CURLE_GOT_NOTHING, origin, "");
