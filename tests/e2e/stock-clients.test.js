@@ -109,7 +109,10 @@ async function servePage(t) {
     response.end('<!doctype html><input type="file"><script src="/uppy.js"></script>');
   });
   await once(pages.listen(0, "127.0.0.1"), "listening");
-  t.after(() => pages.close().closeAllConnections());
+  t.after(() => {
+    pages.close();
+    pages.closeAllConnections();
+  });
   return `http://127.0.0.1:${pages.address().port}/`;
 }
 
