@@ -26,6 +26,9 @@ disk_fate faults::on_disk(simulated_node& node, disk_call call, const std::strin
       std::array{"", " FAULT refused", " FAULT botched"}.at(static_cast<std::size_t>(fate)));
   world_.reference.before_disk_call(call, path);
   if (call == disk_call::rename) heat_ = 3;
+  // Recovery has looked for a publish, and a paused node may be about to make it.
+  if (call == disk_call::status && path.starts_with("/store/published/") && !pauses_.empty())
+    heat_ = 1;
   return fate;
 }
 
