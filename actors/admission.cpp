@@ -233,8 +233,8 @@ class admission final : public crew_member {
     co_return writer.value();
   }
 
-  /// If this fails too, the cleaner finds the reservation: by its claim, or when it expires
-  /// unstarted.
+  /// It needs nothing of the storage, which has just failed. If it fails too, the cleaner finds the
+  /// reservation when it expires unstarted.
   task<> compensate(snapshot made) {
     co_await commit(made->id, [&times = limits().times, made](upload& row, timestamp now) {
       cancel_untouched(row, *made, now, times);

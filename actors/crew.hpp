@@ -134,6 +134,7 @@ struct crew {
   office<job_worker> lookups;       ///< Short reads, and opening files.
   office<job_worker> transfers;     ///< Large writes, and their hashing.
   office<job_worker> rereads;       ///< Work on whole files or listings, which can take minutes.
+  office<job_worker> downloads;     ///< Reads for clients, where there is no file to send from.
   office<job_worker> checks;        ///< The verifier's checks.
   office<job_worker> calls;         ///< Credentials, scans and the front ends' own work.
   office<job_worker> hooks;       ///< Blocking hooks, apart so that a slow one stalls nothing else.

@@ -6,12 +6,12 @@ pending<snapshot> crew_member::commit(const upload_id& id, rule apply) {
   return ask(crew_->changes.get(), change{.id = id, .rule = std::move(apply)});
 }
 
-pending<snapshot> crew_member::load(const upload_id& id) {
-  return run(crew_->lookups, [id](const environment& env) { return find_upload(env, id); });
+void crew_member::commit_in_background(const upload_id& id, rule apply) {
+  tell(crew_->changes.get(), change{.id = id, .rule = std::move(apply)});
 }
 
-error shutting_down() {
-  return {.code = errc::draining, .message = "The server is shutting down. Try again."};
+pending<snapshot> crew_member::load(const upload_id& id) {
+  return run(crew_->lookups, [id](const environment& env) { return find_upload(env, id); });
 }
 
 error ambiguity(std::string detail) {

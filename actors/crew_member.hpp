@@ -23,6 +23,8 @@ class crew_member : public actor_state {
 
   /// Applies a rule durably, and gives the row after it.
   pending<snapshot> commit(const upload_id& id, rule apply);
+  /// Likewise, for a rule whose failure changes nothing for the caller.
+  void commit_in_background(const upload_id& id, rule apply);
   /// A plain read. Throws `not_found`.
   pending<snapshot> load(const upload_id& id);
 
@@ -45,9 +47,6 @@ class crew_member : public actor_state {
  private:
   std::shared_ptr<crew> crew_;
 };
-
-/// The answer to new work while the node drains.
-error shutting_down();
 
 /// The error of rule C8.
 error ambiguity(std::string detail = {});

@@ -66,6 +66,8 @@ upload draft_upload(const create_upload& request, const principal& who, const en
   draft.reserved = request.write ? request.write->size.value_or(0) : 0;
   expect_fits(draft, env.limits, 0, draft.reserved);
   draft.idempotency_key = idempotency_key_of(request, draft);
+  if (!draft.idempotency_key.empty())
+    draft.stated_metadata_digest = sha256(draft.metadata.encoded());
   return draft;
 }
 
@@ -96,8 +98,7 @@ void expect_metadata_fits(const upload& draft, const policy& limits) {
 }
 
 void expect_repeat(const upload& draft, const upload& first, const principal& who) {
-  // A hook may have changed the metadata of each request in its own way.
-  const bool same_metadata = !first.origin.empty() || draft.metadata == first.metadata;
+  const bool same_metadata = draft.stated_metadata_digest == first.stated_metadata_digest;
   const std::string& known_digest = first.digest.empty() ? first.client_digest : first.digest;
   const bool same_digest =
       draft.client_digest.empty() || known_digest.empty() || draft.client_digest == known_digest;

@@ -24,7 +24,7 @@ struct policy {
   std::uint32_t creation_rate = 0;
   std::uint32_t anonymous_creation_rate = 0;
   /// A long request commits after so many bytes, or so much time.
-  std::uint64_t checkpoint_bytes = std::uint64_t{256} << 20;
+  std::uint64_t checkpoint_bytes = std::uint64_t{1} << 30;
   duration checkpoint_interval = std::chrono::seconds{5};
   /// How long a request waits for a verdict.
   duration verdict_wait = std::chrono::seconds{25};

@@ -42,7 +42,7 @@ bool lease::keep_alive(bool bytes_arrived) {
   const auto renew = [&times, token = token_, bytes_arrived](upload& row, timestamp at) {
     rules::renew(row, at, times, token, bytes_arrived);
   };
-  actor_.tell(actor_.actors().changes.get(), change{.id = committed_->id, .rule = renew});
+  actor_.commit_in_background(committed_->id, renew);
   return true;
 }
 

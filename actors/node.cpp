@@ -25,6 +25,10 @@ void node::run_blocking(std::function<void()> work, std::function<void(result<>)
   call(crew_->calls.get(), job{std::move(work)}, std::move(then));
 }
 
+void node::run_download(std::function<void()> work, std::function<void(result<>)> then) const {
+  call(crew_->downloads.get(), job{std::move(work)}, std::move(then));
+}
+
 void node::drain(std::function<void()> then) const {
   crew_->draining = true;
   call(crew_->supervisor.get(), drain_request{},

@@ -28,6 +28,9 @@ class node {
   /// any thread, with the `failure` that the work threw, or `overloaded`.
   void run_blocking(std::function<void()> work, std::function<void(result<>)> then) const;
 
+  /// Likewise for reading content, which must not hold up other work when the storage is slow.
+  void run_download(std::function<void()> work, std::function<void(result<>)> then) const;
+
   /// Refuses new work with `draining`, lets writers commit what they have, then calls `then`.
   void drain(std::function<void()> then) const;
 

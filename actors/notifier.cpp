@@ -46,7 +46,10 @@ class notifier final : public crew_member {
           if (!delivered.empty()) env.events->finish(delivered);
           if (!failed.empty()) env.events->postpone(failed);
           if (room == 0) return std::vector<outbox_event>{};
-          return env.events->claim(room, env.listener->patience() + claim_margin);
+          return env.events->claim(room, env.listener->patience() + claim_margin,
+                                   [&](const error& damage) {
+                                     env.watcher.note(probe::scan_failed, {}, describe(damage));
+                                   });
         });
     sending_ += claimed.size();
     for (const outbox_event& event : claimed) start(send(event));

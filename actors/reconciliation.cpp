@@ -15,8 +15,9 @@ void reconcile(const environment& env, const std::atomic<bool>& stop) {
   env.content.list_staged([&](std::span<const staged_name> names) {
     expect_same_store(env);
     for (const staged_name& name : names) {
-      if (!is_stray(env.content, env.metadata.find(name.id).get(), name)) continue;
-      // One name that cannot go must not shield those behind it.
+      // Neither a damaged row nor a name that cannot go may shield those behind it.
+      const result<snapshot> row = catch_failure([&] { return env.metadata.find(name.id); });
+      if (row.is(errc::internal) || !is_stray(env.content, row.value().get(), name)) continue;
       const result<> removed = catch_failure([&] { env.content.discard(name); });
       env.watcher.note(removed ? probe::stray_removed : probe::scan_failed, name.id,
                        removed ? name.name : describe(removed.error()));

@@ -145,7 +145,12 @@ class recovery final : public crew_member {
       note(probe::recovery_found_published, row->id);
     }
     if (place == whereabouts::missing) {
-      co_await held.commit(rules::mark_lost);
+      co_await held.commit(
+          [lag = env().content.publish_lag()](upload& row, timestamp now, fencing_token token) {
+            if (row.recovery && lag > duration{} && now - row.recovery->since < lag)
+              fail(errc::unavailable, "The content is missing, and may yet appear.");
+            rules::mark_lost(row, now, token);
+          });
       co_return note(probe::recovery_found_lost, row->id);
     }
     co_await run_durably([row](content_batch& batch) { batch.confirm(*row); });

@@ -33,6 +33,7 @@ class supervisor final : public crew_member {
          worker_shape{.lanes = limits().transfer_concurrency});
     hire(all.rereads, spawn_job_worker, env(),
          worker_shape{.lanes = limits().transfer_concurrency});
+    hire(all.downloads, spawn_job_worker, env(), worker_shape{.lanes = 32, .queue_limit = 4096});
     hire(all.checks, spawn_job_worker, env(), worker_shape{.lanes = limits().check_concurrency});
     hire(all.calls, spawn_job_worker, env(), worker_shape{.lanes = 32, .queue_limit = 4096});
     hire(all.hooks, spawn_job_worker, env(), worker_shape{.lanes = 32, .queue_limit = 4096});

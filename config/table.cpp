@@ -149,7 +149,7 @@ std::span<const section> sections() {
        "Threads for the network and the actors. 0 chooses by the number of cores.", "0,1024"},
       {"transfer-concurrency", &s::transfer_concurrency, count, "16",
        "How many large writes and hashes run at once, and how many assemblies beside them.", "1,1024"},
-      {"checkpoint-size", &s::checkpoint_size, size, "256MiB",
+      {"checkpoint-size", &s::checkpoint_size, size, "1GiB",
        "A long request commits its progress after so many bytes.", "1"},
       {"checkpoint-interval", &s::checkpoint_interval, time, "5s",
        "A long request commits its progress after so much time.", "1ms"},

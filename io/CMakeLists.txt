@@ -1,6 +1,6 @@
 add_subdirectory(access)
 add_subdirectory(http)
 add_subdirectory(outbound)
-add_subdirectory(console)
 add_subdirectory(remote)
+add_subdirectory(console)
 add_subdirectory(cli)

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace berth {
 
@@ -19,5 +21,12 @@ struct bytes {
     return {.owner = owner, .view = *owner};
   }
 };
+
+inline std::vector<std::string_view> views_of(std::span<const bytes> chunks) {
+  std::vector<std::string_view> views;
+  views.reserve(chunks.size());
+  for (const bytes& chunk : chunks) views.push_back(chunk.view);
+  return views;
+}
 
 }  // namespace berth

@@ -4,11 +4,13 @@
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
 #include "messages/encoding.hpp"
 #include "messages/error.hpp"
+#include "messages/sha256_pair.hpp"
 
 // EVP cannot export a digest's state. The deprecated SHA256_CTX can, at the same speed.
 #pragma GCC diagnostic push
@@ -45,6 +47,33 @@ running_digest::running_digest(std::string_view state) {
 
 void running_digest::update(std::string_view content) {
   SHA256_Update(&context_, content.data(), content.size());
+}
+
+void running_digest::update_beside(std::string_view content, running_digest& other,
+                                   std::string_view others) {
+  fill_block(content);
+  other.fill_block(others);
+  const std::size_t blocks =
+      can_hash_pairs() ? std::min(content.size(), others.size()) / SHA256_CBLOCK : 0;
+  if (blocks > 0)
+    hash_block_pairs({context_.h, content.data()}, {other.context_.h, others.data()}, blocks);
+  const std::size_t size = blocks * SHA256_CBLOCK;
+  count_hashed(size);
+  other.count_hashed(size);
+  update(content.substr(size));
+  other.update(others.substr(size));
+}
+
+void running_digest::fill_block(std::string_view& content) {
+  const std::string_view filling = content.substr(0, -context_.num % SHA256_CBLOCK);
+  update(filling);
+  content.remove_prefix(filling.size());
+}
+
+void running_digest::count_hashed(std::uint64_t size) {
+  const std::uint64_t bits = (std::uint64_t{context_.Nh} << 32) + context_.Nl + (8 * size);
+  context_.Nh = bits >> 32;
+  context_.Nl = static_cast<std::uint32_t>(bits);
 }
 
 std::string running_digest::save() const {

@@ -21,6 +21,16 @@ std::string_view name_of(errc code) {
   return names.at(static_cast<std::size_t>(code));
 }
 
+std::optional<errc> errc_named(std::string_view name) {
+  for (unsigned code = 0; code <= static_cast<unsigned>(errc::internal); ++code)
+    if (name_of(static_cast<errc>(code)) == name) return static_cast<errc>(code);
+  return std::nullopt;
+}
+
+error shutting_down() {
+  return {.code = errc::draining, .message = "The server is shutting down. Try again in a moment."};
+}
+
 std::string describe(const error& cause) {
   return cause.detail.empty() ? cause.message : cause.message + " (" + cause.detail + ")";
 }

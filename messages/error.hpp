@@ -66,6 +66,12 @@ struct error {
   std::shared_ptr<const hook_reply> reply;
 };
 
+/// The code that `name_of` gives this name.
+std::optional<errc> errc_named(std::string_view name);
+
+/// The answer to work that meets a node which drains.
+error shutting_down();
+
 /// The message, followed by the detail if there is one.
 std::string describe(const error& cause);
 

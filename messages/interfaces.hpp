@@ -25,7 +25,10 @@ using writer_actor = caf::typed_actor<
     // Commits and ends the lease; it may follow unanswered appends, and then repeats their error.
     // At full length it finalizes and waits, so the row is complete or short of its length.
     // Otherwise: `verifying`, `ambiguous_completion`, `rejected` or `digest_mismatch`.
-    answers<release_writer, snapshot>>;
+    answers<release_writer, snapshot>,
+    // After the release, cancels an upload whose client never learned its URL. Refused if another
+    // has taken it up, or it has all its bytes.
+    answers<withdraw_upload, done>>;
 
 inline constexpr std::size_t append_window_bytes = std::size_t{8} << 20;
 
@@ -67,6 +70,7 @@ struct caf::allowed_unsafe_message_type<berth::result<T>> : std::true_type {};
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::append_bytes)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::renew_lease)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::release_writer)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::withdraw_upload)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::create_upload)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::acquire_writer)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::probe_upload)

@@ -24,6 +24,8 @@ struct write_intent {
   std::optional<std::uint64_t> size;
   /// Computed over the writer's bytes. With any, they commit whole or not at all.
   std::vector<checksum_algorithm> checksums;
+  /// The release will give the client's digest, so the upload must not finish without it.
+  bool ends_with_digest = false;
 };
 
 struct create_upload {
@@ -73,7 +75,7 @@ struct renew_lease {
 enum class ending : std::uint8_t {
   whole,    ///< As announced. At full length the upload is finalized.
   last,     ///< As announced, and the upload ends here: this settles a deferred length.
-  cut,      ///< The sender broke off. Its bytes are kept unless they had a checksum.
+  cut,      ///< The sender broke off. Its bytes are kept unless they awaited a check.
   discard,  ///< The request was bad. Bytes that are not yet committed are dropped.
 };
 
@@ -84,6 +86,10 @@ struct release_writer {
   std::vector<checksum> checksums;
   /// The raw SHA-256 of the whole upload, or empty.
   std::string client_digest;
+};
+
+struct withdraw_upload {
+  fencing_token token{};
 };
 
 struct probe_upload {

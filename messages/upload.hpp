@@ -103,6 +103,8 @@ struct upload {
   restrictions allowed;
   /// Unique in the tenant, or empty.
   std::string idempotency_key;
+  /// With such a key: the raw SHA-256 of the metadata before any hook changed it.
+  std::string stated_metadata_digest;
   /// Printable text that describes the creating request to hooks, or empty.
   std::string origin;
 

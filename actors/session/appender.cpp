@@ -38,7 +38,8 @@ appender::appender(crew_member& actor, snapshot row, std::shared_ptr<content_wri
       received_(lease_->row().offset),
       written_(received_),
       active_at_(actor.env().now()),
-      committed_at_(active_at_) {
+      committed_at_(active_at_),
+      ends_with_digest_(intent.ends_with_digest) {
   if (intent.size && *intent.size <= small_bytes) small_end_ = received_ + *intent.size;
 }
 
@@ -125,6 +126,17 @@ task<> appender::write_group() {
   std::vector<bytes> chunks(std::make_move_iterator(queue_.begin()), std::make_move_iterator(end));
   queue_.erase(queue_.begin(), end);
   co_await make_room(size);
+  if (auto fused = std::dynamic_pointer_cast<hashing_writer>(writer_))
+    co_await actor_.run(actor_.actors().transfers,
+                        [fused, sums = tally_, chunks](const environment&) {
+                          sums->write_through(*fused, chunks);
+                        });
+  else
+    co_await write_beside_hashing(std::move(chunks), size);
+  written_ += size;
+}
+
+task<> appender::write_beside_hashing(std::vector<bytes> chunks, std::uint64_t size) {
   const office<job_worker>& transfers = actor_.actors().transfers;
   // The write goes first, since it soon waits for the disk and leaves its core to the hash.
   pending<done> written = actor_.run(
@@ -140,7 +152,6 @@ task<> appender::write_group() {
   co_await await_hashing();
   hashing_ = std::move(hashed);
   if (size <= small_bytes) co_await await_hashing();
-  written_ += size;
 }
 
 task<> appender::await_hashing() {
@@ -225,8 +236,10 @@ task<std::optional<source>> appender::close(release_writer request, error refusa
   if (!std::exchange(closing_, true)) refusal_ = std::move(refusal);
   const auto turn = co_await disk_.enter();
   if (is_closed()) throw failure(*refusal_);
+  const bool awaits_check =
+      commits_whole() || (ends_with_digest_ && lease_->row().length == received_);
   const bool keeps =
-      request.how != ending::discard && !(request.how == ending::cut && commits_whole());
+      request.how != ending::discard && !(request.how == ending::cut && awaits_check);
   const result<std::optional<source>> whole =
       co_await attempt(keeps ? release(std::move(request)) : release_unchanged());
   if (!whole) {

@@ -42,6 +42,7 @@ class appender : public std::enable_shared_from_this<appender> {
   task<> pump(std::shared_ptr<appender> keep);
   task<> write_queued();
   task<> write_group();
+  task<> write_beside_hashing(std::vector<bytes> chunks, std::uint64_t size);
   task<> await_hashing();
   task<> make_room(std::uint64_t size);
   task<> checkpoint();
@@ -70,6 +71,7 @@ class appender : public std::enable_shared_from_this<appender> {
   timestamp committed_at_;
   /// Where a small request ends. Its last bytes wait for the release, and share its sync batch.
   std::optional<std::uint64_t> small_end_;
+  bool ends_with_digest_;
   bool bytes_since_renewal_ = false;
   bool pumping_ = false;
   bool closing_ = false;

@@ -54,8 +54,7 @@ void finisher::on_tick() {
   const auto renew = [&times = actor_.limits().times](upload& row, timestamp now) {
     rules::pin(row, now, times, false);
   };
-  for (const upload_id& id : pinned_)
-    actor_.tell(actor_.actors().changes.get(), change{.id = id, .rule = renew});
+  for (const upload_id& id : pinned_) actor_.commit_in_background(id, renew);
 }
 
 task<> finisher::take_steps() {
@@ -120,10 +119,9 @@ void finisher::outlast_open_parts() {
     if (!is_complete(*part)) until = std::max(until, part->expires_at);
   const timestamp soon = std::min(until, actor_.env().now() + (actor_.limits().times.idle / 2));
   const auto extend = [&](const upload& seen) {
-    if (seen.expires_at >= soon) return;
-    actor_.tell(actor_.actors().changes.get(),
-                change{.id = seen.id,
-                       .rule = [until](upload& row, timestamp) { rules::outlast(row, until); }});
+    if (seen.expires_at < soon)
+      actor_.commit_in_background(seen.id,
+                                  [until](upload& row, timestamp) { rules::outlast(row, until); });
   };
   extend(lease_->row());
   for (const snapshot& part : pieces_)
@@ -153,8 +151,7 @@ task<> finisher::pin_parts() {
 
 void finisher::unpin_parts() {
   const auto unpin = [](upload& row, timestamp) { rules::unpin(row); };
-  for (const upload_id& id : std::exchange(pinned_, {}))
-    actor_.tell(actor_.actors().changes.get(), change{.id = id, .rule = unpin});
+  for (const upload_id& id : std::exchange(pinned_, {})) actor_.commit_in_background(id, unpin);
 }
 
 task<prepared> finisher::prepare() {

@@ -59,6 +59,7 @@ class session final : public crew_member {
         [this](append_bytes& m) { return append(std::move(m)); },
         [this](renew_lease& m) { return answer_with(counted(renew(m.token))); },
         [this](release_writer& m) { return answer_with(counted(release(std::move(m)))); },
+        [this](withdraw_upload& m) { return answer_with(counted(withdraw(m.token))); },
     };
   }
 
@@ -125,10 +126,24 @@ class session final : public crew_member {
     unused_writer_.reset();
     // The writer is not told that the upload is gone, since the claim may yet fail.
     co_await stop_writer(ending::discard, superseded());
-    row_ = co_await commit(id_, [&times = limits().times, may_delete = who.has(scope::remove)](
-                                    upload& row, timestamp now) {
+    co_await terminate([may_delete = who.has(scope::remove)](const upload& row) {
       if (row.state == upload_state::ready && !may_delete)
         fail(errc::forbidden, "Deleting a finished upload needs the scope \"remove\".");
+    });
+  }
+
+  task<> withdraw(fencing_token token) {
+    const auto turn = co_await turns_.enter();
+    co_await terminate([token](const upload& row) {
+      if (row.token != token || row.state != upload_state::uploading || is_finishing(row))
+        throw failure(superseded());
+    });
+  }
+
+  /// Needs the turn.
+  task<> terminate(std::function<void(const upload&)> check) {
+    row_ = co_await commit(id_, [&times = limits().times, check](upload& row, timestamp now) {
+      check(row);
       rules::terminate(row, now, times);
     });
     // The claim stands whatever happens to the purge: the cleaner reclaims it.
@@ -196,6 +211,8 @@ class session final : public crew_member {
     return writer_ && writer_->is_open() && writer_->silence() < limits().times.lease;
   }
 
+  bool has_unused_writer() const { return unused_writer_ && row_->token == creation_token; }
+
   opened lend(std::shared_ptr<content_writer> content, const write_intent& intent) {
     if (actors().draining) throw failure(shutting_down());
     writer_ = std::make_shared<appender>(*this, row_, std::move(content), intent);
@@ -203,9 +220,9 @@ class session final : public crew_member {
   }
 
   task<opened> issue_token(const acquire_writer& request) {
+    const bool can_reuse = has_unused_writer() && changes_nothing(request);
     if (auto content = std::exchange(unused_writer_, nullptr);
-        content && row_->token == creation_token && changes_nothing(request) &&
-        co_await keep_creation_token())
+        can_reuse && co_await keep_creation_token())
       co_return lend(std::move(content), request.intent);
     co_await raise_token([&limits = limits(), request](upload& row, timestamp now) {
       rules::acquire(row, now, limits.times, request.take_over);
@@ -261,8 +278,7 @@ class session final : public crew_member {
   /// Reads an offset that no writer can move, and no late commit.
   task<> fence() {
     row_ = co_await load(id_);
-    if (row_->token != creation_token) unused_writer_.reset();
-    if (row_->writing && !unused_writer_) co_await raise_token(rules::fence);
+    if (row_->writing && !has_unused_writer()) co_await raise_token(rules::fence);
   }
 
   /// Needs the turn.

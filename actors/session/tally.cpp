@@ -1,5 +1,7 @@
 #include "actors/session/tally.hpp"
 
+#include "messages/tandem.hpp"
+
 namespace berth {
 
 tally::tally(std::string_view digest_state, std::span<const checksum_algorithm> algorithms)
@@ -22,10 +24,18 @@ void tally::hash_next() {
 }
 
 void tally::update(std::span<const bytes> chunks) {
-  for (const bytes& chunk : chunks) {
-    digest_.update(chunk.view);
-    for (running_checksum& each : checksums_) each.update(chunk.view);
-  }
+  update_in_tandem(digest_, views_of(chunks));
+  update_checksums(chunks);
+}
+
+void tally::write_through(hashing_writer& writer, std::span<const bytes> chunks) {
+  writer.write_and_hash(chunks, digest_);
+  update_checksums(chunks);
+}
+
+void tally::update_checksums(std::span<const bytes> chunks) {
+  for (running_checksum& each : checksums_)
+    for (const bytes& chunk : chunks) each.update(chunk.view);
 }
 
 std::vector<checksum> tally::finish_checksums() {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "messages/requests.hpp"
+#include "persistence/content/content_store.hpp"
 
 namespace berth {
 
@@ -20,11 +20,15 @@ class tally {
   void hash_next();
 
   void update(std::span<const bytes> chunks);
+  /// Like `update`, and writes the chunks too.
+  void write_through(hashing_writer& writer, std::span<const bytes> chunks);
   std::string digest_state() const { return digest_.save(); }
   bool has_checksums() const { return !checksums_.empty(); }
   std::vector<checksum> finish_checksums();
 
  private:
+  void update_checksums(std::span<const bytes> chunks);
+
   running_digest digest_;
   std::vector<running_checksum> checksums_;
   std::mutex hashing_;

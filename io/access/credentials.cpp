@@ -2,15 +2,12 @@
 
 #include "io/access/api_key.hpp"
 #include "messages/digest.hpp"
+#include "messages/host.hpp"
 
 namespace berth {
 namespace {
 
 constexpr std::size_t longest_credential = std::size_t{24} << 10;
-
-timestamp wall_clock_time() {
-  return std::chrono::floor<duration>(std::chrono::system_clock::now());
-}
 
 }  // namespace
 
@@ -19,7 +16,7 @@ credential_checker::credential_checker(const accounts& store, access_options opt
       allow_anonymous_(options.allow_anonymous),
       ignores_foreign_(allow_anonymous_ && options.hooks_judge_credentials &&
                        !options.jwt.enabled()),
-      now_(options.now ? std::move(options.now) : wall_clock_time),
+      now_(options.now ? std::move(options.now) : system_time),
       signer_(store.signing_secret("grants-and-links")) {
   if (options.jwt.enabled()) jwts_.emplace(std::move(options.jwt));
 }

@@ -1,21 +1,12 @@
 #include "io/access/secrets.hpp"
 
 #include <openssl/crypto.h>
-#include <openssl/rand.h>
 
 #include <algorithm>
 
 #include "messages/encoding.hpp"
-#include "messages/error.hpp"
 
 namespace berth {
-
-std::string random_secret(std::size_t size) {
-  std::string raw(size, '\0');
-  if (RAND_bytes(reinterpret_cast<unsigned char*>(raw.data()), static_cast<int>(size)) != 1)
-    fail(errc::unavailable, "The system gives no random numbers.");
-  return raw;
-}
 
 bool same_secret(std::string_view one, std::string_view other) {
   return one.size() == other.size() && CRYPTO_memcmp(one.data(), other.data(), one.size()) == 0;

@@ -6,9 +6,6 @@
 
 namespace berth {
 
-/// So many unguessable bytes.
-std::string random_secret(std::size_t size);
-
 /// Compares in a time that depends on the lengths alone.
 bool same_secret(std::string_view one, std::string_view other);
 

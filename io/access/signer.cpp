@@ -7,6 +7,7 @@
 #include "io/access/secrets.hpp"
 #include "messages/digest.hpp"
 #include "messages/encoding.hpp"
+#include "messages/host.hpp"
 
 // A token is its prefix, its claims as JSON, a dot, and the HMAC of all that precedes the dot.
 

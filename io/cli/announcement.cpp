@@ -57,7 +57,8 @@ announcement::announcement(const settings& chosen, std::uint16_t port) {
                          url + "\n" + chosen.base_path + "\n" + certificate + "\n");
   std::cout << "berth is listening on " << url << '\n';
   if (record_ >= 0) std::cout << "Upload a file with:\n  " << upload_command(chosen) << '\n';
-  std::cout.flush();
+  // A server whose output nobody reads has not failed.
+  std::cout.flush().clear();
 }
 
 announcement::~announcement() {

@@ -58,6 +58,18 @@ void add_setting(CLI::App& parser, const config::section& section,
   if (setting.written_as == config::form::toggle) added->expected(0);
 }
 
+/// A flag that names the local server wins over the variables for another.
+void fill_from_environment(target& where, bool names_local) {
+  const auto fill = [](std::string& value, const char* variable) {
+    const char* text = value.empty() ? std::getenv(variable) : nullptr;
+    if (text != nullptr) value = text;
+    return text != nullptr && !value.empty();
+  };
+  if (fill(where.server, "BERTH_SERVER") && names_local) return where.server.clear();
+  where.key_is_ambient = fill(where.key, "BERTH_KEY");
+  fill(where.ca_file, "BERTH_CA_FILE");
+}
+
 int report(const std::string& message, int code) {
   std::cerr << "berth: " << message << '\n';
   return code;
@@ -154,16 +166,16 @@ void command::add_settings(settings& loaded, reach wanted) {
 
 const target& command::add_target(reach wanted) {
   auto& where = keep<target>();
-  const auto add = [&](const char* names, const char* variable, std::string& value,
-                       const char* help) {
-    add_value(parser_, names, help, [&value](const auto& text) {
-      value = text;
-    })->envname(variable);
-  };
-  add("--server URL", "BERTH_SERVER", where.server, "A server other than the data directory's.");
-  add("--key KEY", "BERTH_KEY", where.key, "An API key, a grant or a JWT.");
-  add("--ca-file FILE", "BERTH_CA_FILE", where.ca_file, "PEM certificates to trust for HTTPS.");
+  option("--server URL", where.server,
+         "A server other than the data directory's. Or BERTH_SERVER.");
+  option("--key KEY", where.key, "An API key, a grant or a JWT. Or BERTH_KEY.");
+  option("--ca-file FILE", where.ca_file, "PEM certificates to trust for HTTPS. Or BERTH_CA_FILE.");
   add_settings(where.local, wanted);
+  load_ = [this, &where, load_settings = load_] {
+    load_settings();
+    where.names_directory = parser_.count("--data-dir") > 0;
+    fill_from_environment(where, where.names_directory || parser_.count("--config") > 0);
+  };
   return where;
 }
 
@@ -210,7 +222,10 @@ int run(int argc, char** argv) {
     }
     for (const auto& [name, each] : by_name) each->define(program.subcommand(name, each->help));
     parser.parse(argc, argv);
-    return program.run();
+    const int code = program.run();
+    if (code == exit_ok && !std::cout.flush())
+      return report("cannot write to standard output", exit_failed);
+    return code;
   } catch (const CLI::ParseError& problem) {
     if (problem.get_exit_code() == 0) return parser.exit(problem);
     return report(std::string(problem.what()) + " (see --help)", exit_usage);

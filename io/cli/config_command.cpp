@@ -7,7 +7,8 @@ namespace berth::cli {
 namespace {
 
 int print_config_text(const std::string& text) {
-  return std::cout << text << std::flush ? exit_ok : exit_failed;
+  std::cout << text;
+  return exit_ok;
 }
 
 void define_config(command& parent) {

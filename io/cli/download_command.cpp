@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "config/values.hpp"
+#include "io/cli/announcement.hpp"
 #include "io/cli/command.hpp"
 #include "io/cli/transfer/downloader.hpp"
 #include "messages/encoding.hpp"
@@ -114,7 +115,12 @@ void define_download(command& download) {
       const auto origin = origin_of(given.upload);
       if (origin.empty())
         throw config::invalid(printable(given.upload) + " is neither a URL nor an upload's id");
-      if (chosen.server.empty()) chosen.server = origin;
+      if (chosen.server.empty()) {
+        // Anyone may send a link, so its host gets no key that was meant for the local server.
+        const auto local = find_running_server(where.local.data_dir);
+        if (where.key_is_ambient && !(local && origin_of(local->url) == origin)) chosen.key.clear();
+        chosen.server = origin;
+      }
     }
     download_run(given, locate_server(chosen)).run();
     return exit_ok;

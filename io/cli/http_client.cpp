@@ -6,6 +6,7 @@
 #include <exception>
 #include <nlohmann/json.hpp>
 
+#include "berth/protocol.hpp"
 #include "config/values.hpp"
 #include "messages/encoding.hpp"
 
@@ -119,8 +120,9 @@ void accept_only_key(CURL* handle, const std::string& pin) {
 }
 
 bool is_loopback_origin(std::string_view origin) {
-  const auto host = origin.substr(origin.find('/') + 2);
-  return host.starts_with("127.") || host.starts_with("[::1]:") || host.starts_with("localhost:");
+  auto host = origin.substr(0, origin.rfind(':')).substr(origin.find('/') + 2);
+  if (host.starts_with('[')) host = host.substr(1, host.size() - 2);
+  return remote::is_loopback(std::string(host));
 }
 
 [[noreturn]] void fail_transport(CURLcode outcome, const std::string& origin, const char* reason) {
@@ -180,10 +182,7 @@ error http_response::problem() const {
   const auto document = nlohmann::json::parse(body, nullptr, false);
   error cause{.code = code_of_status(status), .message = text_member(document, "detail")};
   const auto type = text_member(document, "type");
-  const auto name = type.substr(type.find_last_of("/#:") + 1);
-  for (int code = 0; code <= static_cast<int>(errc::internal); ++code) {
-    if (name_of(static_cast<errc>(code)) == name) cause.code = static_cast<errc>(code);
-  }
+  cause.code = errc_named(type.substr(type.find_last_of("/#:") + 1)).value_or(cause.code);
   if (const auto location = header("location"); location && status / 100 == 3) {
     cause = {.code = errc::invalid_request,
              .message = "the server redirects to " + location->substr(0, location->find('?')) +
@@ -195,7 +194,8 @@ error http_response::problem() const {
   }
   cause.message = printable(cause.message, 500);
   if (cause.code == errc::unauthenticated) {
-    cause.message += " (give --key or BERTH_KEY, or the running server's --data-dir)";
+    cause.message +=
+        " (give --key, or BERTH_KEY with BERTH_SERVER, or the running server's --data-dir)";
   }
   return cause;
 }

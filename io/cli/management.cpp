@@ -22,7 +22,7 @@ management::management(const settings& chosen, const environment& env, const nod
       public_metrics_(chosen.metrics_public),
       catalog_(*data.database),
       backend_{env.metadata, catalog_, data.people, credentials},
-      metrics_(actors, env, *data.database, probes, requests_),
+      metrics_(actors, env, *data.database, probes, requests_, actor_requests_),
       readiness_(actors, env, *data.database) {}
 
 http::options management::mounted_on(http::options options) {

@@ -19,6 +19,7 @@ class management {
   /// Adds the routes and the request log.
   http::options mounted_on(http::options options);
   void watch(const http::server& server) { metrics_.watch(server); }
+  console::actor_log& actor_requests() { return actor_requests_; }
   void drain() { readiness_.begin_draining(); }
 
  private:
@@ -27,6 +28,7 @@ class management {
   catalog catalog_;
   api::backend backend_;
   console::request_log requests_;
+  console::actor_log actor_requests_;
   console::metrics metrics_;
   console::readiness readiness_;
 };

@@ -9,6 +9,7 @@
 #include "actors/node.hpp"
 #include "io/access/api_key.hpp"
 #include "io/cli/announcement.hpp"
+#include "io/cli/data_directory.hpp"
 #include "io/cli/exit_code.hpp"
 #include "io/cli/management.hpp"
 #include "io/cli/serve/actor_port.hpp"
@@ -22,6 +23,7 @@
 #include "io/console/logging.hpp"
 #include "io/console/probe_log.hpp"
 #include "io/http/server.hpp"
+#include "messages/host.hpp"
 
 namespace berth::cli {
 namespace {
@@ -78,14 +80,15 @@ int serve(const settings& chosen) {
                                          .credentials = door.credentials(),
                                          .watcher = probes,
                                          .now = system_time,
-                                         .random = secure_random});
+                                         .random = random_secret});
   const node actors(loops.system(), env);
   management operations(chosen, env, actors, data, door.credentials(), probes);
   http::server front(loops.contexts(), actors, operations.mounted_on(http_options_of(chosen)));
   operations.watch(front);
 
   const event_loops::running running(loops, pool);
-  const auto actor_port = open_actor_port(chosen, actors);
+  const auto actor_port =
+      open_actor_port(chosen, actors, front.buffers(), operations.actor_requests());
   const announcement banner(chosen, front.port());
   orders.wait_for_stop([&] { reload(front); });
   orders.exit_within(chosen.drain_time);

@@ -23,24 +23,13 @@ struct stores {
   accounts people;
 };
 
+/// A URL, or the path of a SQLite file.
+std::string database_location(const settings& chosen);
 /// The database alone, for a command that touches no content.
 std::unique_ptr<sql::database> open_database(const settings& chosen, sql::opening mode);
 default_quotas quotas_of(const settings& chosen);
-void make_data_directory(const settings& chosen);
 
 /// Whether the database is SQLite, which one server has to itself.
 bool is_embedded(const settings& chosen);
-
-/// Makes the data directory, and keeps other servers from its embedded database while it lives.
-class directory_lock {
- public:
-  explicit directory_lock(const settings& chosen);
-  ~directory_lock();
-  directory_lock(const directory_lock&) = delete;
-  directory_lock& operator=(const directory_lock&) = delete;
-
- private:
-  int descriptor_ = -1;
-};
 
 }  // namespace berth::cli

@@ -16,6 +16,10 @@ struct target {
   std::string server;
   std::string key;
   std::string ca_file;
+  /// The key came from `BERTH_KEY`, and so was not chosen for this command.
+  bool key_is_ambient = false;
+  /// `--data-dir` was given, so no other server will do.
+  bool names_directory = false;
 };
 
 /// A server, and what to show it.

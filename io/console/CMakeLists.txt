@@ -1,4 +1,4 @@
-berth_folder(console PUBLIC berth_http PkgConfig::prometheus)
+berth_folder(console PUBLIC berth_http berth_gateway PkgConfig::prometheus)
 
 # The console's files and the OpenAPI document become string literals. That happens when the build
 # is configured, so that the linter finds the source in a tree that was never built.

@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "messages/encoding.hpp"
+#include "messages/host.hpp"
 #include "messages/rfc3339.hpp"
 
 namespace berth::console {
@@ -150,8 +151,7 @@ void log_event(spdlog::level::level_enum level, std::string_view message,
   log_buffer& buffer = log_buffer::instance();
   const log_format format = buffer.format;
   const auto level_name = spdlog::level::to_string_view(level);
-  const std::string time =
-      to_rfc3339(std::chrono::floor<duration>(std::chrono::system_clock::now()));
+  const std::string time = to_rfc3339(system_time());
   std::string line;
   line.reserve(320);
   append_log_field(line, {"time", time}, format);

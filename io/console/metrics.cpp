@@ -21,8 +21,9 @@ namespace {
 /// The series of one scrape.
 class exposition {
  public:
-  explicit exposition(std::vector<prometheus::MetricFamily> families)
-      : families_(std::move(families)) {}
+  void add(std::vector<prometheus::MetricFamily> families) {
+    std::ranges::move(families, std::back_inserter(families_));
+  }
 
   /// A name that ends in `_total` is a counter. Series of one name follow each other.
   template <class Number>
@@ -59,9 +60,11 @@ void expose_probes(exposition& out, const probe_log& probes) {
   }
 }
 
-void expose_traffic(exposition& out, const http::server& server) {
-  out.add("berth_received_bytes_total", "Bytes of HTTP request bodies.", server.bytes_received());
-  out.add("berth_sent_bytes_total", "Download bytes sent over HTTP.", server.bytes_sent());
+void expose_traffic(exposition& out, const http::server& server, const actor_log& actors) {
+  out.add("berth_received_bytes_total", "Bytes of request bodies and of actors' appends.",
+          server.bytes_received() + actors.bytes_received());
+  out.add("berth_sent_bytes_total", "Bytes of downloads and of actors' reads.",
+          server.bytes_sent() + actors.bytes_sent());
   out.add("berth_http_connections", "Open HTTP connections.", server.open_connections());
 }
 
@@ -92,19 +95,23 @@ void expose_storage(exposition& out, const environment& env) {
 }  // namespace
 
 metrics::metrics(const node& actors, const environment& env, sql::database& database,
-                 const probe_log& probes, const request_log& requests)
+                 const probe_log& probes, const request_log& requests,
+                 const actor_log& actor_requests)
     : actors_(actors),
       env_(env),
       database_(database),
       probes_(probes),
       requests_(requests),
+      actor_requests_(actor_requests),
       started_at_(env.now()),
       answer_(actors, duration::zero(), [this] { return scrape(); }) {}
 
 http::response metrics::scrape() const {
-  exposition out(requests_.collect());
+  exposition out;
+  out.add(requests_.collect());
+  out.add(actor_requests_.collect());
   expose_probes(out, probes_);
-  if (const http::server* server = server_) expose_traffic(out, *server);
+  if (const http::server* server = server_) expose_traffic(out, *server, actor_requests_);
   // A store that fails takes only its own series with it.
   const bool database_up =
       static_cast<bool>(catch_failure([&] { expose_database(out, database_); }));

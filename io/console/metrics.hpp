@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "io/console/actor_log.hpp"
 #include "io/console/probe_log.hpp"
 #include "io/console/request_log.hpp"
 #include "io/console/shared_answer.hpp"
@@ -23,7 +24,7 @@ namespace berth::console {
 class metrics {
  public:
   metrics(const node& actors, const environment& env, sql::database& database,
-          const probe_log& probes, const request_log& requests);
+          const probe_log& probes, const request_log& requests, const actor_log& actor_requests);
 
   /// Unless it is `open_to_all`, a scrape needs an administrator's credential.
   http::route route(bool open_to_all);
@@ -38,6 +39,7 @@ class metrics {
   sql::database& database_;
   const probe_log& probes_;
   const request_log& requests_;
+  const actor_log& actor_requests_;
   timestamp started_at_;
   std::atomic<const http::server*> server_ = nullptr;
   shared_answer answer_;

@@ -36,6 +36,12 @@ void log_request(const http::request_record& record) {
 
 }  // namespace
 
+const prometheus::Histogram::BucketBoundaries& latency_bounds() {
+  static const prometheus::Histogram::BucketBoundaries bounds{
+      0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600};
+  return bounds;
+}
+
 request_log::request_log()
     : counts_("berth_http_requests_total", "HTTP requests that have ended.", {}),
       seconds_("berth_http_request_duration_seconds", "From a request's header to its answer.",
@@ -47,12 +53,10 @@ request_log::series request_log::series_of(const http::request_record& record) {
   if (found != known_.end()) return found->second;
   const std::string route(record.route);
   const std::string method(record.method);
-  const prometheus::Histogram::BucketBoundaries bounds{
-      0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600};
   return known_[{route, method, record.status}] = {
              .count = &counts_.Add(
                  {{"route", route}, {"method", method}, {"status", std::to_string(record.status)}}),
-             .seconds = &seconds_.Add({{"route", route}}, bounds)};
+             .seconds = &seconds_.Add({{"route", route}}, latency_bounds())};
 }
 
 void request_log::note(const http::request_record& record) {

@@ -14,6 +14,9 @@
 
 namespace berth::console {
 
+/// In seconds.
+const prometheus::Histogram::BucketBoundaries& latency_bounds();
+
 /// Logs, counts and times the HTTP requests that have ended. Calls may come from any thread.
 class request_log {
  public:

@@ -67,6 +67,15 @@ bytes buffer_pool::keep(block filled, std::string_view content) {
   return {.owner = std::move(copy), .view = copied};
 }
 
+bytes buffer_pool::place(std::string content, std::uint64_t offset) {
+  const std::size_t skew = offset % disk_block_bytes;
+  const bool fits = content.size() > largest_copy_bytes && skew + content.size() <= block_bytes;
+  const block room = fits ? try_take() : nullptr;
+  if (!room) return bytes::of(std::move(content));
+  std::ranges::copy(content, room.get() + skew);
+  return {.owner = room, .view = {room.get() + skew, content.size()}};
+}
+
 std::size_t buffer_pool::used_bytes() const {
   const std::scoped_lock lock(mutex_);
   return used_bytes_;

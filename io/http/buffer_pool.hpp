@@ -28,6 +28,9 @@ class buffer_pool : public std::enable_shared_from_this<buffer_pool> {
   [[nodiscard]] ticket take_later(std::function<void(block)> then);
   /// A part of a block, as content. Little content is copied, so that the block is free at once.
   bytes keep(block filled, std::string_view content);
+  /// Content that arrived elsewhere. If it is large and a block is free, it moves to where it can
+  /// reach the disk uncached at this offset of its file.
+  bytes place(std::string content, std::uint64_t offset);
 
   std::size_t used_bytes() const;
 

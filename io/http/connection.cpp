@@ -127,8 +127,4 @@ awaitable<buffer_pool::block> wait_for_buffer(connection& link) {
   co_return std::move(*slot);
 }
 
-error shutting_down() {
-  return {.code = errc::draining, .message = "The server is shutting down. Resume in a moment."};
-}
-
 }  // namespace berth::http

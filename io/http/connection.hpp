@@ -109,7 +109,4 @@ awaitable<Value> outcome_of(connection& link, Start start) {
 /// Waits in line for a body buffer. Throws `overloaded` if none comes in time, or `draining`.
 awaitable<buffer_pool::block> wait_for_buffer(connection& link);
 
-/// The error for a request that meets a server which is shutting down.
-error shutting_down();
-
 }  // namespace berth::http

@@ -113,7 +113,10 @@ void answer_with_fault(exchange& current) {
     current.answer.cause = current_problem().cause;
     return current.abandon();
   }
-  if (current.head().method.empty()) current.protocol_lines = tus_lines;
+  if (current.head().method.empty()) {
+    current.protocol_lines = tus_lines;
+    current.recognize_unparsed_head();
+  }
   current.answer = current_problem();
   adapt_offset_refusal(current);
 }

@@ -23,6 +23,9 @@ class exchange {
   /// False if the connection ended, or was idle past `idle_limit`, before a request began.
   awaitable<bool> read_head(deadline idle_limit);
 
+  /// For a request that is refused unparsed. A client takes a HEAD's 503 as an order to start anew.
+  void recognize_unparsed_head();
+
   const request_head& head() const { return head_; }
   std::optional<std::string_view> header(std::string_view name) const {
     return head_.fields.find(name);

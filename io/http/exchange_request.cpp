@@ -8,6 +8,7 @@
 #include "io/http/problem.hpp"
 #include "io/http/text.hpp"
 #include "messages/encoding.hpp"
+#include "persistence/metadata/accounts.hpp"
 
 namespace berth::http {
 namespace {
@@ -33,6 +34,14 @@ moved read_header_bytes(connection& link) {
 
 void drop_used_input(std::string& input, std::size_t size) {
   std::string(input, size).swap(input);
+}
+
+/// A key of berth's counts under any scheme or none, or its holder would pass for anonymous.
+std::string_view credential_in(std::string_view authorization) {
+  if (authorization.starts_with(key_prefix)) return authorization;
+  const bool is_bearer = equals_ignoring_case(take_until(authorization, ' '), "Bearer");
+  authorization = trim(authorization);
+  return is_bearer || authorization.starts_with(key_prefix) ? authorization : "";
 }
 
 std::string in_seconds(duration time) {
@@ -98,6 +107,12 @@ bool exchange::take_head(std::size_t& searched) {
   return true;
 }
 
+void exchange::recognize_unparsed_head() {
+  if (!link_.input.starts_with("HEAD ")) return;
+  head_.method = "HEAD";
+  route = "offset";
+}
+
 void exchange::charge(std::size_t held_bytes) {
   if (held_bytes <= ordinary_header_bytes + charged_bytes_) return;
   const std::size_t more = held_bytes - ordinary_header_bytes - charged_bytes_;
@@ -145,14 +160,13 @@ std::string exchange::client_address() const {
 
 caller exchange::who() const {
   caller from;
-  std::string_view authorization = header("Authorization").value_or("");
-  if (equals_ignoring_case(take_until(authorization, ' '), "Bearer"))
-    from.credential = trim(authorization);
+  from.credential = credential_in(header("Authorization").value_or(""));
   if (!home().settings.describe_requests) return from;
   std::string address = client_address();
   if (address.find(':') != std::string::npos) address = "[" + address + "]";
   // A query with a link's token stays away from hooks.
-  const bool has_token = query().find("token=") != std::string_view::npos;
+  const bool has_token = std::ranges::any_of(
+      parameters(), [](const auto& each) { return each.second.starts_with(key_prefix); });
   from.request = std::make_shared<const request_summary>(
       request_summary{.method = head_.method,
                       .uri = has_token ? std::string(path()) : head_.target,

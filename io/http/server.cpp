@@ -239,6 +239,10 @@ std::uint64_t server::bytes_received() const {
   return listener_->home->bytes_received;
 }
 
+buffer_pool& server::buffers() const {
+  return *listener_->home->buffers;
+}
+
 std::uint64_t server::bytes_sent() const {
   return listener_->home->bytes_sent;
 }

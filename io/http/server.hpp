@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "io/http/buffer_pool.hpp"
 #include "io/http/options.hpp"
 
 namespace boost::asio {
@@ -39,6 +40,8 @@ class server {
   /// Of all request bodies and downloads so far, those of running requests included.
   std::uint64_t bytes_received() const;
   std::uint64_t bytes_sent() const;
+  /// The budget for body bytes, which other front ends may share.
+  buffer_pool& buffers() const;
 
   /// New connections get what the files hold now. On `failure`, the old certificate stays.
   void reload_certificates();

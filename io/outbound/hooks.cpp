@@ -8,10 +8,10 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <filesystem>
 
-#include "io/access/secrets.hpp"
 #include "io/outbound/checks.hpp"
 #include "io/outbound/hook_format.hpp"
 #include "messages/encoding.hpp"
+#include "messages/host.hpp"
 
 namespace berth {
 namespace {
@@ -41,10 +41,6 @@ std::string_view hook_type_of(event_kind kind) {
   for (const auto& type : hook_types)
     if (type.event == kind) return type.name;
   return {};
-}
-
-timestamp hook_clock_time() {
-  return std::chrono::floor<duration>(std::chrono::system_clock::now());
 }
 
 [[noreturn]] void refuse_for_hook(std::string message, hook_reply reply) {
@@ -165,7 +161,7 @@ header_list http_hooks::forwarded(const request_summary& request) const {
 
 endpoint_reply http_hooks::send(const hook_call& call, const header_list& extra) {
   const std::string body = format_hook_call(call);
-  header_list headers = signer_.headers(call.id, hook_clock_time(), body);
+  header_list headers = signer_.headers(call.id, system_time(), body);
   headers.emplace_back("Content-Type", "application/json");
   headers.insert(headers.end(), extra.begin(), extra.end());
   auto reply = receiver_.post(headers, body);
@@ -176,7 +172,7 @@ endpoint_reply http_hooks::send(const hook_call& call, const header_list& extra)
 
 hook_answer http_hooks::ask(hook_call call, const header_list& extra) {
   call.id = to_hex(random_secret(16));
-  call.at = hook_clock_time();
+  call.at = system_time();
   const auto reply = send(call, extra);
   const std::string subject = std::string(call.type) + ": ";
   if (reply.cut) receiver_.unanswered(subject + "the reply is longer than 64 KiB");

@@ -30,6 +30,13 @@ class content_writer {
   virtual void undo() = 0;
 };
 
+/// A writer that hashes its bytes anyway. A second digest beside its own costs almost nothing.
+class hashing_writer : public content_writer {
+ public:
+  /// Like `write`, and updates `digest` with the chunks.
+  virtual void write_and_hash(std::span<const bytes> chunks, running_digest& digest) = 0;
+};
+
 /// Reads content that does not change.
 class content_reader {
  public:
@@ -131,6 +138,9 @@ class content_store {
   /// Looks for the source first and the destination last, so that a concurrent publish is never
   /// taken for a loss. `published` if anything has the public name.
   virtual whereabouts locate(const upload& row) = 0;
+
+  /// For so long after a publish that got no answer, `missing` may yet turn into `published`.
+  virtual duration publish_lag() const { return {}; }
 
   /// Throws `content_conflict` unless the row's segments are as recorded. Changes nothing.
   virtual void check_staged(const upload& row) = 0;

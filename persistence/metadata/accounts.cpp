@@ -4,7 +4,7 @@
 
 #include "messages/digest.hpp"
 #include "messages/encoding.hpp"
-#include "persistence/metadata/random.hpp"
+#include "messages/host.hpp"
 #include "persistence/metadata/values.hpp"
 
 #define BERTH_TENANT_COLUMNS "name, max_bytes, max_open_uploads, bytes, open_uploads, pending_bytes"
@@ -53,7 +53,7 @@ std::string hash_of_key(std::string_view secret) {
 }  // namespace
 
 std::string new_key_secret() {
-  return std::string(key_prefix) + random_hex(24);
+  return std::string(key_prefix) + to_hex(random_secret(24));
 }
 
 tenant_account accounts::tenant(const std::string& name) const {
@@ -149,8 +149,8 @@ std::string accounts::signing_secret(const std::string& name) const {
   sql::rows found = sql::select(database_, query);
   if (found.empty()) {
     database_.write([&](sql::connection& link) {
-      link.run(
-          {"INSERT INTO secrets VALUES ($1, $2) ON CONFLICT DO NOTHING", {name, random_hex(32)}});
+      link.run({"INSERT INTO secrets VALUES ($1, $2) ON CONFLICT DO NOTHING",
+                {name, to_hex(random_secret(32))}});
       found = link.run(query);
     });
   }

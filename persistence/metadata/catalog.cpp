@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <charconv>
 #include <mutex>
+#include <ranges>
 #include <set>
 
 #include "messages/encoding.hpp"
+#include "messages/result.hpp"
 #include "persistence/metadata/record.hpp"
 #include "persistence/metadata/values.hpp"
 
@@ -117,12 +119,17 @@ upload_page catalog::recovery_queue(const std::string& cursor, std::size_t limit
       limit, [](const upload& row) { return row.recovery ? row.recovery->since : timestamp{}; });
 }
 
-upload_page catalog::scan(const std::string& cursor, std::size_t limit) const {
-  return read_page(
-      database_,
-      {"SELECT " BERTH_UPLOAD_COLUMNS " FROM uploads WHERE id > $1 ORDER BY id LIMIT $2",
-       {parse_cursor(cursor, 0).id}},
-      limit, creation_time_of);
+scanned_page catalog::scan(const std::string& cursor, std::size_t limit) const {
+  limit = std::clamp<std::size_t>(limit, 1, page_limit);
+  const sql::rows found = sql::select(
+      database_, {"SELECT " BERTH_UPLOAD_COLUMNS " FROM uploads WHERE id > $1 ORDER BY id LIMIT $2",
+                  {cursor, sql::of(limit + 1)}});
+  scanned_page page;
+  for (const sql::row& cells : found | std::views::take(limit))
+    if (!catch_failure([&] { page.uploads.push_back(read_upload(cells)); }))
+      page.damaged.push_back(sql::to_text(cells.at(0)));
+  if (found.size() > limit) page.next = sql::to_text(found[limit - 1].at(0));
+  return page;
 }
 
 upload_counts catalog::counts() const {

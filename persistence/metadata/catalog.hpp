@@ -27,6 +27,16 @@ struct upload_page {
   std::string next;
 };
 
+struct scanned_page {
+  std::vector<snapshot> uploads;
+  /// The ids of rows that cannot be read.
+  std::vector<std::string> damaged;
+  /// The cursor of the next page. Empty on the last.
+  std::string next;
+
+  bool is_empty() const { return uploads.empty() && damaged.empty(); }
+};
+
 struct upload_counts {
   /// Rows in each state. A state that is absent has none.
   std::map<upload_state, std::uint64_t> by_state;
@@ -58,7 +68,7 @@ class catalog {
   /// Oldest entry first.
   upload_page recovery_queue(const std::string& cursor, std::size_t limit) const;
   /// All rows, in order of id.
-  upload_page scan(const std::string& cursor, std::size_t limit) const;
+  scanned_page scan(const std::string& cursor, std::size_t limit) const;
   /// Its cost does not grow with the number of stored uploads.
   upload_counts counts() const;
   /// Reads every row. It sees one moment, so concurrent changes cause no mismatch.

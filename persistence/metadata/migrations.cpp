@@ -1,8 +1,9 @@
 #include <array>
 
+#include "messages/encoding.hpp"
+#include "messages/host.hpp"
 #include "messages/result.hpp"
 #include "persistence/metadata/open.hpp"
-#include "persistence/metadata/random.hpp"
 #include "persistence/metadata/values.hpp"
 
 namespace berth::sql {
@@ -112,12 +113,22 @@ void migrate(database& target) {
   if (found && checked_version(found.value()) == current_version) return;
   target.write([](connection& link) {
     link.run({"SELECT pg_advisory_xact_lock(-1)"});
-    link.run({"CREATE TABLE IF NOT EXISTS store (id TEXT NOT NULL, version BIGINT NOT NULL)"});
+    link.run(
+        {"CREATE TABLE IF NOT EXISTS store (id TEXT NOT NULL, version BIGINT NOT NULL, "
+         "paired BIGINT NOT NULL)"});
     const std::int64_t version = checked_version(link.run({select_version}));
-    if (version == 0) link.run({"INSERT INTO store VALUES ($1, 0)", {random_hex(16)}});
+    if (version == 0)
+      link.run({"INSERT INTO store VALUES ($1, 0, 0)", {to_hex(random_secret(16))}});
     for (const std::string_view script : std::span(migrations).subspan(version))
       run_migration(link, script);
     link.run({"UPDATE store SET version = $1", {current_version}});
+  });
+}
+
+void pair_once(database& target, const std::function<bool()>& pair) {
+  target.write([&](connection& link) {
+    if (!link.run({"SELECT 1 FROM store WHERE paired = 0 FOR UPDATE"}).empty() && pair())
+      link.run({"UPDATE store SET paired = 1"});
   });
 }
 

@@ -32,6 +32,10 @@ bool is_postgres(std::string_view location);
 /// once. A schema that is newer than this program is refused with `wrong_store`.
 void migrate(database& target);
 
+/// Calls `pair`, unless such a call has once said that a storage has the database's store id.
+/// Processes take turns.
+void pair_once(database& target, const std::function<bool()>& pair);
+
 /// Throws `wrong_store` unless the schema is exactly this program's. Changes nothing.
 void expect_current_schema(database& target);
 

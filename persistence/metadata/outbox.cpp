@@ -5,6 +5,7 @@
 
 #include "messages/digest.hpp"
 #include "messages/encoding.hpp"
+#include "messages/result.hpp"
 #include "persistence/metadata/outbox_writes.hpp"
 #include "persistence/metadata/record.hpp"
 #include "persistence/metadata/values.hpp"
@@ -18,6 +19,8 @@ namespace {
 constexpr auto stored_event_names = std::to_array<std::string_view>(
     {"created", "received", "finished", "terminated", "rejected", "expired", "lost"});
 
+constexpr duration longest_delay = std::chrono::minutes{5};
+
 /// An upload has each kind of event at most once at each offset.
 std::string event_id_of(const std::string& kind, const upload& row) {
   const std::string facts = row.id.text() + ' ' +
@@ -29,7 +32,8 @@ std::string event_id_of(const std::string& kind, const upload& row) {
 outbox_event read_event(const sql::row& cells) {
   const auto kind = std::ranges::find(stored_event_names, sql::to_text(cells.at(9)));
   if (kind == stored_event_names.end())
-    fail(errc::internal, "An event in the database is damaged.");
+    fail(errc::internal, "An event in the database is damaged.",
+         "upload " + printable(sql::to_text(cells.at(0))));
   return {.id = sql::to_text(cells.at(8)),
           .kind = static_cast<event_kind>(kind - stored_event_names.begin()),
           .at = sql::to_time(cells.at(10)),
@@ -38,8 +42,7 @@ outbox_event read_event(const sql::row& cells) {
 }
 
 duration delay_after(std::uint32_t attempts) {
-  constexpr duration longest = std::chrono::minutes{5};
-  return std::min(longest, duration{500} * (1 << std::min(attempts, 10U)));
+  return std::min(longest_delay, duration{500} * (1 << std::min(attempts, 10U)));
 }
 
 }  // namespace
@@ -59,7 +62,8 @@ void append_event(std::vector<sql::statement>& writes, event_kind kind, const up
         pack_terms(row), pack_progress(row)}});
 }
 
-std::vector<outbox_event> outbox::claim(std::size_t limit, duration lease) const {
+std::vector<outbox_event> outbox::claim(std::size_t limit, duration lease,
+                                        const std::function<void(const error&)>& on_damage) const {
   std::vector<outbox_event> events;
   database_.write([&](sql::connection& link) {
     const timestamp now = link.now();
@@ -72,11 +76,12 @@ std::vector<outbox_event> outbox::claim(std::size_t limit, duration lease) const
     events.clear();
     std::vector<sql::statement> writes;
     for (const sql::row& cells : found) {
-      const outbox_event& event = events.emplace_back(read_event(cells));
+      const result<> read = catch_failure([&] { events.push_back(read_event(cells)); });
+      if (!read && on_damage) on_damage(read.error());
       writes.push_back(
           {"UPDATE outbox SET due_at = $3, attempts = attempts + CASE WHEN event_id = $2 "
            "THEN 1 ELSE 0 END WHERE id = $1",
-           {event.row->id.text(), event.id, sql::of(now + lease)}});
+           {cells.at(0), cells.at(8), sql::of(now + (read ? lease : longest_delay))}});
     }
     link.run_all(writes);
   });

@@ -35,8 +35,10 @@ class outbox {
   explicit outbox(sql::database& database) : database_(database) {}
 
   /// Takes due events, of each upload only the earliest. Nobody gets that or a later event of the
-  /// upload until it is finished, or its back-off or `lease` is over.
-  std::vector<outbox_event> claim(std::size_t limit, duration lease) const;
+  /// upload until it is finished, or its back-off or `lease` is over. An event that cannot be read
+  /// is put off.
+  std::vector<outbox_event> claim(std::size_t limit, duration lease,
+                                  const std::function<void(const error&)>& on_damage = {}) const;
   /// Removes events, which makes the next of each upload due. Repeatable.
   void finish(std::span<const outbox_event> events) const;
   /// Makes events due again after 1 s, doubling with each attempt up to 5 minutes. One that has

@@ -44,15 +44,15 @@ void visit_fields(packer& archive, verdict& outcome) {
 void visit_fields(unpacker& archive, verdict& outcome) {
   std::string name;
   archive(name, outcome.reason);
-  for (unsigned code = 0; code <= static_cast<unsigned>(errc::internal); ++code)
-    if (name_of(static_cast<errc>(code)) == name) outcome.code = static_cast<errc>(code);
+  outcome.code = errc_named(name).value_or(outcome.code);
 }
 
 namespace {
 
 template <class Upload>
 auto terms_of(Upload& row) {
-  return std::tie(row.kind, row.metadata, row.parts, row.concat_header, row.allowed, row.origin);
+  return std::tie(row.kind, row.metadata, row.parts, row.concat_header, row.allowed,
+                  row.stated_metadata_digest, row.origin);
 }
 
 template <class Upload>

@@ -37,16 +37,19 @@ class sql_store final : public metadata_store {
     constexpr std::string_view for_cleanup =
         "SELECT " BERTH_UPLOAD_COLUMNS
         " FROM uploads WHERE cleanup_due_at <= $1 ORDER BY cleanup_due_at LIMIT $2";
-    sql::rows found;
-    database_.read([&](sql::connection& link) {
-      found = link.run({which == duty::recovery ? for_recovery : for_cleanup,
-                        {sql::of(link.now() + ahead), sql::of(limit)}});
-    });
-    // A damaged row must not stop the work on all others. `berth check` names it.
-    std::vector<snapshot> readable;
-    for (const sql::row& cells : found)
-      (void)catch_failure([&] { readable.push_back(read_upload(cells)); });
-    return readable;
+    // Damaged rows stay first in line, and must not stop the work on those behind them.
+    for (std::size_t asked = limit;; asked *= 2) {
+      sql::rows found;
+      database_.read([&](sql::connection& link) {
+        found = link.run({which == duty::recovery ? for_recovery : for_cleanup,
+                          {sql::of(link.now() + ahead), sql::of(asked)}});
+      });
+      std::vector<snapshot> readable;
+      for (const sql::row& cells : found)
+        if (readable.size() < limit)
+          (void)catch_failure([&] { readable.push_back(read_upload(cells)); });
+      if (readable.size() == limit || found.size() < asked) return readable;
+    }
   }
 
   void forget(std::span<const upload_id> ids) override {

@@ -80,6 +80,19 @@ TEST_CASE_METHOD(actor_fixture, "C2: a staging object that cannot be made is com
   run_until([&] { return content_files().empty(); });
 }
 
+TEST_CASE_METHOD(actor_fixture, "C2: compensation spares an upload that another has taken up") {
+  upload_id id;
+  hooks.change = [&](process_id, const upload_id& changed) { id = changed; };
+  on_next(disk_call::create, disk_fate::refused, [&] {
+    const auto take_over = [&](upload& held, timestamp now) {
+      rules::acquire(held, now, limits.times, true);
+    };
+    CHECK(metadata->apply(std::array{change{.id = id, .rule = take_over}}, {}).front());
+  });
+  CHECK(outcome_of(ask(create_upload{.from = acme, .length = 5})) == "unavailable");
+  CHECK(patch(id, "hello").value()->state == upload_state::ready);
+}
+
 TEST_CASE_METHOD(actor_fixture, "C2: a reservation whose compensation fails is found later") {
   on_next(disk_call::create, disk_fate::botched, [&] { all_commits = database_fate::refused; });
   CHECK(outcome_of(ask(create_upload{.from = acme, .length = 5})) == "unavailable");

@@ -64,6 +64,20 @@ TEST_CASE_METHOD(recovery_fixture,
   CHECK(outcome_of(acquire(id)) == "ambiguous-completion");
 }
 
+TEST_CASE_METHOD(recovery_fixture, "C8: the ambiguity ends when the upload is forgotten") {
+  const upload_id id = create(5);
+  on_next(disk_call::rename, disk_fate::succeeds, [&] { all_commits = database_fate::refused; });
+  CHECK(outcome_of(patch(id, "hello")) == "ambiguous-completion");
+  const auto recover_and_delete = [&](upload& held, timestamp now) {
+    rules::mark_ready(held, now, held.token);
+    rules::terminate(held, now, limits.times);
+    rules::finish_cleanup(held, now, {.history = {}}, held.token);
+  };
+  CHECK(metadata->apply(std::array{change{.id = id, .rule = recover_and_delete}}, {}).front());
+  metadata->forget(std::array{id});
+  CHECK(outcome_of(head(id)) == "not-found");
+}
+
 TEST_CASE_METHOD(recovery_fixture, "C8: a waiting request gets the verdict that another has seen") {
   const upload_id id = create(5);
   const opened lease = acquire(id).value();

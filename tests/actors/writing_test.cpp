@@ -219,4 +219,35 @@ TEST_CASE_METHOD(actor_fixture, "C3: the creation's token is not kept once anoth
   CHECK(outcome_of(ask(creator.running().admission(), again)) == "offset-mismatch");
 }
 
+TEST_CASE_METHOD(actor_fixture,
+                 "C5: an upload does not finish without a digest that was announced") {
+  const upload_id id = create(10);
+  const acquire_writer announced{.from = acme, .id = id, .intent = {.ends_with_digest = true}};
+  const bool is_cut = GENERATE(true, false);
+  for (const char* sent : {"hello", "world"}) {
+    const opened lease = ask(announced).value();
+    CHECK(append(lease, sent));
+    if (is_cut) CHECK(ask(lease.writer, release_writer{lease.row->token, ending::cut}));
+    CHECK(head(id).value()->offset == 5);
+  }
+  CHECK(patch(id, "world").value()->state == upload_state::ready);
+}
+
+TEST_CASE_METHOD(actor_fixture,
+                 "A creation is withdrawn only while it is untouched and unfinished") {
+  const auto withdraw_after = [&](const char* sent, bool taken_up) {
+    const opened made =
+        ask(create_upload{.from = acme, .length = 5, .write = write_intent{}}).value();
+    CHECK(append(made, sent));
+    CHECK(release(made));
+    if (taken_up) CHECK(acquire(made.row->id));
+    (void)ask(made.writer, withdraw_upload{made.row->token});
+    return row(made.row->id).state;
+  };
+  CHECK(withdraw_after("he", false) == upload_state::cancelled);
+  CHECK(used() == usage{});
+  CHECK(withdraw_after("he", true) == upload_state::uploading);
+  CHECK(withdraw_after("hello", false) == upload_state::ready);
+}
+
 }  // namespace berth::testing

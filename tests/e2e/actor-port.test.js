@@ -211,3 +211,26 @@ test("a stream that is refused over actor:// keeps no quota", async (t) => {
   assert.equal((await client.wait()).code, 5);
   assert.deepEqual((await uploads()).map(({ state }) => state), ["CANCELLED"]);
 });
+
+test("a file that has bytes and no size arrives whole over actor://", async (t) => {
+  const { server, approve, upload } = await gated(t);
+  approve();
+  const { stdout } = await upload("/proc/version").wait();
+  const stored = await server.download(server.filesUrl + idOf(stdout.trim()));
+  assert.equal(String(stored), fs.readFileSync("/proc/version", "utf8"));
+});
+
+test("the actor port's requests are counted, timed and logged", async (t) => {
+  const server = await startActorServer(t);
+  const puppet = await connectPuppet(t, server);
+  const lease = await puppet.do("create", { length: 5 });
+  await puppet.do("append", { ...lease, bytes: "hello" });
+  await puppet.do("finalize", lease);
+  assert.equal(await puppet.fault("renew", lease), "stale_token");
+  const { text } = await server.get("/metrics");
+  assert.match(text, /^berth_actor_requests_total\{outcome="ok",request="append"\} 1$/m);
+  assert.match(text, /^berth_actor_request_duration_seconds_count\{request="finalize"\} 1$/m);
+  assert.match(text, /^berth_received_bytes_total 5$/m);
+  const refusal = new RegExp(`actor_request upload=${lease.id} method=renew .*problem=stale-token`);
+  await until(() => refusal.test(server.log), "the refusal's line");
+});

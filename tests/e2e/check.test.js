@@ -4,7 +4,7 @@ import path from "node:path";
 import test from "node:test";
 
 import { assertClean, embedded, publishedPath, sqlite, stagedPaths } from "./support/embedded.js";
-import { berth, content, idOf, KiB, sha256, startServer, tempDir } from "./support/index.js";
+import { berth, content, idOf, KiB, sha256, startServer, tempDir, until } from "./support/index.js";
 
 async function findings(server, flags = [], env = {}) {
   const { code, stdout, stderr } = await server.cli(["check", "--json", ...flags], { env });
@@ -84,4 +84,17 @@ test("check does not take an empty directory for a sound store", async () => {
   assert.notEqual(code, 0);
   assert.match(stderr, /berth\.db/);
   assert.deepEqual(fs.readdirSync(dir), []);
+});
+
+test("a damaged row is a finding, and check and reconciliation go on past it", async (t) => {
+  const server = await startServer(t, { tick: "20ms", "reconcile-interval": "20ms" }, embedded);
+  const damaged = await server.create(10, {}, "01234");
+  const altered = await server.upload("hello");
+  await sqlite(server, `UPDATE uploads SET progress = '%4' WHERE id = '${idOf(damaged)}'`);
+  fs.rmSync(publishedPath(server, altered));
+  const strays = ["0.1", "g.1", "z.1"].map((name) => path.join(server.dataDir, "staging", name));
+  for (const each of strays) fs.writeFileSync(each, "x");
+  await until(() => !strays.some(fs.existsSync), "the strays to go");
+  assert.deepEqual(await findings(server), [`content ${idOf(altered)}`, `damaged ${idOf(damaged)}`]);
+  assert.equal(stagedPaths(server, damaged).length, 1);
 });

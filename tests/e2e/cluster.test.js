@@ -9,6 +9,7 @@ import { assertClean } from "./support/embedded.js";
 import {
   content,
   freshStores,
+  idOf,
   MiB,
   needsS3,
   sharedPostgres,
@@ -127,3 +128,23 @@ for (const [lost, what] of [
     ]);
   });
 }
+
+test("C8: content that is missing after a Complete is given time to appear", needsS3, async (t) => {
+  const s3 = await sharedS3();
+  const completes = (sent) => sent.slice(-100).includes("</CompleteMultipartUpload>");
+  const proxy = await startLossyProxy(t, s3.port, (sent) => completes(sent) && "silence");
+  const settings = { "s3-endpoint": `http://127.0.0.1:${proxy.port}`, "verdict-wait": "10ms" };
+  const server = await startServer(t, { ...quick, ...settings, lease: "1s" }, { storage: "s3" });
+  const key = (url) => `${new URL(server.settings.storage).pathname.slice(1)}/published/${idOf(url)}`;
+  const url = await server.create(5);
+  proxy.armed = true;
+  await server.patch(url, 0, "hello");
+  await until(async () => (await s3.request("HEAD", key(url))).status === 200, "the object");
+  await server.kill();
+  await s3.expect("DELETE", key(url));
+
+  await server.start();
+  await until(() => /may yet appear/.test(server.log), "recovery to wait");
+  await s3.expect("PUT", key(url), { body: "hello" });
+  await server.untilState(url, "READY");
+});

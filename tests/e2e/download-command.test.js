@@ -107,3 +107,12 @@ test("an unknown or unfinished upload exits with 7 and leaves no file", async (t
   }
   assert.deepEqual(fs.readdirSync(cwd), []);
 });
+
+test("BERTH_KEY goes to BERTH_SERVER, and not to whichever host a URL names", async (t) => {
+  const server = await startServer(t);
+  const command = ["download", await server.upload("hello"), "-o", "-"];
+  const env = { BERTH_KEY: server.key };
+  assert.equal((await berth(command, { env, cwd: tempDir() })).code, 4);
+  const named = await berth(command, { env: { ...env, BERTH_SERVER: server.url } });
+  assert.equal(named.stdout, "hello");
+});

@@ -182,8 +182,8 @@ test("blocking hooks", async (t) => {
     const ChangeFileInfo = { ID: "chosen-id", MetaData: { user: "7" } };
     const HTTPResponse = { Header: { "X-Record": "12" } };
     answers["pre-create"] = () => ({ ChangeFileInfo, HTTPResponse });
-    const keyed = { "Idempotency-Key": "a key of sixteen characters" };
-    const { headers } = await user.post(5, { "Upload-Metadata": "name YQ==", ...keyed }, "hello");
+    const keyed = { "Idempotency-Key": "a key of sixteen characters", "Upload-Metadata": "name YQ==" };
+    const { headers } = await user.post(5, keyed, "hello");
     const url = headers.get("location");
     assert.deepEqual([idOf(url), headers.get("x-record")], ["chosen-id", "12"]);
     assert.deepEqual((await server.status(url)).metadata, { user: "7" });
@@ -228,4 +228,39 @@ test("blocking hooks", async (t) => {
     delete answers["pre-terminate"];
     assert.equal((await user.delete(url)).status, 204);
   });
+});
+
+test("with hooks, an Idempotency-Key still stands for one upload's metadata", async (t) => {
+  const { server, answers } = await startHooked(t);
+  let serial = 0;
+  answers["pre-create"] = () => ({ ChangeFileInfo: { MetaData: { serial: `${++serial}` } } });
+  const put = (name) =>
+    server.request("PUT", server.filesUrl + name, { headers: { "Idempotency-Key": "k" }, body: name });
+  const first = await put("a.txt");
+  assert.equal(first.status, 201);
+  assert.equal((await put("a.txt")).text, first.text);
+  assert.equal((await put("b.txt")).status, 409);
+});
+
+test("a key without its scheme is a key, and the application's query reaches the hook", async (t) => {
+  const { server, receiver } = await startHooked(t, { "allow-anonymous": true });
+  const anyone = server.as(undefined);
+  for (const Authorization of [server.key, `Token ${server.key}`]) {
+    const url = await anyone.upload("", { Authorization });
+    assert.notEqual((await server.status(url)).tenant, "anonymous");
+  }
+  assert.equal((await anyone.post(1, { Authorization: "berth_wrong" })).status, 401);
+  await anyone.tus("POST", `${server.filesUrl}?access_token=theirs`, { "Upload-Length": 1 });
+  const seen = receiver.calls.map(({ body }) => String(body)).join();
+  assert.ok(!seen.includes(server.key));
+  assert.match(seen, /access_token=theirs/);
+});
+
+test("a creation that breaks off is cancelled without asking pre-terminate", async (t) => {
+  const { server, answers } = await startHooked(t, { "hooks-events": "pre-terminate" });
+  answers["pre-terminate"] = () => ({ RejectTermination: true });
+  const wrong = { "Upload-Checksum": `sha1 ${Buffer.alloc(20).toString("base64")}` };
+  assert.equal((await server.post(5, wrong, "hello")).status, 460);
+  const { uploads } = (await server.api("GET", "/uploads")).json;
+  assert.deepEqual(uploads.map(({ state }) => state), ["CANCELLED"]);
 });

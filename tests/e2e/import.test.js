@@ -105,7 +105,7 @@ test("an upload that expired here and went on in tusd is not passed off as impor
   writeTusd(dir, "late", "hello");
   const { code, stderr } = await run();
   assert.equal(code, 1);
-  assert.match(stderr, /late: .*expired/);
+  assert.match(stderr, /late: .*EXPIRED/);
 });
 
 test("what cannot be imported is named with its cause, and the rest is taken", async (t) => {
@@ -143,4 +143,14 @@ test("only an administrator chooses an upload's id or tenant", async (t) => {
   assert.equal((await server.post(1, { "Berth-Upload-Id": "../up" })).status, 400);
   await server.create(1, { "Berth-Upload-Id": "mine" });
   assert.equal((await server.post(1, { "Berth-Upload-Id": "mine" })).status, 409);
+});
+
+test("an upload whose earlier import was cancelled is a failure, and not there already", async (t) => {
+  const server = await startServer(t);
+  const dir = tempDir("tusd");
+  writeTusd(dir, "withdrawn", "hello");
+  await server.delete(await server.create(5, { "Berth-Upload-Id": "withdrawn", "Berth-Tenant": "anonymous" }));
+  const { code, stderr } = await server.cli(["import", "tusd", dir]);
+  assert.notEqual(code, 0);
+  assert.match(stderr, /earlier import of it is CANCELLED/);
 });

@@ -220,3 +220,14 @@ test("5,000 idle connections take little memory, while a normal upload goes on",
   assert.equal(idle.filter((each) => each.closed).length, 0);
   for (const each of idle) each.destroy();
 });
+
+test("when long headers have spent their budget, an offset request gets 423", async (t) => {
+  const own = await startServer(t);
+  const url = await own.create(5);
+  const long = { Cookie: "a".repeat(60 * KiB) };
+  const stalled = await inBatches(300, async () => own.beginPatch(await own.create(5), 0, 5, "", long));
+  const refusal = async (method) => (await own.tus(method, url, long)).status;
+  await until(() => stalled.some((each) => each.received.length > 0), "a refusal");
+  assert.deepEqual([await refusal("HEAD"), await refusal("GET")], [423, 503]);
+  for (const each of stalled) each.destroy();
+});

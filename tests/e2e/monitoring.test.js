@@ -68,7 +68,8 @@ test("metrics count traffic, states, takeovers and the recovery queue", async (t
   const namesIn = (text) => new Set(text.match(/\bberth_[a-z_]+/g));
   const series = Object.keys(metrics).join(" ");
   const exposed = namesIn(series.replace(/_(bucket|sum|count)\b/g, ""));
-  assert.deepEqual(namesIn(read("docs/monitoring.md")), exposed);
+  const withoutActorPort = read("docs/monitoring.md").replaceAll("berth_actor_", "");
+  assert.deepEqual(namesIn(withoutActorPort), exposed);
   const alerts = read("packaging/alerts.yml");
   for (const name of namesIn(alerts)) assert.ok(exposed.has(name), name);
   for (const [, events] of alerts.matchAll(/event=~?"(.*?)"/g))

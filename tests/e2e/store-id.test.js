@@ -53,3 +53,12 @@ test("nothing is removed while the storage has another's id", async (t) => {
   fs.writeFileSync(idFile, ownId);
   await until(() => !fs.existsSync(publishedPath(server, url)) && strangers() === 0, "the cleanup");
 });
+
+test("the nodes of a new cluster cannot each begin a storage of their own", async (t) => {
+  const first = await startServer(t, {}, { database: "postgres", storage: "disk" });
+  await assert.rejects(
+    startServer(t, { database: first.settings.database }, { storage: "disk" }),
+    /--storage right/,
+  );
+  await startServer(t, {}, { beside: first });
+});

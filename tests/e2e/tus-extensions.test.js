@@ -254,3 +254,12 @@ test("C5: the joined file is verified like any other", async () => {
   );
   assertAnswer(await join(parts, { "Repr-Digest": digestField("hello") }), 201);
 });
+
+test("a body that is cut before its announced Repr-Digest does not finish the upload", async () => {
+  const url = await server.create(5);
+  const headers = { "Transfer-Encoding": "chunked", Trailer: "Repr-Digest" };
+  const connection = await server.beginPatch(url, 0, undefined, "5\r\nHELLO\r\n", headers);
+  connection.end();
+  await connection.untilClosed();
+  assert.equal(await server.offset(url), 0);
+});

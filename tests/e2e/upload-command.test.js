@@ -322,3 +322,29 @@ test("a terminal shows a progress bar", async (t) => {
   t.after(() => terminal.end("SIGTERM"));
   await until(() => /\[=+ +\] \d\d% {2}[\d.]+ MiB of 13\.0 MiB/.test(terminal.stdout), "the bar");
 });
+
+test("--data-dir wins over BERTH_SERVER, and means no other server", async (t) => {
+  const [local, remote] = await Promise.all([startServer(t), startServer(t)]);
+  const env = { BERTH_SERVER: remote.url, BERTH_KEY: remote.key };
+  const upload = () => berth(["upload", "--data-dir", local.dataDir, tempFile("a", "hello")], { env });
+  await assertStored(local, await upload(), "hello");
+  await local.stop();
+  assert.match((await upload()).stderr, /no server is running on/);
+  assert.deepEqual(await uploadsIn(remote), []);
+});
+
+test("a stream that gives up on its verdict names its URL, and is kept", async (t) => {
+  const server = await startServer(t, { "check-command": "sleep 60", "verdict-wait": "20ms", tick: "20ms" });
+  const args = ["upload", "--retry-for=1ms", "--chunk-size=2B", "-"];
+  const { code, stderr } = await server.cli(args, { input: "hello" });
+  assert.equal(code, 3, stderr);
+  await server.untilState(stderr.match(/Its URL is (\S+)\n$/)[1], "VERIFYING");
+});
+
+test("a stream that finds no space keeps none", async (t) => {
+  const { server, relay, upload } = await relayed(t);
+  relay.down.alter = (piece) => piece.includes("HTTP/1.1 204") && answerInstead(piece, "507 Full");
+  const { code, stderr } = await berth([...upload, "--chunk-size=2B", "-"], { input: "hello" });
+  assert.equal(code, 5, stderr);
+  assert.deepEqual((await uploadsIn(server)).map(({ state }) => state), ["CANCELLED"]);
+});

@@ -29,6 +29,33 @@ TEST_CASE("A digest that is saved at any offset continues to the same value") {
   }
 }
 
+TEST_CASE("Two digests that are updated side by side get the values that each would alone") {
+  const std::string content = testing::seeded_random(2).bytes(1000);
+  const std::string_view one = std::string_view(content).substr(0, GENERATE(70, 330, 500));
+  const std::string_view other = std::string_view(content).substr(500);
+  for (std::size_t ones_lead = 0; ones_lead <= 70; ++ones_lead)
+    for (const std::size_t others_lead : {0, 1, 63, 64, 500}) {
+      running_digest first;
+      running_digest second;
+      first.update(one.substr(0, ones_lead));
+      second.update(other.substr(0, others_lead));
+      first.update_beside(one.substr(ones_lead), second, other.substr(others_lead));
+      REQUIRE(first.value() == sha256(one));
+      REQUIRE(second.value() == sha256(other));
+    }
+}
+
+TEST_CASE("Side by side, a digest's count of bits carries past 32 bits") {
+  const std::string near_carry = running_digest().save().replace(64, 16, "00000000fffffe00");
+  const std::string content = testing::seeded_random(3).bytes(256);
+  running_digest alone(near_carry);
+  running_digest paired(near_carry);
+  running_digest other;
+  alone.update(content);
+  paired.update_beside(content, other, content);
+  CHECK(paired.save() == alone.save());
+}
+
 TEST_CASE("Reading a digest's value does not end it") {
   running_digest digest;
   digest.update("ab");

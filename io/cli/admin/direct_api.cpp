@@ -5,6 +5,7 @@
 
 #include "config/values.hpp"
 #include "io/access/api_key.hpp"
+#include "io/cli/data_directory.hpp"
 #include "io/cli/stores.hpp"
 #include "persistence/metadata/open.hpp"
 #include "persistence/metadata/sql_store.hpp"

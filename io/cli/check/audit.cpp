@@ -3,6 +3,7 @@
 #include <atomic>
 #include <future>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "actors/reconciliation.hpp"
@@ -39,10 +40,14 @@ class auditor {
   void examine_rows() {
     std::string cursor;
     do {
-      const upload_page page = catalog(*data_.database).scan(cursor, catalog::page_limit);
+      const scanned_page page = catalog(*data_.database).scan(cursor, catalog::page_limit);
       for (const std::optional<finding>& found : examine_page(page.uploads))
         if (found) report_(*found);
-      totals_.uploads += page.uploads.size();
+      for (const std::string& id : page.damaged) {
+        damaged_.insert(id);
+        report_({"damaged", printable(id), "Its row in the database cannot be read."});
+      }
+      totals_.uploads += page.uploads.size() + page.damaged.size();
       cursor = page.next;
     } while (!cursor.empty());
   }
@@ -115,6 +120,7 @@ class auditor {
     std::map<std::string, finding> suspects;
     content_.list_staged([&](std::span<const staged_name> names) {
       for (const staged_name& name : names) {
+        if (damaged_.contains(name.id.text())) continue;
         const snapshot row = data_.metadata->find(name.id);
         if (!is_stray(content_, row.get(), name)) continue;
         if (!row)
@@ -139,6 +145,7 @@ class auditor {
     std::map<std::string, finding> suspects;
     content_.list_published([&](std::span<const std::string> names) {
       for (const std::string& name : names) {
+        if (damaged_.contains(name)) continue;
         const std::optional<upload_id> id = upload_id::parse(name);
         const snapshot row = id ? data_.metadata->find(*id) : nullptr;
         if (!row)
@@ -190,6 +197,7 @@ class auditor {
   const std::function<void(const finding&)>& report_;
   timestamp started_at_{};
   audit_totals totals_;
+  std::set<std::string> damaged_;
   std::atomic<std::uint64_t> hashed_bytes_ = 0;
 };
 

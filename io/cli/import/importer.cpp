@@ -45,11 +45,12 @@ bool is_taken_over(const upload& known, const tusd_upload& source, const std::st
     fail(errc::rejected,
          "it is " + std::string(name_of(known.state)) + ": " + known.outcome->reason);
   const bool is_whole = source.offset == source.length;
-  if (known.state == upload_state::expired && !source.is_part &&
-      (is_whole || source.offset > known.offset))
-    fail(errc::gone,
-         "an earlier import of it has expired, and tusd has more of it since. Its id "
-         "cannot be used again, so upload its data file with berth upload");
+  const bool lacks_bytes = source.offset > known.offset;
+  if ((known.state == upload_state::expired && !source.is_part && (is_whole || lacks_bytes)) ||
+      (known.state == upload_state::cancelled && lacks_bytes))
+    fail(errc::gone, "an earlier import of it is " + std::string(name_of(known.state)) +
+                         ", and tusd has more of it. Its id cannot be used again, so upload its "
+                         "data file with berth upload");
   if (is_complete(known) || has_ended(known)) return true;
   if (is_whole) return false;
   const bool lacks_length = source.length && !known.length;

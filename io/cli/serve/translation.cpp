@@ -1,7 +1,5 @@
 #include "io/cli/serve/translation.hpp"
 
-#include <sys/random.h>
-
 #include "io/cli/stores.hpp"
 
 namespace berth::cli {
@@ -45,17 +43,6 @@ http::options http_options_of(const settings& chosen) {
           .buffer_bytes = chosen.buffer_memory,
           .max_connections = chosen.max_connections,
           .describe_requests = !chosen.hooks_http.empty()};
-}
-
-timestamp system_time() {
-  return std::chrono::time_point_cast<duration>(std::chrono::system_clock::now());
-}
-
-std::string secure_random(std::size_t size) {
-  std::string raw(size, '\0');
-  if (::getentropy(raw.data(), size) != 0)
-    fail(errc::internal, "The system gives no random bytes.");
-  return raw;
 }
 
 }  // namespace berth::cli

@@ -11,8 +11,4 @@ namespace berth::cli {
 policy policy_of(const settings& chosen);
 http::options http_options_of(const settings& chosen);
 
-/// The real clock and real randomness, for an `environment`.
-timestamp system_time();
-std::string secure_random(std::size_t size);
-
 }  // namespace berth::cli

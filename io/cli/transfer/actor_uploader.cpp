@@ -10,10 +10,8 @@ namespace berth::cli {
 namespace {
 
 error cause_of(const client::failure& thrown) {
-  auto code = errc::invalid_request;
-  while (code != errc::internal && name_of(code) != thrown.problem())
-    code = static_cast<errc>(static_cast<int>(code) + 1);
-  return {.code = code, .message = printable(thrown.what())};
+  return {.code = errc_named(thrown.problem()).value_or(errc::internal),
+          .message = printable(thrown.what())};
 }
 
 class actor_uploader final : public uploader {
@@ -26,7 +24,9 @@ class actor_uploader final : public uploader {
     const auto pairs = job.metadata.pairs();
     const remote::metadata_pairs metadata(pairs.begin(), pairs.end());
     try {
-      const auto ready = job.seekable ? upload_file(job, metadata) : upload_stream(job, metadata);
+      // The files in /proc have bytes, though no size.
+      const auto ready = job.seekable && job.file.size() > 0 ? upload_file(job, metadata)
+                                                             : upload_stream(job, metadata);
       return {url_ + "/" + ready.id, ready.offset, from_hex(ready.sha256).value_or("")};
     } catch (const client::failure& thrown) {
       throw failure(cause_of(thrown));
@@ -35,20 +35,21 @@ class actor_uploader final : public uploader {
 
  private:
   remote::status upload_file(const upload_job& job, const remote::metadata_pairs& metadata) {
-    constexpr int fresh_starts = 8;
     const auto identity = job.file.identity();
+    std::string id;
     client::source content{.size = job.file.size()};
     content.read = [&](std::uint64_t offset, std::size_t size) {
       std::string chunk(size, '\0');
       job.file.read_at(offset, chunk);
-      if (offset + size == content.size && job.file.identity() != identity)
+      if (offset + size == content.size && job.file.identity() != identity) {
+        discard(id);
         fail_as_changed(job.file);
+      }
       return chunk;
     };
     std::uint64_t shown = 0;
-    bool begun = false;
-    auto show = [&](const std::string&, std::uint64_t offset) {
-      begun = true;
+    auto show = [&](const std::string& begun, std::uint64_t offset) {
+      id = begun;
       progress_.add_bytes(static_cast<std::int64_t>(offset - std::exchange(shown, offset)));
     };
     // What an earlier run began may have been rejected since.
@@ -60,7 +61,8 @@ class actor_uploader final : public uploader {
                                .patience = retry_for_,
                                .on_progress = show});
       } catch (const client::failure& thrown) {
-        if (thrown.code() != remote::fault::gone || begun || start == fresh_starts) throw;
+        if (thrown.code() != remote::fault::gone || !id.empty() || start == most_fresh_starts)
+          throw;
       }
     }
   }
@@ -72,8 +74,13 @@ class actor_uploader final : public uploader {
     const auto id =
         insist(waiting, [&](client::session& talk) { return talk.call(creation).upload; }).id;
     auto outcome = catch_failure([&] { return send_stream(job.file, id, waiting); });
-    if (!outcome && !is_resumable_after(outcome.error().code)) discard(id);
-    return std::move(outcome).value();
+    if (outcome) return std::move(outcome).value();
+    error cause = outcome.error();
+    if (awaits_verdict(cause.code))
+      cause.message += " Its id is " + id + ".";
+    else
+      discard(id);
+    throw failure(cause);
   }
 
   /// Gives false if the server could not be asked, which leaves the upload to expire.

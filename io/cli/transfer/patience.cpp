@@ -11,15 +11,19 @@ namespace {
 constexpr duration first_retry_pause{50};
 constexpr duration longest_retry_pause{2000};
 
+}  // namespace
+
 bool may_pass(errc code) {
   return exit_code_of(code) == exit_unavailable || code == errc::offset_mismatch ||
          code == errc::stale_token || code == errc::lease_held;
 }
 
-}  // namespace
-
 bool is_resumable_after(errc code) {
   return may_pass(code) || exit_code_of(code) == exit_denied || code == errc::no_space;
+}
+
+bool awaits_verdict(errc code) {
+  return code == errc::verifying || code == errc::ambiguous_completion;
 }
 
 void patience::endure(const error& cause, bool answered) {

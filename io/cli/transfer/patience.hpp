@@ -10,8 +10,14 @@
 
 namespace berth::cli {
 
+/// Whether the same step is worth repeating.
+bool may_pass(errc code);
+
 /// Whether a later run may go on with an upload that failed so, once its cause is mended.
 bool is_resumable_after(errc code);
+
+/// Whether the upload has all its bytes, and may yet become READY.
+bool awaits_verdict(errc code);
 
 /// Decides whether one transfer tries again, and waits before it does.
 class patience {

@@ -1,7 +1,6 @@
 #include "io/cli/transfer/resume_journal.hpp"
 
 #include <fcntl.h>
-#include <openssl/rand.h>
 
 #include <chrono>
 #include <cstdlib>
@@ -10,6 +9,7 @@
 
 #include "messages/digest.hpp"
 #include "messages/encoding.hpp"
+#include "messages/host.hpp"
 #include "messages/result.hpp"
 
 namespace berth::cli {
@@ -18,14 +18,6 @@ namespace {
 constexpr std::size_t journal_secret_bytes = 32;
 constexpr std::size_t largest_journal_bytes = std::size_t{64} << 20;
 constexpr std::chrono::days journal_lifetime{30};
-
-std::string new_journal_secret() {
-  std::string secret(journal_secret_bytes, '\0');
-  if (RAND_bytes(reinterpret_cast<unsigned char*>(secret.data()), journal_secret_bytes) != 1) {
-    fail(errc::internal, "the system gives no random bytes");
-  }
-  return secret;
-}
 
 std::filesystem::path journal_directory() {
   const char* state = std::getenv("XDG_STATE_HOME");
@@ -48,7 +40,8 @@ void remove_old_journals(const std::filesystem::path& directory) {
 
 }  // namespace
 
-resume_journal::resume_journal(const std::string& command) : secret_(new_journal_secret()) {
+resume_journal::resume_journal(const std::string& command)
+    : secret_(random_secret(journal_secret_bytes)) {
   try {
     take_up(command);
   } catch (const std::exception&) {
@@ -79,7 +72,7 @@ std::string resume_journal::key_for(const std::string& subject) const {
 }
 
 std::string resume_journal::single_use_key() {
-  return to_hex(new_journal_secret());
+  return to_hex(random_secret(journal_secret_bytes));
 }
 
 void resume_journal::note_joined(const std::string& key, const std::string& url) {

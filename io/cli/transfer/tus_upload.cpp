@@ -12,8 +12,6 @@ namespace {
 constexpr auto tus_version_line = "Tus-Resumable: 1.0.0";
 constexpr auto tus_body_type_line = "Content-Type: application/offset+octet-stream";
 constexpr auto want_digest_line = "Want-Repr-Digest: sha-256=1";
-/// How many ended uploads of one file a resumed command steps over.
-constexpr int most_fresh_starts = 100;
 
 std::optional<std::uint64_t> offset_in(const http_response& response) {
   const auto text = response.header("upload-offset").value_or("");
@@ -82,12 +80,16 @@ void tus_upload::discard() {
 }
 
 void tus_upload::with_retries(const std::function<void()>& step) {
-  bool verifying = false;
+  std::optional<error> undecided;
   for (auto outcome = catch_failure(step); !outcome; outcome = catch_failure(step)) {
     // A repeated creation learns of a rejection only as the upload's end.
-    if (verifying && outcome.is(errc::gone)) fail(errc::rejected, outcome.error().message);
-    verifying = verifying || outcome.is(errc::verifying);
-    patience_.endure(outcome.error(), client_.has_reached_server());
+    if (undecided && outcome.is(errc::gone)) fail(errc::rejected, outcome.error().message);
+    if (!undecided && awaits_verdict(outcome.error().code)) {
+      undecided = outcome.error();
+      if (!location_.empty()) undecided->message += " Its URL is " + location_;
+    }
+    const bool still_waits = undecided && may_pass(outcome.error().code);
+    patience_.endure(still_waits ? *undecided : outcome.error(), client_.has_reached_server());
   }
 }
 

@@ -110,7 +110,8 @@ class tus_uploader final : public uploader {
       const auto size = start + chunk.size();
       sent.send(size, chunk_reader(chunk, start), {length_line(size), digest_line(digest.value())});
     });
-    if (!outcome && !is_resumable_after(outcome.error().code)) sent.discard();
+    // No later run can resume a stream.
+    if (!outcome && !awaits_verdict(outcome.error().code)) sent.discard();
     outcome.value();
     return receipt_for(sent, start + chunk.size(), digest.value());
   }

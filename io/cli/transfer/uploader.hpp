@@ -13,6 +13,9 @@
 
 namespace berth::cli {
 
+/// How many ended uploads of one file a resumed command steps over.
+inline constexpr int most_fresh_starts = 100;
+
 struct upload_plan {
   /// How many parts of one large file travel at once.
   std::uint64_t parallel = 1;

@@ -4,15 +4,12 @@
 #include "io/http/api/documents.hpp"
 #include "io/http/api/input.hpp"
 #include "io/http/api/operations.hpp"
+#include "messages/host.hpp"
 #include "messages/rfc3339.hpp"
 #include "persistence/metadata/metadata_store.hpp"
 
 namespace berth::api {
 namespace {
-
-timestamp minting_time() {
-  return std::chrono::floor<duration>(std::chrono::system_clock::now());
-}
 
 timestamp expiry_asked(const body_input& body, timestamp now) {
   constexpr std::uint64_t usual_seconds = 3600;
@@ -27,7 +24,7 @@ timestamp expiry_asked(const body_input& body, timestamp now) {
 http::response create_grant(const backend& stores, invocation& call) {
   const body_input body(call.request,
                         {"max_size", "types", "max_count", "metadata", "expires_in", "tenant"});
-  const timestamp now = minting_time();
+  const timestamp now = system_time();
   const grant terms{.allowed = {.max_size = body.count("max_size"),
                                 .types = body.texts("types").value_or(std::vector<std::string>{})},
                     .max_count = body.count("max_count").value_or(1),
@@ -49,7 +46,7 @@ http::response create_link(const backend& stores, invocation& call) {
   if (!id) refuse_input("upload", "is needed: the id of the upload");
   const snapshot row = stores.metadata.find(upload_named(*id));
   if (!row || !call.who.sees(*row)) no_such_upload();
-  const timestamp now = minting_time();
+  const timestamp now = system_time();
   const timestamp expires_at = expiry_asked(body, now);
   const std::string token = stores.credentials.mint().mint_link(call.who, *row, expires_at, now);
   if (has_ended(*row)) fail(errc::gone, "The upload is " + std::string(name_of(row->state)) + ".");

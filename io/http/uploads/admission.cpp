@@ -77,10 +77,11 @@ awaitable<snapshot> resumable_row(exchange& current, errc failed_with) {
   co_return found.value();
 }
 
-awaitable<void> cancel_unreachable(exchange& current, errc failed_with) {
-  if (current.header("Idempotency-Key")) co_return;
-  if (failed_with == errc::no_space || co_await resumable_row(current, failed_with))
-    std::ignore = co_await ask_cancel(current);
+awaitable<void> cancel_unreachable(exchange& current, opened made) {
+  if (!made.writer || current.header("Idempotency-Key")) co_return;
+  std::ignore = co_await outcome_of<result<>>(current.link(), [&](auto then) {
+    call(made.writer, withdraw_upload{made.row->token}, std::move(then));
+  });
 }
 
 }  // namespace berth::http

@@ -27,6 +27,6 @@ awaitable<snapshot> resumable_row(exchange& current, errc failed_with);
 
 /// After a failed creation whose URL the client was never told: cancels the upload, which nobody
 /// could resume, so that its quota is free at once.
-awaitable<void> cancel_unreachable(exchange& current, errc failed_with);
+awaitable<void> cancel_unreachable(exchange& current, opened made);
 
 }  // namespace berth::http

@@ -160,7 +160,7 @@ awaitable<bytes> read_piece(connection& link, std::shared_ptr<content_reader> re
       fail(errc::unavailable, "The content cannot be read.", "it is shorter than its record");
   };
   (co_await outcome_of<result<>>(link, [&](auto then) {
-    link.home().actors.run_blocking(read, std::move(then));
+    link.home().actors.run_download(read, std::move(then));
   })).value();
   co_return bytes{.owner = block, .view = {block.get(), size}};
 }

@@ -171,7 +171,7 @@ awaitable<void> draft_create(exchange& current) {
     co_await refuse_transfer(current, transfer, fed.error());
     current.answer.headers.emplace_back("Location", upload_url(current));
     if (current.client_left() && !transfer.takes_interim)
-      co_await cancel_unreachable(current, fed.error().code);
+      co_await cancel_unreachable(current, made.value());
     co_return;
   }
   answer_with_url(current);

@@ -39,7 +39,7 @@ awaitable<void> plain_create(exchange& current) {
     // The client can watch an upload that waits for its verdict.
     if (current.answer.status == 423)
       current.answer.headers.emplace_back("Location", upload_url(current));
-    co_return co_await cancel_unreachable(current, fed.error().code);
+    co_return co_await cancel_unreachable(current, made);
   }
   if (!is_complete(*fed.value()))
     fail(errc::duplicate, "The upload with this Idempotency-Key is unfinished. Resume or delete " +

@@ -108,8 +108,9 @@ acquire_writer stated_append(const exchange& current, std::uint64_t offset) {
 }
 
 write_intent stated_intent(const exchange& current) {
-  write_intent intent{.size = current.head().body_size};
-  if (intent.size && (announces_checksum(current) || announces_trailer(current, "Repr-Digest")))
+  write_intent intent{.size = current.head().body_size,
+                      .ends_with_digest = announces_trailer(current, "Repr-Digest")};
+  if (intent.size && (announces_checksum(current) || intent.ends_with_digest))
     fail(errc::invalid_request, "A trailer needs Transfer-Encoding: chunked.");
   if (announces_checksum(current)) {
     // The algorithm is named only after the bytes.

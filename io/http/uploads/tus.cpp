@@ -111,7 +111,7 @@ awaitable<void> tus_create(exchange& current) {
   if (!made.writer) co_return answer_tus_creation(current, *made.row, made);
   const result<snapshot> fed = co_await feed_body(current, made, {});
   if (fed) co_return answer_tus_creation(current, *fed.value(), made);
-  co_await cancel_unreachable(current, fed.error().code);
+  co_await cancel_unreachable(current, made);
 }
 
 awaitable<void> tus_append(exchange& current) {

@@ -14,7 +14,8 @@ namespace {
 
 using remote::fault;
 
-/// Small enough to stay in the cache while CAF copies it.
+/// Small enough to stay in the cache while CAF copies it. Chunks that end on multiples of it reach
+/// the server's disk the fastest.
 constexpr std::uint64_t chunk_bytes = 256 << 10;
 
 template <std::size_t Size>
@@ -103,9 +104,14 @@ class resumable_upload {
         server_.give_back(std::move(talk));
         return confirmed(std::move(finished));
       } catch (const failure& thrown) {
-        bool passing = thrown.code() == fault::unavailable || thrown.code() == fault::verifying ||
-                       thrown.code() == fault::ambiguous_completion;
-        if (!passing || clock::now() - progressed_ >= settings_.patience) throw;
+        bool undecided =
+            thrown.code() == fault::verifying || thrown.code() == fault::ambiguous_completion;
+        if (!undecided && thrown.code() != fault::unavailable) throw;
+        if (clock::now() - progressed_ >= settings_.patience) {
+          if (!undecided || id_.empty()) throw;
+          throw failure(thrown.code(), thrown.problem(),
+                        thrown.what() + (" Its id is " + id_ + "."));
+        }
       }
       std::this_thread::sleep_for(pause);
     }
@@ -145,7 +151,7 @@ class resumable_upload {
   void send_rest(session& talk, const remote::lease& held) {
     auto credited = held.upload.offset;
     for (auto sent = credited; sent < content_.size;) {
-      auto size = std::min({chunk_bytes, held.window, content_.size - sent});
+      auto size = std::min({chunk_bytes - (sent % chunk_bytes), held.window, content_.size - sent});
       while (sent + size - credited > held.window) {
         credited = std::max(credited, talk.receive<remote::credit>().offset);
         report(credited);

@@ -20,13 +20,14 @@ void require_room(std::size_t used, std::size_t limit, const std::string& what) 
   if (used >= limit) fail(errc::overloaded, "The actor port has too many " + what + ".");
 }
 
-/// What the gateway does for each request. A method that throws has not used its promise.
+/// What the gateway does for each request. A method that throws has not used its reply.
 class gateway_state {
  public:
-  gateway_state(caf::scheduled_actor& self, const node& server)
+  gateway_state(caf::scheduled_actor& self, const node& server, const content_placer& place)
       : self_(self),
         server_(server),
         actors_(caf::actor_cast<caf::actor>(&self)),
+        leases_(actors_, place),
         subscriptions_(server, actors_, [&self](const caf::actor& to, caf::message news) {
           to->enqueue(self.ctrl(), caf::make_message_id(), std::move(news), self.context());
         }) {}
@@ -36,14 +37,14 @@ class gateway_state {
   gateway_state& operator=(const gateway_state&) = delete;
 
   template <class Request>
-  void handle(Request& request, caf::response_promise promise) {
+  void handle(Request& request, client_reply reply) {
     // Without a sender there is nobody to answer, or to hold a lease.
-    if (!promise.source()) return;
+    if (!reply.client()) return;
     auto begun = catch_failure([&] {
       require_room(actors_.unanswered(), max_unanswered, "unanswered requests");
-      on(request, promise);
+      on(request, reply);
     });
-    if (!begun) promise.deliver(to_wire(begun.error()));
+    if (!begun) reply.refuse(begun.error());
   }
 
   void resume(relayed& message) { actors_.resume(message); }
@@ -60,71 +61,69 @@ class gateway_state {
   }
 
  private:
-  using promise_type = caf::response_promise;
-
-  void on(const create& request, promise_type& promise) {
-    open(from_wire(request), request.key, promise);
+  void on(const create& request, client_reply& reply) {
+    open(from_wire(request), request.key, reply);
   }
 
-  void on(const acquire& request, promise_type& promise) {
-    open(acquire_writer{{request.key}, id_from_wire(request.id), false}, request.key, promise);
+  void on(const acquire& request, client_reply& reply) {
+    open(acquire_writer{{request.key}, id_from_wire(request.id), false}, request.key, reply);
   }
 
-  void on(const take_over& request, promise_type& promise) {
-    open(acquire_writer{{request.key}, id_from_wire(request.id), true}, request.key, promise);
+  void on(const take_over& request, client_reply& reply) {
+    open(acquire_writer{{request.key}, id_from_wire(request.id), true}, request.key, reply);
   }
 
-  void on(append& request, promise_type& promise) { leases_.on(request, promise); }
-  void on(const renew& request, promise_type& promise) { leases_.on(request, promise); }
-  void on(const release& request, promise_type& promise) { leases_.end(request, {}, promise); }
+  void on(append& request, client_reply& reply) { leases_.on(request, reply); }
+  void on(const renew& request, client_reply& reply) { leases_.on(request, reply); }
+  void on(const release& request, client_reply& reply) { leases_.end(request, {}, reply); }
 
-  void on(const finalize& request, promise_type& promise) {
+  void on(const finalize& request, client_reply& reply) {
     leases_.end(request, {.how = ending::last, .client_digest = digest_from_wire(request.sha256)},
-                promise);
+                reply);
   }
 
-  void on(const cancel& request, promise_type& promise) {
+  void on(const cancel& request, client_reply& reply) {
     actors_.ask(server_.admission(), cancel_upload{{request.key}, id_from_wire(request.id)},
-                [promise, id = request.id](result<>& ended) mutable {
-                  if (!ended) return promise.deliver(to_wire(ended.error()));
-                  promise.deliver(cancelled{id});
+                [reply, id = request.id](result<>& ended) mutable {
+                  if (!ended) return reply.refuse(ended.error());
+                  reply.deliver(cancelled{id});
                 });
   }
 
-  void on(const get_status& request, promise_type& promise) {
+  void on(const get_status& request, client_reply& reply) {
     actors_.ask(server_.admission(), inspect_upload{{request.key}, id_from_wire(request.id)},
-                [promise](result<snapshot>& row) mutable { deliver_status(promise, row); });
+                [reply](result<snapshot>& row) mutable { reply.deliver_status(row); });
   }
 
-  void on(const subscribe& request, promise_type& promise) {
+  void on(const subscribe& request, client_reply& reply) {
     require_room(subscriptions_.size() + subscribing_, max_subscriptions, "subscriptions");
     inspect_upload asked{{request.key}, id_from_wire(request.id)};
     ++subscribing_;
     actors_.ask(server_.admission(), std::move(asked),
-                [this, promise, key = request.key](result<snapshot>& row) mutable {
+                [this, reply, key = request.key](result<snapshot>& row) mutable {
                   --subscribing_;
-                  auto client = promise.source();
-                  deliver_status(promise, row);
+                  auto client = reply.client();
+                  reply.deliver_status(row);
                   if (!row) return;
                   watch(client);
                   subscriptions_.add(caf::actor_cast<caf::actor>(client), key, *row.value());
                 });
   }
 
-  void on(const read& request, promise_type& promise) {
+  void on(const read& request, client_reply& reply) {
     if (request.size > max_content_bytes) fail(errc::invalid_request, "A read is at most 1 MiB.");
     require_room(reading_, max_reads, "reads at once");
     open_download asked{{request.key}, id_from_wire(request.id)};
     ++reading_;
     actors_.ask(server_.admission(), std::move(asked),
-                [this, promise, request](result<download>& found) mutable {
-                  if (found) return read_content(found.value(), request, promise);
+                [this, reply, request](result<download>& found) mutable {
+                  if (found) return read_content(found.value(), request, reply);
                   --reading_;
-                  promise.deliver(to_wire(found.error()));
+                  reply.refuse(found.error());
                 });
   }
 
-  void read_content(const download& found, const read& request, promise_type& promise) {
+  void read_content(const download& found, const read& request, client_reply& reply) {
     auto piece = std::make_shared<content>(content{.length = found.row->offset});
     auto offset = std::min(request.offset, piece->length);
     auto size = std::min(request.size, piece->length - offset);
@@ -132,23 +131,25 @@ class gateway_state {
       piece->bytes.resize(size);
       if (size > 0) piece->bytes.resize(reader->read(offset, piece->bytes));
     };
-    server_.run_blocking(fill, actors_.expect<result<>>([this, piece, promise](auto& ran) mutable {
+    server_.run_download(fill, actors_.expect<result<>>([this, piece, reply](auto& ran) mutable {
       --reading_;
-      if (!ran) return promise.deliver(to_wire(ran.error()));
-      promise.deliver(std::move(*piece));
+      if (!ran) return reply.refuse(ran.error());
+      reply.count_sent(piece->bytes.size());
+      reply.deliver(std::move(*piece));
     }));
   }
 
   template <class Request>
-  void open(Request asked, const std::string& key, promise_type& promise) {
+  void open(Request asked, const std::string& key, client_reply& reply) {
     require_room(leases_.size() + opening_, max_leases, "leases");
     ++opening_;
     actors_.ask(server_.admission(), std::move(asked),
-                [this, promise, key](result<opened>& upload) mutable {
+                [this, reply, key](result<opened>& upload) mutable {
                   --opening_;
-                  if (!upload) return promise.deliver(to_wire(upload.error()));
-                  watch(promise.source());
-                  promise.deliver(leases_.grant(upload.value(), key, promise.source()->address()));
+                  if (!upload) return reply.refuse(upload.error());
+                  reply.name_upload(upload->row->id);
+                  watch(reply.client());
+                  reply.deliver(leases_.grant(upload.value(), key, reply.client()->address()));
                 });
   }
 
@@ -160,7 +161,7 @@ class gateway_state {
   caf::scheduled_actor& self_;
   const node& server_;
   relay actors_;
-  leases leases_{actors_};
+  leases leases_;
   subscriptions subscriptions_;
   std::unordered_set<caf::actor_addr> watched_;
   std::size_t opening_ = 0;
@@ -173,31 +174,31 @@ using inner_gateway = gateway::extend<caf::reacts_to<relayed>, caf::reacts_to<ca
 /// A broker runs on the network thread, which spares each message a change of thread.
 class gateway_actor final : public inner_gateway::broker_base {
  public:
-  gateway_actor(caf::actor_config& config, const berth::node* server, duration silence)
-      : inner_gateway::broker_base(config), server_(*server), silence_(silence) {}
+  gateway_actor(caf::actor_config& config, const berth::node* server, const port_options* options)
+      : inner_gateway::broker_base(config), server_(*server), options_(*options) {}
 
   behavior_type make_behavior() override {
-    state_ = std::make_unique<gateway_state>(*this, server_);
+    state_ = std::make_unique<gateway_state>(*this, server_, options_.place);
     set_down_handler([this](caf::down_msg& down) { state_->client_gone(down.source); });
     // By default a stray message is printed, and a stray error or exit message ends the actor.
     set_default_handler(caf::drop);
     set_error_handler([](caf::error&) {});
     set_exit_handler([](caf::exit_msg&) {});
     delayed_send(this, poll_interval, caf::tick_atom_v);
-    return {handler<create, lease>(),
-            handler<acquire, lease>(),
-            handler<take_over, lease>(),
-            handler<append, credit>(),
-            handler<renew, status>(),
-            handler<release, status>(),
-            handler<remote::finalize, status>(),
-            handler<cancel, cancelled>(),
-            handler<get_status, status>(),
-            handler<read, content>(),
-            handler<subscribe, status>(),
+    return {handler<create, lease>("create"),
+            handler<acquire, lease>("acquire"),
+            handler<take_over, lease>("take_over"),
+            handler<append, credit>("append"),
+            handler<renew, status>("renew"),
+            handler<release, status>("release"),
+            handler<remote::finalize, status>("finalize"),
+            handler<cancel, cancelled>("cancel"),
+            handler<get_status, status>("get_status"),
+            handler<read, content>("read"),
+            handler<subscribe, status>("subscribe"),
             [this](relayed& message) { state_->resume(message); },
             [this](caf::tick_atom) {
-              state_->tick(silence_);
+              state_->tick(options_.silence);
               delayed_send(this, poll_interval, caf::tick_atom_v);
             }};
   }
@@ -206,24 +207,27 @@ class gateway_actor final : public inner_gateway::broker_base {
 
  private:
   template <class Request, class Answer>
-  std::function<caf::typed_response_promise<Answer>(Request&)> handler() {
-    return [this](Request& request) {
+  std::function<caf::typed_response_promise<Answer>(Request&)> handler(std::string_view name) {
+    return [this, name](Request& request) {
       auto promise = make_response_promise<Answer>();
-      state_->handle(request, promise);
+      state_->handle(request, {promise, options_.observe, name, id_in(request)});
       return promise;
     };
   }
 
+  static std::string id_in(const create&) { return {}; }
+  static std::string id_in(const auto& request) { return request.id; }
+
   const berth::node& server_;
-  duration silence_;
+  port_options options_;
   std::unique_ptr<gateway_state> state_;
 };
 
 }  // namespace
 
-gateway spawn_gateway(caf::actor_system& system, const node& server, duration silence) {
+gateway spawn_gateway(caf::actor_system& system, const node& server, const port_options& options) {
   caf::actor_config config(&system.middleman().backend());
-  return system.spawn_class<gateway_actor, caf::no_spawn_options>(config, &server, silence);
+  return system.spawn_class<gateway_actor, caf::no_spawn_options>(config, &server, &options);
 }
 
 }  // namespace berth::remote

@@ -2,11 +2,12 @@
 
 #include "actors/node.hpp"
 #include "berth/protocol.hpp"
+#include "io/remote/gateway/port.hpp"
 
 namespace berth::remote {
 
 /// Starts the actor that turns clients' messages into those of admission and the sessions.
-/// A lease ends after `silence`. `server` must outlive the actor.
-gateway spawn_gateway(caf::actor_system& system, const node& server, duration silence);
+/// `server` must outlive the actor.
+gateway spawn_gateway(caf::actor_system& system, const node& server, const port_options& options);
 
 }  // namespace berth::remote

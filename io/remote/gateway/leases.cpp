@@ -45,7 +45,7 @@ leases::entry& leases::find(const under_lease& request) {
   return found->second;
 }
 
-void leases::on(append& request, caf::response_promise promise) {
+void leases::on(append& request, client_reply reply) {
   name which{request.id, request.token};
   auto& held = find(request);
   auto size = request.bytes.size();
@@ -60,37 +60,39 @@ void leases::on(append& request, caf::response_promise promise) {
     refuse(errc::invalid_request, "The append goes past the lease's credit window.");
   held.unanswered_bytes += size;
   held.next_offset += size;
-  actors_.ask(held.writer,
-              append_bytes{fencing_token{request.token}, bytes::of(std::move(request.bytes))},
-              [this, which, promise, size, end = held.next_offset](result<>& taken) mutable {
-                if (!taken) {
-                  forget(which);
-                  return promise.deliver(to_wire(taken.error()));
-                }
-                if (auto still = held_.find(which); still != held_.end())
-                  still->second.unanswered_bytes -= size;
-                promise.deliver(credit{end});
-              });
-}
-
-void leases::on(const renew& request, caf::response_promise promise) {
+  reply.count_received(size);
   actors_.ask(
-      find(request).writer, renew_lease{fencing_token{request.token}},
-      [this, which = name{request.id, request.token}, promise](result<snapshot>& row) mutable {
-        if (!row) forget(which);
-        deliver_status(promise, row);
+      held.writer,
+      append_bytes{fencing_token{request.token}, place_(std::move(request.bytes), request.offset)},
+      [this, which, reply, size, end = held.next_offset](result<>& taken) mutable {
+        if (!taken) {
+          forget(which);
+          return reply.refuse(taken.error());
+        }
+        if (auto still = held_.find(which); still != held_.end())
+          still->second.unanswered_bytes -= size;
+        reply.deliver(credit{end});
       });
 }
 
-void leases::end(const under_lease& request, release_writer how, caf::response_promise promise) {
+void leases::on(const renew& request, client_reply reply) {
+  actors_.ask(
+      find(request).writer, renew_lease{fencing_token{request.token}},
+      [this, which = name{request.id, request.token}, reply](result<snapshot>& row) mutable {
+        if (!row) forget(which);
+        reply.deliver_status(row);
+      });
+}
+
+void leases::end(const under_lease& request, release_writer how, client_reply reply) {
   auto& held = find(request);
   held.ending = true;
   how.token = fencing_token{request.token};
   actors_.ask(
       held.writer, std::move(how),
-      [this, which = name{request.id, request.token}, promise](result<snapshot>& row) mutable {
+      [this, which = name{request.id, request.token}, reply](result<snapshot>& row) mutable {
         forget(which);
-        deliver_status(promise, row);
+        reply.deliver_status(row);
       });
 }
 

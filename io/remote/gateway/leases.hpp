@@ -3,24 +3,25 @@
 #include <chrono>
 #include <map>
 
+#include "io/remote/gateway/client_reply.hpp"
 #include "io/remote/gateway/relay.hpp"
 
 namespace berth::remote {
 
 /// The writers that the gateway holds for its clients, who know them only by id and token.
-/// A call that throws `failure` has not used its promise.
+/// A call that throws `failure` has not used its reply.
 class leases {
  public:
-  explicit leases(relay& actors) : actors_(actors) {}
+  leases(relay& actors, content_placer place) : actors_(actors), place_(std::move(place)) {}
 
   std::size_t size() const { return held_.size(); }
 
   /// Keeps the writer, if there is one, for the holder.
   lease grant(const opened& upload, const std::string& key, const caf::actor_addr& holder);
 
-  void on(append& request, caf::response_promise promise);
-  void on(const renew& request, caf::response_promise promise);
-  void end(const under_lease& request, release_writer how, caf::response_promise promise);
+  void on(append& request, client_reply reply);
+  void on(const renew& request, client_reply reply);
+  void end(const under_lease& request, release_writer how, client_reply reply);
 
   // Each keeps the bytes that had arrived.
   void drop_held_by(const caf::actor_addr& holder);
@@ -46,6 +47,7 @@ class leases {
   void forget(const name& which);
 
   relay& actors_;
+  content_placer place_;
   std::map<name, entry> held_;
   std::uint64_t granted_bytes_ = 0;
 };

@@ -91,7 +91,7 @@ class port::listener {
         tls_(mutual_tls(options)),
         acceptor_(listen_on(thread_, options)),
         number_(acceptor_.local_endpoint().port()),
-        gateway_(spawn_gateway(system_, server, options.silence)) {
+        gateway_(spawn_gateway(system_, server, options)) {
     asio::co_spawn(thread_, accept_all(), asio::detached);
   }
 

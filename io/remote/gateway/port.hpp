@@ -2,12 +2,30 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 
 #include "actors/node.hpp"
 
 namespace berth::remote {
+
+/// A request that has been answered. It is valid during the observer's call.
+struct request_record {
+  /// The message's name, such as `append`.
+  std::string_view request;
+  /// Empty if no one upload is concerned.
+  std::string_view upload_id;
+  std::uint64_t bytes_received = 0;
+  std::uint64_t bytes_sent = 0;
+  std::chrono::microseconds elapsed{};
+  /// Null for a success.
+  const error* cause = nullptr;
+};
+using request_observer = std::function<void(const request_record&)>;
+
+/// Turns an append's content into bytes that are fit to be written at this offset.
+using content_placer = std::function<bytes(std::string content, std::uint64_t offset)>;
 
 struct port_options {
   std::string host;
@@ -19,6 +37,9 @@ struct port_options {
   duration handshake_timeout = std::chrono::seconds{10};
   /// A lease ends after so long without a message.
   duration silence = std::chrono::seconds{60};
+  /// Both are called on the port's network thread.
+  request_observer observe;
+  content_placer place;
 };
 
 /// Serves the gateway to networked actors, on threads and in an actor system of its own.

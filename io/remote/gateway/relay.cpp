@@ -31,11 +31,4 @@ void relay::resume(relayed& message) {
   if (auto waiter = waiting_.extract(message.ticket)) waiter.mapped()(message.answer);
 }
 
-void deliver_status(caf::response_promise& promise, const result<snapshot>& row) {
-  if (row)
-    promise.deliver(to_wire(*row.value()));
-  else
-    promise.deliver(to_wire(row.error()));
-}
-
 }  // namespace berth::remote

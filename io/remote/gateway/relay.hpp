@@ -2,7 +2,6 @@
 
 #include <any>
 #include <caf/actor.hpp>
-#include <caf/response_promise.hpp>
 #include <functional>
 #include <memory>
 #include <unordered_map>
@@ -54,9 +53,6 @@ class relay {
   std::uint64_t tickets_ = 0;
   std::unordered_map<std::uint64_t, std::function<void(std::any&)>> waiting_;
 };
-
-/// Answers a client with the upload's status, or with the error.
-void deliver_status(caf::response_promise& promise, const result<snapshot>& row);
 
 }  // namespace berth::remote
 

@@ -1,7 +1,5 @@
 #include "io/remote/gateway/translation.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include "messages/encoding.hpp"
 
 namespace berth::remote {
@@ -59,7 +57,6 @@ fault fault_of(errc code) {
 }  // namespace
 
 caf::error to_wire(const error& cause) {
-  if (!cause.detail.empty()) spdlog::warn("An actor request failed: {}", describe(cause));
   return make_error(fault_of(cause.code), std::string(name_of(cause.code)), cause.message);
 }
 

@@ -7,7 +7,7 @@
 
 namespace berth::remote {
 
-/// Logs the detail, which no client sees.
+/// Leaves out the detail.
 caf::error to_wire(const error& cause);
 status to_wire(const upload& row);
 

@@ -8,12 +8,14 @@ namespace berth::s3 {
 namespace {
 
 constexpr std::size_t request_threads = 32;
+constexpr std::size_t copy_threads = 16;
 constexpr std::size_t window_requests = 8;
 
 }  // namespace
 
 struct backend::threads {
-  boost::asio::thread_pool pool{request_threads};
+  boost::asio::thread_pool requests{request_threads};
+  boost::asio::thread_pool copies{copy_threads};
 };
 
 backend::backend(const std::string& location, const s3_options& options,
@@ -31,12 +33,13 @@ bool backend::must_be_readable(const upload& row) const {
   return options.checks_read_source || row.kind == upload_kind::part || !row.allowed.types.empty();
 }
 
-void backend::post(std::function<void()> job) {
-  boost::asio::post(threads_->pool, std::move(job));
+void backend::post(lane which, std::function<void()> job) {
+  boost::asio::post(which == lane::copies ? threads_->copies : threads_->requests, std::move(job));
 }
 
 void backend::remove_later(std::string key) {
-  post([this, key = std::move(key)] { (void)catch_failure([&] { objects.remove(key); }); });
+  post(lane::requests,
+       [this, key = std::move(key)] { (void)catch_failure([&] { objects.remove(key); }); });
 }
 
 void request_window::launch(std::function<void()> job) {
@@ -45,7 +48,7 @@ void request_window::launch(std::function<void()> job) {
     finish_oldest();
   const auto outcome = std::make_shared<std::promise<result<>>>();
   running_.push_back(outcome->get_future());
-  shared_.post([outcome, abandoned = abandoned_, job = std::move(job)] {
+  shared_.post(lane_, [outcome, abandoned = abandoned_, job = std::move(job)] {
     if (!*abandoned) outcome->set_value(catch_failure(job));
   });
 }

@@ -13,6 +13,9 @@
 
 namespace berth::s3 {
 
+/// Copies within the bucket take long, so they have threads of their own.
+enum class lane : std::uint8_t { requests, copies };
+
 /// What a store shares with its writers and readers.
 class backend {
  public:
@@ -27,7 +30,7 @@ class backend {
   bool must_be_readable(const upload& row) const;
 
   /// Runs a request on another thread. The job must not own the backend.
-  void post(std::function<void()> job);
+  void post(lane which, std::function<void()> job);
   /// Removes an object that no longer counts. Reconciliation takes it if this fails.
   void remove_later(std::string key);
 
@@ -45,7 +48,8 @@ class backend {
 /// destroyed never will.
 class request_window {
  public:
-  explicit request_window(backend& shared) : shared_(shared) {}
+  explicit request_window(backend& shared, lane which = lane::requests)
+      : shared_(shared), lane_(which) {}
   request_window(const request_window&) = delete;
   request_window& operator=(const request_window&) = delete;
   ~request_window() { *abandoned_ = true; }
@@ -58,6 +62,7 @@ class request_window {
   void finish_oldest();
 
   backend& shared_;
+  lane lane_;
   std::deque<std::future<result<>>> running_;
   std::shared_ptr<std::atomic<bool>> abandoned_ = std::make_shared<std::atomic<bool>>(false);
 };

@@ -120,12 +120,14 @@ multipart bucket::create_multipart(const std::string& key) {
   return {.key = key, .id = required(made.document["UploadId"].text, key, "upload id")};
 }
 
-std::string bucket::upload_part(const multipart& upload, int number, payload body) {
+std::string bucket::upload_part(const multipart& upload, int number, payload body,
+                                std::string body_digest) {
   const reply stored =
       client_.send({.method = "PUT",
                     .key = upload.key,
                     .query = {{"partNumber", std::to_string(number)}, {"uploadId", upload.id}},
                     .body = body,
+                    .body_digest = std::move(body_digest),
                     .tolerated = {"NoSuchUpload"}});
   if (!stored.stream) fail_missing(upload.key);
   return required(stored.stream->header("etag"), upload.key, "ETag");

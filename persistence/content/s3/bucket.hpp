@@ -53,7 +53,8 @@ class bucket {
 
   multipart create_multipart(const std::string& key);
   /// Returns the ETag. This and the next throw `content_conflict` if upload or source is unknown.
-  std::string upload_part(const multipart& upload, int number, payload body);
+  std::string upload_part(const multipart& upload, int number, payload body,
+                          std::string body_digest = {});
   /// A `size` of 0 copies the whole object.
   void copy_part(const multipart& upload, int number, const std::string& from_key,
                  std::uint64_t offset, std::uint64_t size);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "messages/error.hpp"
+#include "messages/tandem.hpp"
 
 namespace berth::s3 {
 namespace {
@@ -34,6 +36,11 @@ void allowance::give_back(std::uint64_t amount) {
   const std::scoped_lock lock(mutex_);
   free_ += amount;
   changed_.notify_all();
+}
+
+std::uint64_t allowance::available() {
+  const std::scoped_lock lock(mutex_);
+  return free_;
 }
 
 buffer_pool::buffer_pool(std::uint64_t budget_bytes)
@@ -82,12 +89,31 @@ void part_buffer::append(std::string_view content) {
   }
 }
 
+void part_buffer::hash_front_beside(std::uint64_t size, running_digest& other,
+                                    std::span<const std::string_view> pieces) {
+  update_in_tandem(digest_, take_unhashed(size), other, pieces);
+}
+
+std::vector<std::string_view> part_buffer::take_unhashed(std::uint64_t end) {
+  std::vector<std::string_view> views;
+  add_views_to(views, hashed_, end);
+  hashed_ = std::max(hashed_, end);
+  return views;
+}
+
+std::string part_buffer::digest() {
+  update_in_tandem(digest_, take_unhashed(size_));
+  return digest_.value();
+}
+
 std::shared_ptr<part_buffer> part_buffer::split_off(std::uint64_t size) {
   auto front = std::make_shared<part_buffer>(pool_);
   const auto end = blocks_.begin() + static_cast<std::ptrdiff_t>(blocks_for(size));
   std::move(blocks_.begin(), end, std::back_inserter(front->blocks_));
   blocks_.erase(blocks_.begin(), end);
   front->size_ = size;
+  front->digest_ = std::exchange(digest_, running_digest());
+  front->hashed_ = std::exchange(hashed_, 0);
   size_ -= size;
   const std::size_t freed = waiting_blocks_ - std::min(waiting_blocks_, blocks_.size());
   pool_.waiting_.give_back(freed);
@@ -104,13 +130,17 @@ void part_buffer::clear() {
   (is_read_back_ ? pool_.read_back_ : pool_.arriving_).give_back(blocks_.size());
   pool_.waiting_.give_back(waiting_blocks_);
   blocks_.clear();
-  size_ = waiting_blocks_ = 0;
+  digest_ = running_digest();
+  size_ = hashed_ = waiting_blocks_ = 0;
 }
 
-void part_buffer::add_views_to(std::vector<std::string_view>& views) const {
-  for (std::uint64_t offset = 0; offset < size_; offset += buffer_pool::block_bytes)
-    views.emplace_back(blocks_[offset / buffer_pool::block_bytes].get(),
-                       std::min<std::uint64_t>(buffer_pool::block_bytes, size_ - offset));
+void part_buffer::add_views_to(std::vector<std::string_view>& views, std::uint64_t offset,
+                               std::uint64_t end) const {
+  for (; offset < end; offset += views.back().size()) {
+    const std::size_t used = offset % buffer_pool::block_bytes;
+    views.emplace_back(blocks_[offset / buffer_pool::block_bytes].get() + used,
+                       std::min<std::uint64_t>(buffer_pool::block_bytes - used, end - offset));
+  }
 }
 
 }  // namespace berth::s3

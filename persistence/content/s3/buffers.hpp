@@ -12,8 +12,11 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string_view>
 #include <vector>
+
+#include "messages/digest.hpp"
 
 namespace berth::s3 {
 
@@ -25,6 +28,7 @@ class allowance {
   void take(std::uint64_t amount);
   bool try_take(std::uint64_t amount);
   void give_back(std::uint64_t amount);
+  std::uint64_t available();
 
  private:
   std::mutex mutex_;
@@ -42,6 +46,8 @@ class buffer_pool {
   explicit buffer_pool(std::uint64_t budget_bytes);
 
   std::uint64_t largest_part_bytes() const { return budget_bytes_ / 4; }
+  /// Whether writers hold no more than half of what they may keep waiting.
+  bool is_roomy() { return waiting_.available() * block_bytes >= budget_bytes_ / 4; }
 
  private:
   friend class part_buffer;
@@ -75,19 +81,32 @@ class part_buffer {
   /// There must be room.
   void append(std::string_view content);
 
+  /// Takes the first `size` bytes into `digest`, as far as that has not happened, and at the same
+  /// time `pieces` into `other`.
+  void hash_front_beside(std::uint64_t size, running_digest& other,
+                         std::span<const std::string_view> pieces);
+  /// The raw SHA-256 of all its bytes.
+  std::string digest();
+
   /// Moves whole blocks, or everything, from the front into a buffer that is about to be sent.
+  /// They include all that is hashed.
   std::shared_ptr<part_buffer> split_off(std::uint64_t size);
   void clear();
 
   std::uint64_t size() const { return size_; }
-  void add_views_to(std::vector<std::string_view>& views) const;
+  void add_views_to(std::vector<std::string_view>& views) const { add_views_to(views, 0, size_); }
 
  private:
   void add_blocks(std::size_t count);
+  std::vector<std::string_view> take_unhashed(std::uint64_t end);
+  void add_views_to(std::vector<std::string_view>& views, std::uint64_t offset,
+                    std::uint64_t end) const;
 
   buffer_pool& pool_;
   std::deque<buffer_pool::block> blocks_;
   std::uint64_t size_ = 0;
+  running_digest digest_;
+  std::uint64_t hashed_ = 0;
   std::size_t waiting_blocks_ = 0;
   bool is_read_back_ = false;
 };

@@ -5,8 +5,8 @@
 #include <random>
 #include <thread>
 
-#include "messages/digest.hpp"
 #include "messages/encoding.hpp"
+#include "messages/tandem.hpp"
 
 namespace berth::s3 {
 namespace {
@@ -28,9 +28,10 @@ bool is_passing(long status, const std::string& code) {
          code == "XAmzContentSHA256Mismatch" || code == "ExpiredToken";
 }
 
-std::string hash_of(std::span<const std::string_view> body) {
+std::string hash_of(const request& wanted) {
+  if (!wanted.body_digest.empty()) return to_hex(wanted.body_digest);
   running_digest digest;
-  for (const std::string_view piece : body) digest.update(piece);
+  update_in_tandem(digest, wanted.body);
   return to_hex(digest.value());
 }
 
@@ -105,9 +106,8 @@ std::string client::presign(const credentials& keys, const std::string& key, fie
 }
 
 reply client::send(const request& wanted) {
-  // TLS protects a body on its way. Without it, the signed hash does.
   const std::string payload_hash =
-      scheme_ == "https://" && !wanted.body.empty() ? "UNSIGNED-PAYLOAD" : hash_of(wanted.body);
+      signs_bodies() || wanted.body.empty() ? hash_of(wanted) : "UNSIGNED-PAYLOAD";
   const auto began = std::chrono::steady_clock::now();
   for (int count = 1;; ++count) {
     bool may_retry = false;

@@ -20,6 +20,8 @@ struct request {
   fields query;
   fields headers;
   std::span<const std::string_view> body;
+  /// Its raw SHA-256, if the caller has that already.
+  std::string body_digest;
   /// The root element that a success must have. Some operations report errors inside a 200.
   std::string_view expected_root;
   /// Error codes that are an answer, and are not thrown.
@@ -47,6 +49,9 @@ class client {
 
   /// Throws `no_space` or `unavailable` once it has given up.
   reply send(const request& wanted);
+
+  /// TLS protects a body on its way. Without it, the signed hash does.
+  bool signs_bodies() const { return scheme_ != "https://"; }
 
   /// Does not block.
   std::string presign(const credentials& keys, const std::string& key, fields query) const;

@@ -10,6 +10,8 @@ namespace {
 
 /// Beyond so many, the tail's last pieces are merged.
 constexpr std::size_t max_pieces = 12;
+/// Fewer parts cost the server less, so they grow to this while memory is to spare.
+constexpr std::uint64_t roomy_part_bytes = std::uint64_t{16} << 20;
 
 /// Large enough for the declared length to fit one run, as far as memory allows.
 std::uint64_t part_bytes_for(const upload& row, const buffer_pool& buffers) {
@@ -18,7 +20,14 @@ std::uint64_t part_bytes_for(const upload& row, const buffer_pool& buffers) {
   return wanted - (wanted % buffer_pool::block_bytes);
 }
 
-std::vector<std::string_view> views_of(const part_buffer& first, const part_buffer& second) {
+/// What a buffer can spare for a part. Enough stays behind for another, so that a settle leaves no
+/// tail to send twice.
+std::uint64_t surplus_of(std::uint64_t buffered) {
+  const std::uint64_t surplus = buffered - std::min<std::uint64_t>(buffered, min_part_bytes);
+  return surplus - (surplus % buffer_pool::block_bytes);
+}
+
+std::vector<std::string_view> joined(const part_buffer& first, const part_buffer& second) {
   std::vector<std::string_view> views;
   first.add_views_to(views);
   second.add_views_to(views);
@@ -79,6 +88,13 @@ void part_writer::begin_call() {
   current_.spent.clear();
 }
 
+void part_writer::write_and_hash(std::span<const bytes> chunks, running_digest& digest) {
+  // Only what is sure to be in the next part.
+  const std::uint64_t ahead = can_hash_ahead() ? surplus_of(buffer_.size()) : 0;
+  buffer_.hash_front_beside(ahead, digest, views_of(chunks));
+  write(chunks);
+}
+
 void part_writer::write(std::span<const bytes> chunks) {
   begin_call();
   std::uint64_t left = 0;
@@ -95,10 +111,15 @@ void part_writer::write(std::span<const bytes> chunks) {
       room -= slice.size();
     }
     if (!may_wait) flush(false);
-    // Enough stays behind for a part of its own, so that a settle leaves no tail to send twice.
-    if (buffer_.size() >= part_bytes_ + min_part_bytes) send_part(part_bytes_, false);
+    const std::uint64_t surplus = surplus_of(buffer_.size());
+    if (surplus >= part_bytes_ && (surplus >= roomy_part_bytes || !shared_->buffers.is_roomy()))
+      send_part(surplus, false);
   }
   failed_ = false;
+}
+
+bool part_writer::can_hash_ahead() const {
+  return shared_->requests.signs_bodies() && current_.tail.empty();
 }
 
 void part_writer::undo() {
@@ -166,13 +187,16 @@ void part_writer::flush(bool settling_now) {
 }
 
 void part_writer::send_part(std::uint64_t size, bool on_this_thread) {
+  const bool hashed_ahead = can_hash_ahead();
   const std::shared_ptr<part_buffer> fresh = buffer_.split_off(size);
   run& target = open_run();
   const std::shared_ptr<part_buffer> older = take_pieces(current_.tail.size());
   const int number = target.next_part++;
   target.add_part(number, older->size() + size);
-  auto send = [&objects = shared_->objects, upload = target.upload, number, older, fresh] {
-    return objects.upload_part(upload, number, views_of(*older, *fresh));
+  auto send = [&objects = shared_->objects, upload = target.upload, number, older, fresh,
+               hashed_ahead] {
+    return objects.upload_part(upload, number, joined(*older, *fresh),
+                               hashed_ahead ? fresh->digest() : "");
   };
   if (on_this_thread)
     last_etag_ = send();
@@ -192,7 +216,7 @@ void part_writer::send_piece() {
       merged += length;
     }
   const std::shared_ptr<part_buffer> older = take_pieces(count);
-  const std::vector<std::string_view> views = views_of(*older, *fresh);
+  const std::vector<std::string_view> views = joined(*older, *fresh);
   current_.tail.push_back({.key = staged_key(id_, token_, ++serial_),
                            .length = older->size() + fresh->size(),
                            .checksum = checksum_of(views)});

@@ -11,11 +11,12 @@
 namespace berth::s3 {
 
 /// Turns an upload's bytes into parts, and what is too little for a part into its tail.
-class part_writer final : public content_writer {
+class part_writer final : public hashing_writer {
  public:
   part_writer(std::shared_ptr<backend> shared, const upload& row);
 
   void write(std::span<const bytes> chunks) override;
+  void write_and_hash(std::span<const bytes> chunks, running_digest& digest) override;
   void undo() override;
 
   /// All is in the bucket when it returns.
@@ -30,6 +31,8 @@ class part_writer final : public content_writer {
   bool has_open_run() const;
   bool may_start_direct() const;
   run& open_run();
+  /// Whether the next part is signed, and begins with the buffer.
+  bool can_hash_ahead() const;
   /// Sends all that is buffered, as a part or a piece.
   void flush(bool settling_now);
   /// Sends the tail, followed by so many buffered bytes.

@@ -28,7 +28,7 @@ void copy_runs(backend& shared, const manifest& content, run& target) {
   constexpr std::uint64_t spare_numbers = last_part - last_written_part - max_runs - 1;
   const std::uint64_t slice_bytes =
       std::max(std::uint64_t{128} << 20, (content.length() / spare_numbers) + 1);
-  request_window window(shared);
+  request_window window(shared, lane::copies);
   int number = last_written_part;
   for (const run& each : content.runs) {
     if (each.is_direct()) continue;

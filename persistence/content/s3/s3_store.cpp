@@ -69,6 +69,8 @@ class object_store final : public content_store {
     return is_staged ? whereabouts::staged : whereabouts::missing;
   }
 
+  duration publish_lag() const override { return 10 * shared_->options.timeout; }
+
   void check_staged(const upload& row) override {
     const manifest content = manifest_of(row);
     for (const run& each : content.runs) expect_run(each);

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "messages/error.hpp"
+#include "messages/host.hpp"
 
 namespace berth::sql {
 namespace {
@@ -70,11 +71,22 @@ std::vector<rows> sqlite_connection::run_all(std::span<const statement> statemen
 }
 
 timestamp sqlite_connection::now() {
-  return std::chrono::floor<duration>(std::chrono::system_clock::now());
+  return system_time();
 }
 
 void sqlite_connection::run_script(const char* script) {
   expect(sqlite3_exec(handle(), script, nullptr, nullptr, nullptr), SQLITE_OK);
+}
+
+void sqlite_connection::use_write_ahead_log(duration timeout) {
+  // Two that switch a new file at once would deadlock, so SQLite refuses one without waiting.
+  const auto until = std::chrono::steady_clock::now() + timeout;
+  int code = 0;
+  while ((code = sqlite3_exec(handle(), "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr)) ==
+             SQLITE_BUSY &&
+         std::chrono::steady_clock::now() < until)
+    sqlite3_sleep(2);
+  expect(code, SQLITE_OK);
 }
 
 void sqlite_connection::roll_back() noexcept {

@@ -21,6 +21,7 @@ class sqlite_connection final : public connection {
 
   /// Runs SQL that has no parameters, and ignores its rows.
   void run_script(const char* script);
+  void use_write_ahead_log(duration timeout);
   /// Ends the open transaction, if an error has not done so.
   void roll_back() noexcept;
   /// False while a transaction is open.

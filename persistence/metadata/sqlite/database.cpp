@@ -22,7 +22,7 @@ constexpr int checkpoint_pages = 3000;
 constexpr std::int64_t reserve_bytes = std::int64_t{16} << 20;
 
 constexpr const char* writer_settings =
-    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
+    "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
     "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8192; PRAGMA journal_size_limit = 16777216";
 
 std::string directory_of(const std::string& path) {
@@ -90,6 +90,7 @@ class file_database final : public database {
 
   std::unique_ptr<sqlite_connection> connect_writer() {
     auto link = std::make_unique<sqlite_connection>(path_, SQLITE_OPEN_READWRITE, chosen_.timeout);
+    link->use_write_ahead_log(chosen_.timeout);
     link->run_script(writer_settings);
     link->run_script("PRAGMA schema_version");
     int growth_bytes = 1 << 20;

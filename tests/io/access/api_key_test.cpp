@@ -7,6 +7,7 @@
 #include "fixtures.hpp"
 #include "io/access/secrets.hpp"
 #include "messages/encoding.hpp"
+#include "messages/host.hpp"
 #include "tests/support/catch.hpp"
 
 namespace berth::access_tests {

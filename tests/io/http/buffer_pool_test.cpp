@@ -51,4 +51,18 @@ TEST_CASE("A few bytes do not keep a whole block, and still count") {
   CHECK(pool->used_bytes() == 0);
 }
 
+TEST_CASE("Large content is placed in step with its offset, while the budget lasts") {
+  const auto pool = std::make_shared<buffer_pool>(2 * buffer_pool::block_bytes);
+  const std::string content(100'000, 'x');
+  std::vector<bytes> placed;
+  for (const std::uint64_t offset : {0, 4097}) {
+    const bytes& each = placed.emplace_back(pool->place(content, offset));
+    CHECK(reinterpret_cast<std::uintptr_t>(each.view.begin()) % disk_block_bytes ==
+          offset % disk_block_bytes);
+  }
+  placed.push_back(pool->place(content, 0));
+  for (const bytes& each : placed) CHECK(each.view == content);
+  CHECK(pool->used_bytes() == 2 * buffer_pool::block_bytes);
+}
+
 }  // namespace berth::http

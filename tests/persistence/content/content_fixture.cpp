@@ -210,8 +210,13 @@ void in_batch(content_store& store, const std::function<void(content_batch&)>& w
 
 void write_text(content_writer& writer, std::string_view content) {
   const std::size_t third = content.size() / 3;
-  writer.write(std::array{bytes{.view = content.substr(0, third)}, bytes{},
-                          bytes{.view = content.substr(third)}});
+  const std::array chunks{bytes{.view = content.substr(0, third)}, bytes{},
+                          bytes{.view = content.substr(third)}};
+  auto* hashing = dynamic_cast<hashing_writer*>(&writer);
+  if (hashing == nullptr) return writer.write(chunks);
+  running_digest digest;
+  hashing->write_and_hash(chunks, digest);
+  if (digest.value() != sha256(content)) throw std::logic_error("the writer's digest is wrong");
 }
 
 }  // namespace berth::testing

@@ -14,9 +14,9 @@ TEST_CASE(
     "with requests of 5 MiB or more, all bytes go straight into the public multipart upload") {
   if (skips_minio()) return;
   content_fixture fixture(storage_kind::s3);
-  const std::string content = sample_bytes((19 * mebibyte) + 7);
+  const std::string content = sample_bytes((27 * mebibyte) + 7);
   driven_upload file(*fixture.store, "a", content.size());
-  for (const std::size_t size : {5 * mebibyte, 14 * mebibyte, std::size_t{7}}) {
+  for (const std::size_t size : {5 * mebibyte, 22 * mebibyte, std::size_t{7}}) {
     file.append(std::string_view(content).substr(file.row.offset, size));
     const std::vector<staged_name> names = fixture.staged();
     REQUIRE(names.size() == 1);

@@ -25,11 +25,11 @@ void fill_catalog(const store_fixture& on) {
   add("A1", 3, "acme", upload_state::publishing, "it's");
 }
 
-std::string ids_of_pages(const std::function<upload_page(const std::string&)>& page_at) {
+std::string ids_of_pages(const auto& page_at) {
   std::string ids;
   std::string cursor;
   do {
-    const upload_page page = page_at(cursor);
+    const auto page = page_at(cursor);
     for (const snapshot& row : page.uploads) ids += row->id.text().front();
     cursor = page.next;
     if (!cursor.empty()) ids += '|';

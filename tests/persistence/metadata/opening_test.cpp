@@ -21,6 +21,14 @@ TEST_CASE("processes that start together on an empty database agree on one schem
   CHECK(ids.front() != store_fixture(backend::sqlite).store->store_id());
 }
 
+TEST_CASE("a database is paired with one storage, once") {
+  const store_fixture on(each_backend());
+  int calls = 0;
+  for (const bool succeeds : {false, true, true})
+    sql::pair_once(*on.database, [&] { return ++calls, succeeds; });
+  CHECK(calls == 2);
+}
+
 TEST_CASE("a schema that is newer than the program is refused") {
   const store_fixture on(each_backend());
   CHECK_NOTHROW(sql::expect_current_schema(*on.database));

@@ -115,4 +115,17 @@ TEST_CASE("nodes that share the outbox get each event once, in each upload's ord
   for (const auto& [id, kinds] : delivered) CHECK(kinds == with_events().events);
 }
 
+TEST_CASE("a damaged event is put off and named, and holds up no other upload's") {
+  const store_fixture on(each_backend(), with_events());
+  const outbox box(*on.database);
+  REQUIRE(on.apply(creation_of("a", 9)));
+  REQUIRE(on.apply(creation_of("b", 9)));
+  sql::execute(*on.database, {"UPDATE outbox SET progress = '%4', due_at = 0 WHERE id = 'a'"});
+  std::string named;
+  CHECK(box.claim(1, long_lease, [&](const error& damage) { named = damage.detail; }).empty());
+  CHECK(named == "upload a");
+  CHECK(only_event(box).row->id == id_named("b"));
+  CHECK(box.backlog().depth == 2);
+}
+
 }  // namespace berth::testing

@@ -95,6 +95,16 @@ TEST_CASE("a damaged row refuses its own changes and no others") {
   CHECK(on.outcomes({advance_of("a", 1), advance_of("b", 1)}) == "internal ok");
 }
 
+TEST_CASE("damaged rows that are due do not hide those behind them") {
+  const store_fixture on(each_backend());
+  for (const char* id : {"a", "b", "c", "d", "e"}) REQUIRE(on.apply(creation_of(id, 10)));
+  sql::execute(*on.database, {"UPDATE uploads SET cleanup_due_at = 2"});
+  sql::execute(*on.database,
+               {"UPDATE uploads SET progress = '%4', cleanup_due_at = 1 WHERE id < 'c'"});
+  CHECK(on.store->due(duty::cleanup, {}, 2).size() == 2);
+  CHECK(on.store->due(duty::cleanup, {}, 4).size() == 3);
+}
+
 TEST_CASE("a transaction that throws changes nothing") {
   const store_fixture on(each_backend());
   REQUIRE(on.apply(creation_of("a", 10)));

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <caf/response_promise.hpp>
+#include <chrono>
+#include <string>
+
+#include "io/remote/gateway/port.hpp"
+#include "io/remote/gateway/translation.hpp"
+#include "messages/result.hpp"
+
+namespace berth::remote {
+
+/// The answer that one client's request is owed. Giving it tells the port's observer.
+class client_reply {
+ public:
+  /// `observe` outlives it. `id` is as the client sent it.
+  client_reply(caf::response_promise promise, const request_observer& observe,
+               std::string_view request, std::string id)
+      : promise_(std::move(promise)), observe_(&observe), request_(request), id_(std::move(id)) {}
+
+  /// Null if the request had no sender.
+  const caf::strong_actor_ptr& client() const { return promise_.source(); }
+
+  void name_upload(const upload_id& id) { id_ = id.text(); }
+  void count_received(std::uint64_t size) { bytes_received_ = size; }
+  void count_sent(std::uint64_t size) { bytes_sent_ = size; }
+
+  template <class Answer>
+  void deliver(Answer answer) {
+    record(nullptr);
+    promise_.deliver(std::move(answer));
+  }
+  void refuse(const error& cause);
+  /// Answers with the upload's status, or with the error.
+  void deliver_status(const result<snapshot>& row);
+
+ private:
+  void record(const error* cause) const;
+
+  caf::response_promise promise_;
+  const request_observer* observe_;
+  std::string_view request_;
+  std::string id_;
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  std::uint64_t bytes_received_ = 0;
+  std::uint64_t bytes_sent_ = 0;
+};
+
+}  // namespace berth::remote

@@ -1,0 +1,20 @@
+#include "messages/host.hpp"
+
+#include <openssl/rand.h>
+
+#include "messages/error.hpp"
+
+namespace berth {
+
+timestamp system_time() {
+  return std::chrono::floor<duration>(std::chrono::system_clock::now());
+}
+
+std::string random_secret(std::size_t size) {
+  std::string raw(size, '\0');
+  if (RAND_bytes(reinterpret_cast<unsigned char*>(raw.data()), static_cast<int>(size)) != 1)
+    fail(errc::unavailable, "The system gives no random numbers.");
+  return raw;
+}
+
+}  // namespace berth

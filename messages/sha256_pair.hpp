@@ -1,0 +1,24 @@
+#pragma once
+
+// SHA-256's block function for two messages at once, which OpenSSL does not offer. Each round waits
+// for the one before it, so one message leaves half of a core's SHA unit idle.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace berth {
+
+struct sha256_lane {
+  /// The chaining words, A to H.
+  std::span<std::uint32_t, 8> state;
+  const char* blocks;
+};
+
+/// Whether this processor has x86's SHA instructions.
+bool can_hash_pairs();
+
+/// Takes `count` blocks of 64 bytes into each state. Needs `can_hash_pairs`.
+void hash_block_pairs(sha256_lane first, sha256_lane second, std::size_t count);
+
+}  // namespace berth
