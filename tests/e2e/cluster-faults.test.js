@@ -18,6 +18,7 @@ import {
   needsS3,
   sleep,
   startPostgres,
+  testS3,
   until,
 } from "./support/index.js";
 import { startReceiver } from "./support/receiver.js";
@@ -25,6 +26,8 @@ import { startS3 } from "./support/s3.js";
 
 const wanted = Number(process.env.BERTH_TEST_CLUSTER_UPLOADS ?? 30);
 const leaseMs = 1000;
+/** SeaweedFS takes long to start again, so it gets fewer rounds. */
+const uploadsBetweenFaults = testS3 === "minio" ? 4 : 30;
 
 /** Most files take a few small requests. Every twentieth has parts, or a tail that grows into one. */
 function planOf(number) {
@@ -117,7 +120,7 @@ async function disturb({ nodes, postgres, s3Front }, round, finished) {
     () => postgres.restart(),
   ]) {
     const before = finished.size;
-    await until(() => finished.size >= before + 4, "uploads to go on", 120_000);
+    await until(() => finished.size >= before + uploadsBetweenFaults, "uploads to go on", 120_000);
     await fault();
   }
 }

@@ -6,6 +6,7 @@ import net from "node:net";
 import { startNginx } from "./nginx.js";
 import { freePort } from "./process.js";
 import { startServer } from "./server.js";
+import { testS3 } from "./stores.js";
 import { until } from "./wait.js";
 
 /** `settings` and `options` are those of `startServer`. */
@@ -75,8 +76,8 @@ export async function startLossyProxy(t, port, pick) {
 }
 
 /**
- * Relays to a MinIO server, which `restart` kills amid any request but a Complete: killed there,
- * MinIO can lose both the parts and the object. A Complete that is sent meanwhile is lost.
+ * Relays to an S3 server, which `restart` kills amid any request. MinIO alone is spared during a
+ * Complete, where it can lose both the parts and the object. A Complete sent meanwhile is lost.
  */
 export async function startS3Front(t, s3) {
   const completing = new Set();
@@ -88,7 +89,7 @@ export async function startS3Front(t, s3) {
     client.on("error", () => {}).on("close", () => upstream.end());
     upstream.on("error", () => {}).on("close", () => client.end());
     client.on("data", (piece) => {
-      if (/^POST \S*uploadId=/.test(piece.toString("latin1", 0, 1024))) {
+      if (testS3 === "minio" && /^POST \S*uploadId=/.test(piece.toString("latin1", 0, 1024))) {
         if (restarting) return client.destroy();
         completing.add(upstream);
       }

@@ -92,14 +92,18 @@ export async function output(program, args = [], options = {}) {
  * It lies below the range that the kernel hands out, so no client's socket takes it meanwhile.
  */
 export async function freePort() {
+  const binds = (listener, ...address) =>
+    new Promise((resolve) => {
+      listener.once("error", () => resolve(false)).listen(...address, () => resolve(true));
+    });
   for (let attempt = 0; attempt < 100; attempt++) {
     const port = 12_000 + Math.floor(Math.random() * 20_000);
-    const listener = net.createServer();
-    const free = await new Promise((resolve) => {
-      listener.once("error", () => resolve(false));
-      listener.listen(port, "127.0.0.1", () => listener.close(() => resolve(true)));
-    });
-    if (free) return port;
+    // This name keeps the port from other tests until the process ends, while its owner is down too.
+    if (!(await binds(net.createServer().unref(), `\0berth-test-port-${port}`))) continue;
+    const trial = net.createServer();
+    if (!(await binds(trial, port, "127.0.0.1"))) continue;
+    await new Promise((resolve) => trial.close(resolve));
+    return port;
   }
   throw new Error("found no free port");
 }

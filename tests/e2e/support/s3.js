@@ -1,4 +1,4 @@
-// A private MinIO server on loopback, and signed requests to its bucket.
+// A private S3 server on loopback, and signed requests to its bucket.
 
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
@@ -7,6 +7,7 @@ import http from "node:http";
 import { environment } from "./cli.js";
 import { Child, freePort } from "./process.js";
 import { sha256, tempDir } from "./scratch.js";
+import { testS3 } from "./stores.js";
 import { until } from "./wait.js";
 
 const accessKey = "berth-test";
@@ -32,6 +33,29 @@ function signedHeaders(method, url, digest) {
 /** The text of each element of that name. */
 export function elements(xml, name) {
   return [...String(xml).matchAll(new RegExp(`<${name}>(.*?)</${name}>`, "g"))].map((m) => m[1]);
+}
+
+function minioCommand({ dir, port }) {
+  return ["minio", "server", "--quiet", "--address", `127.0.0.1:${port}`, `${dir}/data`];
+}
+
+async function seaweedCommand({ dir, port }) {
+  const settings = {
+    dir,
+    ip: "127.0.0.1",
+    s3: true,
+    "s3.port": port,
+    "s3.port.grpc": await freePort(),
+    "s3.port.iceberg": 0,
+    "master.telemetry": false,
+    "master.electionTimeout": "300ms",
+    "master.heartbeatInterval": "100ms",
+    "master.volumeSizeLimitMB": 1024,
+    "volume.max": 100,
+  };
+  for (const part of ["master", "volume", "filer"])
+    for (const name of ["port", "port.grpc"]) settings[`${part}.${name}`] = await freePort();
+  return ["weed", "server", ...Object.entries(settings).map((pair) => `-${pair.join("=")}`)];
 }
 
 class S3 {
@@ -80,18 +104,20 @@ class S3 {
   }
 
   async start() {
+    this.command ??= await (testS3 === "minio" ? minioCommand(this) : seaweedCommand(this));
+    const [program, ...args] = this.command;
     const env = environment({
+      ...this.env,
       MINIO_ROOT_USER: accessKey,
       MINIO_ROOT_PASSWORD: secretKey,
       MINIO_BROWSER: "off",
       MINIO_UPDATE: "off",
       HOME: this.dir,
     });
-    const args = ["server", "--quiet", "--address", `127.0.0.1:${this.port}`, `${this.dir}/data`];
-    this.child = new Child("minio", args, { env }).background();
+    this.child = new Child(program, args, { env, cwd: this.dir }).background();
     const hasBucket = async () => [200, 409].includes((await this.request("PUT")).status);
-    await until(() => this.child.ended || hasBucket(), "MinIO to start");
-    if (this.child.ended) throw new Error(`MinIO did not start: ${this.child.stderr}`);
+    await until(() => this.child.ended || hasBucket(), `${program} to start`);
+    if (this.child.ended) throw new Error(`${program} did not start: ${this.child.stderr}`);
   }
 
   /** Kills it. */

@@ -1,5 +1,6 @@
 // @ts-nocheck: test code, which the benchmark imports too.
-// BERTH_TEST_DATABASE=sqlite|postgres and BERTH_TEST_STORAGE=disk|s3 choose the servers' stores.
+// BERTH_TEST_DATABASE=sqlite|postgres and BERTH_TEST_STORAGE=disk|s3 choose the servers' stores,
+// and BERTH_TEST_S3=minio|seaweedfs the S3 server.
 
 import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
@@ -14,10 +15,14 @@ function chosen(variable, choices) {
 
 export const testDatabase = chosen("BERTH_TEST_DATABASE", ["sqlite", "postgres"]);
 export const testStorage = chosen("BERTH_TEST_STORAGE", ["disk", "s3"]);
+export const testS3 = chosen("BERTH_TEST_S3", ["minio", "seaweedfs"]);
 
 /** The options of a test that starts an S3 server, which Debian does not package. */
 export const needsS3 = {
-  skip: spawnSync("sh", ["-c", "command -v minio"]).status !== 0 && "there is no minio on the PATH",
+  skip:
+    testS3 === "minio" &&
+    spawnSync("sh", ["-c", "command -v minio"]).status !== 0 &&
+    "there is no minio on the PATH",
 };
 
 let postgres;
