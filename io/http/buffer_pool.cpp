@@ -21,7 +21,7 @@ struct alignas(disk_block_bytes) block_memory {
 
 /// Huge pages make both the copy from the socket and a direct write cheaper.
 struct alignas(huge_page_bytes) buffer_pool::arena {
-  std::array<block_memory, 128> blocks;
+  std::array<block_memory, 256> blocks;
 };
 
 struct buffer_pool::small_copy {
