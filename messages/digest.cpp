@@ -55,8 +55,7 @@ void running_digest::update_beside(std::string_view content, running_digest& oth
   other.fill_block(others);
   const std::size_t blocks =
       can_hash_pairs() ? std::min(content.size(), others.size()) / SHA256_CBLOCK : 0;
-  if (blocks > 0)
-    hash_block_pairs({context_.h, content.data()}, {other.context_.h, others.data()}, blocks);
+  if (blocks > 0) hash_block_pairs({context_.h, content}, {other.context_.h, others}, blocks);
   const std::size_t size = blocks * SHA256_CBLOCK;
   count_hashed(size);
   other.count_hashed(size);

@@ -82,8 +82,8 @@ class lane_registers {
     const lane_registers other_before = other;
 #pragma GCC unroll 16
     for (std::size_t step = 0; step < 16; ++step) {
-      one.take_rounds(first.blocks + offset, step);
-      other.take_rounds(second.blocks + offset, step);
+      one.take_rounds(&first.content[offset], step);
+      other.take_rounds(&second.content[offset], step);
     }
     one.end_block(one_before);
     other.end_block(other_before);

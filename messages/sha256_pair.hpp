@@ -6,19 +6,20 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 namespace berth {
 
 struct sha256_lane {
   /// The chaining words, A to H.
   std::span<std::uint32_t, 8> state;
-  const char* blocks;
+  std::string_view content;
 };
 
 /// Whether this processor has x86's SHA instructions.
 bool can_hash_pairs();
 
-/// Takes `count` blocks of 64 bytes into each state. Needs `can_hash_pairs`.
+/// Takes the first `count` blocks of 64 bytes into each state. Needs `can_hash_pairs`.
 void hash_block_pairs(sha256_lane first, sha256_lane second, std::size_t count);
 
 }  // namespace berth
