@@ -147,11 +147,11 @@ class recovery final : public crew_member {
     if (place == whereabouts::missing) {
       co_await held.commit(
           [lag = env().content.publish_lag()](upload& row, timestamp now, fencing_token token) {
-            if (row.recovery && lag > duration{} && now - row.recovery->since < lag)
-              fail(errc::unavailable, "The content is missing, and may yet appear.");
-            rules::mark_lost(row, now, token);
+            rules::note_missing(row, now, token, lag);
           });
-      co_return note(probe::recovery_found_lost, row->id);
+      if (held.row().state == upload_state::lost)
+        co_return note(probe::recovery_found_lost, row->id);
+      co_return note(probe::recovery_postponed, row->id, held.row().recovery->last_error);
     }
     co_await run_durably([row](content_batch& batch) { batch.confirm(*row); });
     co_await held.commit(rules::mark_ready);

@@ -266,6 +266,13 @@ void postpone(upload& row, timestamp now, fencing_token token, const std::string
   ++entry.attempts;
 }
 
+void note_missing(upload& row, timestamp now, fencing_token token, duration lag) {
+  const timestamp since = row.recovery ? row.recovery->missing_since.value_or(now) : now;
+  if (now - since >= lag) return mark_lost(row, now, token);
+  postpone(row, now, token, "The content is missing, and may yet appear.");
+  row.recovery->missing_since = since;
+}
+
 void park(upload& row, timestamp now, fencing_token token, const std::string& reason) {
   expect_owner(row, token, upload_state::publishing);
   recovery_entry& entry = queue_entry(row, now);

@@ -80,6 +80,8 @@ void adopt(upload& row, timestamp now, const lifetimes& times, bool force);
 void postpone(upload& row, timestamp now, fencing_token token, const std::string& reason);
 void park(upload& row, timestamp now, fencing_token token, const std::string& reason);
 void mark_lost(upload& row, timestamp now, fencing_token token);
+/// LOST once the approved content has been missing for `lag`, and postponed until then.
+void note_missing(upload& row, timestamp now, fencing_token token, duration lag);
 /// An operator makes an entry of the recovery queue due now, parked or not.
 void retry_recovery(upload& row, timestamp now, const std::string& who);
 /// An operator gives up on an entry of the recovery queue. The upload is LOST.

@@ -81,6 +81,8 @@ struct recovery_entry {
   /// Recovery cannot decide, and waits for an operator.
   bool parked = false;
   std::string last_error;
+  /// When the approved content was first found missing.
+  std::optional<timestamp> missing_since;
   bool operator==(const recovery_entry&) const = default;
 };
 

@@ -134,6 +134,8 @@ class session final : public crew_member {
 
   task<> withdraw(fencing_token token) {
     const auto turn = co_await turns_.enter();
+    // The row does not show the last bytes until they are approved.
+    if (is_finishing_here()) throw failure(superseded());
     co_await terminate([token](const upload& row) {
       if (row.token != token || row.state != upload_state::uploading || is_finishing(row))
         throw failure(superseded());

@@ -173,8 +173,12 @@ const target& command::add_target(reach wanted) {
   add_settings(where.local, wanted);
   load_ = [this, &where, load_settings = load_] {
     load_settings();
-    where.names_directory = parser_.count("--data-dir") > 0;
-    fill_from_environment(where, where.names_directory || parser_.count("--config") > 0);
+    const auto has = [this](const char* flag) {
+      const CLI::Option* known = parser_.get_option_no_throw(flag);
+      return known != nullptr && known->count() > 0;
+    };
+    where.names_directory = has("--data-dir");
+    fill_from_environment(where, where.names_directory || has("--config") || has("--database"));
   };
   return where;
 }

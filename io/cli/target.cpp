@@ -81,7 +81,8 @@ server_access locate_server(const target& where) {
     found.url = root_of(where.server, base_path);
   } else {
     if (!running && where.names_directory)
-      fail(errc::unavailable, "no server is running on " + where.local.data_dir);
+      fail(errc::unavailable, "no server is running on " + where.local.data_dir +
+                                  ", or you may not read that directory");
     found.url = running ? running->url : local_url(where.local, where.local.listen.port);
   }
   if (running && origin_of(found.url) == origin_of(running->url)) {

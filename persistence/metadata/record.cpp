@@ -33,7 +33,7 @@ void visit_fields(Archive& archive, restrictions& allowed) {
 
 template <class Archive>
 void visit_fields(Archive& archive, recovery_entry& entry) {
-  archive(entry.since, entry.attempts, entry.parked, entry.last_error);
+  archive(entry.since, entry.attempts, entry.parked, entry.last_error, entry.missing_since);
 }
 
 /// The code is stored by name, so that codes can be added anywhere.

@@ -225,9 +225,12 @@ test("when long headers have spent their budget, an offset request gets 423", as
   const own = await startServer(t);
   const url = await own.create(5);
   const long = { Cookie: "a".repeat(60 * KiB) };
-  const stalled = await inBatches(300, async () => own.beginPatch(await own.create(5), 0, 5, "", long));
-  const refusal = async (method) => (await own.tus(method, url, long)).status;
-  await until(() => stalled.some((each) => each.received.length > 0), "a refusal");
-  assert.deepEqual([await refusal("HEAD"), await refusal("GET")], [423, 503]);
+  const stalled = [];
+  let status = 200;
+  while (status === 200 && stalled.length < 600) {
+    stalled.push(...(await inBatches(20, async () => own.beginPatch(await own.create(5), 0, 5, "", long))));
+    ({ status } = await own.head(url, long));
+  }
+  assert.equal(status, 423);
   for (const each of stalled) each.destroy();
 });

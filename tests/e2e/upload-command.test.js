@@ -330,6 +330,9 @@ test("--data-dir wins over BERTH_SERVER, and means no other server", async (t) =
   await assertStored(local, await upload(), "hello");
   await local.stop();
   assert.match((await upload()).stderr, /no server is running on/);
+  const created = await berth(["key", "create", "--tenant=acme", `--database=${tempDir()}/other.db`], { env, cwd: tempDir() });
+  assert.equal(created.code, 0, created.stderr);
+  assert.equal((await remote.as(created.stdout.trim()).post(1)).status, 401);
   assert.deepEqual(await uploadsIn(remote), []);
 });
 
@@ -338,7 +341,7 @@ test("a stream that gives up on its verdict names its URL, and is kept", async (
   const args = ["upload", "--retry-for=1ms", "--chunk-size=2B", "-"];
   const { code, stderr } = await server.cli(args, { input: "hello" });
   assert.equal(code, 3, stderr);
-  await server.untilState(stderr.match(/Its URL is (\S+)\n$/)[1], "VERIFYING");
+  await server.untilState(stderr.match(/READY at (\S+)\)\n$/)[1], "VERIFYING");
 });
 
 test("a stream that finds no space keeps none", async (t) => {

@@ -178,6 +178,17 @@ TEST_CASE_METHOD(ruled_upload, "Recovery backs off to at most 30 seconds") {
   CHECK(row.history.entries().size() == 3);
 }
 
+TEST_CASE_METHOD(ruled_upload, "Missing content gets its time from when it was first missed") {
+  constexpr std::chrono::minutes lag{5};
+  reach(upload_state::publishing);
+  rules::postpone(row, now - 2 * lag, row.token, "The storage is down.");
+  rules::note_missing(row, now, row.token, lag);
+  rules::note_missing(row, now + lag / 2, row.token, lag);
+  CHECK(row.state == upload_state::publishing);
+  rules::note_missing(row, now + lag, row.token, lag);
+  CHECK(row.state == upload_state::lost);
+}
+
 TEST_CASE_METHOD(ruled_upload, "A parked upload waits for an operator") {
   reach(upload_state::publishing);
   rules::park(row, now, row.token, "Something else has the name.");

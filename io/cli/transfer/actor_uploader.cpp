@@ -73,14 +73,10 @@ class actor_uploader final : public uploader {
         .metadata = metadata, .idempotency_key = job.key, .with_lease = false};
     const auto id =
         insist(waiting, [&](client::session& talk) { return talk.call(creation).upload; }).id;
-    auto outcome = catch_failure([&] { return send_stream(job.file, id, waiting); });
-    if (outcome) return std::move(outcome).value();
-    error cause = outcome.error();
-    if (awaits_verdict(cause.code))
-      cause.message += " Its id is " + id + ".";
-    else
-      discard(id);
-    throw failure(cause);
+    bool is_at_end = false;
+    auto outcome = catch_failure([&] { return send_stream(job.file, id, waiting, is_at_end); });
+    if (!outcome) give_up_stream(outcome.error(), is_at_end, url_ + "/" + id, [&] { discard(id); });
+    return std::move(outcome).value();
   }
 
   /// Gives false if the server could not be asked, which leaves the upload to expire.
@@ -91,20 +87,22 @@ class actor_uploader final : public uploader {
     return false;
   }
 
-  remote::status send_stream(local_file& stream, const std::string& id, patience& waiting) {
+  remote::status send_stream(local_file& stream, const std::string& id, patience& waiting,
+                             bool& is_at_end) {
     constexpr std::size_t batch_bytes = 32 << 20;
     running_digest digest;
     for (std::uint64_t start = 0;; start += batch_bytes) {
       const auto batch = stream.read(batch_bytes);
       digest.update(batch);
-      const auto closing_digest = batch.size() < batch_bytes ? to_hex(digest.value()) : "";
+      is_at_end = batch.size() < batch_bytes;
+      const auto closing_digest = is_at_end ? to_hex(digest.value()) : "";
       auto sent = insist(waiting, [&](client::session& talk) {
         return send_batch(talk, id, start, batch, closing_digest);
       });
       if (sent.sha256 != closing_digest)
         fail(errc::digest_mismatch, "the server holds other bytes in " + id);
       progress_.add_bytes(std::ssize(batch));
-      if (!closing_digest.empty()) return sent;
+      if (is_at_end) return sent;
     }
   }
 

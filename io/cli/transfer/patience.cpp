@@ -11,19 +11,24 @@ namespace {
 constexpr duration first_retry_pause{50};
 constexpr duration longest_retry_pause{2000};
 
-}  // namespace
-
 bool may_pass(errc code) {
   return exit_code_of(code) == exit_unavailable || code == errc::offset_mismatch ||
          code == errc::stale_token || code == errc::lease_held;
 }
 
+}  // namespace
+
 bool is_resumable_after(errc code) {
   return may_pass(code) || exit_code_of(code) == exit_denied || code == errc::no_space;
 }
 
-bool awaits_verdict(errc code) {
-  return code == errc::verifying || code == errc::ambiguous_completion;
+void give_up_stream(error cause, bool is_at_end, const std::string& url,
+                    const std::function<void()>& discard) {
+  if (is_at_end && may_pass(cause.code))
+    cause.message += " (it may yet become READY at " + url + ")";
+  else
+    discard();
+  throw failure(std::move(cause));
 }
 
 void patience::endure(const error& cause, bool answered) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -10,14 +11,13 @@
 
 namespace berth::cli {
 
-/// Whether the same step is worth repeating.
-bool may_pass(errc code);
-
 /// Whether a later run may go on with an upload that failed so, once its cause is mended.
 bool is_resumable_after(errc code);
 
-/// Whether the upload has all its bytes, and may yet become READY.
-bool awaits_verdict(errc code);
+/// Ends a stream's upload after a failure, since no later run can resume it. One that may have all
+/// its bytes may yet become READY, so it is kept, and the error says where.
+[[noreturn]] void give_up_stream(error cause, bool is_at_end, const std::string& url,
+                                 const std::function<void()>& discard);
 
 /// Decides whether one transfer tries again, and waits before it does.
 class patience {

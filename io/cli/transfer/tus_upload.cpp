@@ -80,16 +80,12 @@ void tus_upload::discard() {
 }
 
 void tus_upload::with_retries(const std::function<void()>& step) {
-  std::optional<error> undecided;
+  bool verifying = false;
   for (auto outcome = catch_failure(step); !outcome; outcome = catch_failure(step)) {
     // A repeated creation learns of a rejection only as the upload's end.
-    if (undecided && outcome.is(errc::gone)) fail(errc::rejected, outcome.error().message);
-    if (!undecided && awaits_verdict(outcome.error().code)) {
-      undecided = outcome.error();
-      if (!location_.empty()) undecided->message += " Its URL is " + location_;
-    }
-    const bool still_waits = undecided && may_pass(outcome.error().code);
-    patience_.endure(still_waits ? *undecided : outcome.error(), client_.has_reached_server());
+    if (verifying && outcome.is(errc::gone)) fail(errc::rejected, outcome.error().message);
+    verifying = verifying || outcome.is(errc::verifying);
+    patience_.endure(outcome.error(), client_.has_reached_server());
   }
 }
 

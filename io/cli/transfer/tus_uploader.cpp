@@ -110,9 +110,9 @@ class tus_uploader final : public uploader {
       const auto size = start + chunk.size();
       sent.send(size, chunk_reader(chunk, start), {length_line(size), digest_line(digest.value())});
     });
-    // No later run can resume a stream.
-    if (!outcome && !awaits_verdict(outcome.error().code)) sent.discard();
-    outcome.value();
+    if (!outcome)
+      give_up_stream(outcome.error(), chunk.size() < chunk_bytes, sent.location(),
+                     [&] { sent.discard(); });
     return receipt_for(sent, start + chunk.size(), digest.value());
   }
 
