@@ -7,7 +7,7 @@ import { test } from "node:test";
 
 import {
   berth, binary, Child, content, environment, freePort, idOf, KiB, MiB, run, sha256, spawnBerth,
-  startServer, tempDir, tempFile, until,
+  sharedPostgres, startServer, tempDir, tempFile, until,
 } from "./support/index.js";
 import { makeCertificate } from "./support/certificate.js";
 import { startRelay } from "./support/relay.js";
@@ -323,14 +323,15 @@ test("a terminal shows a progress bar", async (t) => {
   await until(() => /\[=+ +\] \d\d% {2}[\d.]+ MiB of 13\.0 MiB/.test(terminal.stdout), "the bar");
 });
 
-test("--data-dir wins over BERTH_SERVER, and means no other server", async (t) => {
+test("--data-dir and --database win over BERTH_SERVER, and mean no other server", async (t) => {
   const [local, remote] = await Promise.all([startServer(t), startServer(t)]);
   const env = { BERTH_SERVER: remote.url, BERTH_KEY: remote.key };
   const upload = () => berth(["upload", "--data-dir", local.dataDir, tempFile("a", "hello")], { env });
   await assertStored(local, await upload(), "hello");
   await local.stop();
   assert.match((await upload()).stderr, /no server is running on/);
-  const created = await berth(["key", "create", "--tenant=acme", `--database=${tempDir()}/other.db`], { env, cwd: tempDir() });
+  const database = await (await sharedPostgres()).createDatabase();
+  const created = await berth(["key", "create", "--tenant=acme", "--database", database], { env, cwd: tempDir() });
   assert.equal(created.code, 0, created.stderr);
   assert.equal((await remote.as(created.stdout.trim()).post(1)).status, 401);
   assert.deepEqual(await uploadsIn(remote), []);
