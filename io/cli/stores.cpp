@@ -64,8 +64,7 @@ stores::stores(const settings& chosen, sql::opening mode, std::vector<event_kind
   if (found.empty())
     fail(errc::wrong_store,
          "The storage has no store id, though the database has been used with one. Is it mounted, "
-         "and is "
-         "--storage right?");
+         "and is --storage right?");
   if (found != id)
     fail(errc::wrong_store, "The storage has the store id " + found + " and the database has " +
                                 id +

@@ -16,11 +16,6 @@ namespace {
 constexpr std::string_view select_key =
     "SELECT " BERTH_KEY_COLUMNS " FROM api_keys WHERE hash = $1";
 
-void expect_tenant_name(const std::string& name) {
-  if (!sql::is_name(name))
-    fail(errc::invalid_request, "A tenant's name is 1 to 256 bytes of printable text.");
-}
-
 sql::value stored_limit(std::optional<std::uint64_t> limit) {
   return limit ? sql::of(std::min(*limit, unlimited)) : sql::value{};
 }
@@ -57,7 +52,7 @@ std::string new_key_secret() {
 }
 
 tenant_account accounts::tenant(const std::string& name) const {
-  expect_tenant_name(name);
+  sql::expect_tenant_name(name);
   const sql::rows found = sql::select(
       database_, {"SELECT " BERTH_TENANT_COLUMNS " FROM tenants WHERE name = $1", {name}});
   if (found.empty()) return {.name = name, .limits = effective_quota(name, {}, defaults_)};
@@ -76,7 +71,7 @@ std::vector<tenant_account> accounts::tenants(const std::string& after, std::siz
 
 tenant_account accounts::set_quota(const std::string& name, const quota& own,
                                    quota_fields changed) const {
-  expect_tenant_name(name);
+  sql::expect_tenant_name(name);
   const sql::rows stored = sql::execute(
       database_,
       {"INSERT INTO tenants (name, max_bytes, max_open_uploads) VALUES ($1, $2, $3) ON CONFLICT "
@@ -90,7 +85,7 @@ tenant_account accounts::set_quota(const std::string& name, const quota& own,
 
 api_key accounts::add_key(std::string_view secret, const std::string& tenant, std::uint8_t scopes,
                           const std::string& label) const {
-  expect_tenant_name(tenant);
+  sql::expect_tenant_name(tenant);
   if (!label.empty() && !sql::is_name(label))
     fail(errc::invalid_request, "A key's label is at most 256 bytes of printable text.");
   if (std::optional<api_key> known = find_key(secret)) return std::move(*known);
@@ -121,7 +116,7 @@ std::optional<api_key> accounts::key(const std::string& id) const {
 
 std::vector<api_key> accounts::keys(const std::string& tenant, const std::string& after,
                                     std::size_t limit) const {
-  if (!tenant.empty()) expect_tenant_name(tenant);
+  if (!tenant.empty()) sql::expect_tenant_name(tenant);
   std::vector<api_key> all;
   for (const sql::row& cells : sql::select(
            database_,

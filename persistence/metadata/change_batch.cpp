@@ -92,8 +92,7 @@ class change_batch {
     if (before && *after == *before) return before;
     if (before ? !has_same_terms(*before, *after) : after->id != wanted.id)
       fail(errc::internal, "A rule changed what is fixed at an upload's creation.");
-    if (!before && !sql::is_name(after->tenant))
-      fail(errc::invalid_request, "A tenant's name is 1 to 256 bytes of printable text.");
+    if (!before) sql::expect_tenant_name(after->tenant);
     return after;
   }
 

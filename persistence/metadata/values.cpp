@@ -19,6 +19,11 @@ bool is_name(std::string_view text) {
   return !text.empty() && printable(text, 256) == text;
 }
 
+void expect_tenant_name(std::string_view name) {
+  if (!is_name(name))
+    fail(errc::invalid_request, "A tenant's name is 1 to 256 bytes of printable text.");
+}
+
 rows select(database& source, const statement& query) {
   rows found;
   source.read([&](connection& link) { found = link.run(query); });

@@ -41,6 +41,8 @@ inline std::optional<std::uint64_t> to_optional_count(const value& cell) {
 
 /// Whether both databases can store and index this as a name: 1 to 256 bytes of printable text.
 bool is_name(std::string_view text);
+/// Throws `invalid_request` unless it is such a name.
+void expect_tenant_name(std::string_view name);
 
 /// Runs one statement as a plain read, or as a transaction.
 rows select(database& source, const statement& query);
