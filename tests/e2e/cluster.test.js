@@ -21,6 +21,7 @@ import { startReceiver } from "./support/receiver.js";
 
 const quick = { tick: "50ms", "reconcile-interval": "200ms" };
 
+const completes = (sent) => sent.slice(-20_000).includes("</CompleteMultipartUpload>");
 const on = (node, url) => node.url + new URL(url).pathname;
 
 test("nodes that start together on empty stores become one cluster", needsS3, async (t) => {
@@ -117,7 +118,6 @@ for (const [lost, what] of [
 ]) {
   test(`C8: a Complete that ${what} is settled by looking at the object`, needsS3, async (t) => {
     const s3 = await sharedS3();
-    const completes = (sent) => sent.slice(-100).includes("</CompleteMultipartUpload>");
     const proxy = await startLossyProxy(t, s3.port, (sent) => completes(sent) && lost);
     const settings = { "s3-endpoint": `http://127.0.0.1:${proxy.port}`, "s3-timeout": "3s" };
     const events = await completeDespite(t, proxy, settings, { storage: "s3" });
@@ -131,7 +131,6 @@ for (const [lost, what] of [
 
 test("C8: content that is missing after a Complete is given time to appear", needsS3, async (t) => {
   const s3 = await sharedS3();
-  const completes = (sent) => sent.slice(-100).includes("</CompleteMultipartUpload>");
   const proxy = await startLossyProxy(t, s3.port, (sent) => completes(sent) && "silence");
   const settings = { "s3-endpoint": `http://127.0.0.1:${proxy.port}`, "verdict-wait": "10ms" };
   const server = await startServer(t, { ...quick, ...settings, lease: "1s" }, { storage: "s3" });
@@ -147,4 +146,16 @@ test("C8: content that is missing after a Complete is given time to appear", nee
   await until(() => /may yet appear/.test(server.log), "recovery to wait");
   await s3.expect("PUT", key(url), { body: "hello" });
   await server.untilState(url, "READY");
+});
+
+test("C10: a connection that closes during a Complete loses nothing", needsS3, async (t) => {
+  const s3 = await sharedS3();
+  const proxy = await startLossyProxy(t, s3.port, (sent) => completes(sent) && "hang-up");
+  const settings = { "s3-endpoint": `http://127.0.0.1:${proxy.port}` };
+  const server = await startServer(t, { ...quick, ...settings }, { storage: "s3" });
+  for (let round = 0; round < 20; round++) {
+    Object.assign(proxy, { armed: true, losses: 0 });
+    assert.equal(String(await server.download(await server.upload("hello"))), "hello");
+    assert.equal(proxy.losses, 1);
+  }
 });

@@ -179,6 +179,9 @@ completion bucket::complete(const multipart& upload, const part_list& parts) {
     list += "<Part><PartNumber>" + std::to_string(number) + "</PartNumber><ETag>" +
             escape_xml(each.etag) + "</ETag></Part>";
   list += "</CompleteMultipartUpload>";
+  // MinIO drops a Complete whose client has gone, and the parts with it. It does not watch for that
+  // while the body has bytes that its parser has not read.
+  list.append(std::size_t{16} << 10, ' ');
   const std::array<std::string_view, 1> body{list};
   const reply outcome =
       client_.send({.method = "POST",
@@ -187,10 +190,10 @@ completion bucket::complete(const multipart& upload, const part_list& parts) {
                     .headers = {{"content-type", "application/xml"}, {"if-none-match", "*"}},
                     .body = body,
                     .expected_root = "CompleteMultipartUploadResult",
-                    .tolerated = {"NoSuchUpload", "PreconditionFailed"},
+                    .tolerated = {"NoSuchUpload", "InvalidPart", "PreconditionFailed"},
                     .once = true});
   if (outcome.error.empty()) return completion::completed;
-  return outcome.error == "NoSuchUpload" ? completion::unknown_upload : completion::name_taken;
+  return outcome.error == "PreconditionFailed" ? completion::name_taken : completion::parts_gone;
 }
 
 void bucket::abort(const multipart& upload) {

@@ -30,7 +30,7 @@ struct part {
 /// By part number.
 using part_list = std::map<int, part>;
 
-enum class completion : std::uint8_t { completed, unknown_upload, name_taken };
+enum class completion : std::uint8_t { completed, parts_gone, name_taken };
 
 class bucket {
  public:

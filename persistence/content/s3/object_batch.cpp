@@ -16,8 +16,8 @@ void object_batch::publish(const upload& row) {
   const std::optional<part_list> parts =
       plan.only_etag.empty() ? find_parts(objects_, plan.target)
                              : part_list{{plan.target.parts.front().first, {plan.only_etag}}};
-  switch (parts ? objects_.complete(target, *parts) : completion::unknown_upload) {
-    case completion::unknown_upload:
+  switch (parts ? objects_.complete(target, *parts) : completion::parts_gone) {
+    case completion::parts_gone:
       fail_missing(target.key);
     case completion::name_taken:
       fail(errc::content_conflict, "Other content has the public name.", target.key);

@@ -62,7 +62,11 @@ class object_store final : public content_store {
   }
 
   whereabouts locate(const upload& row) override {
-    const bool is_staged = objects_.list_parts(publication_of(row).target.upload, 1, 1).has_value();
+    const run target = publication_of(row).target;
+    const int first = target.parts.front().first;
+    // Some servers show an upload that has ended as one without parts.
+    const bool is_staged =
+        !objects_.list_parts(target.upload, first, first).value_or(part_list{}).empty();
     const std::string key = public_key(row.id);
     if (is_staged ? objects_.size_of(key) : objects_.size_after_complete(key))
       return whereabouts::published;

@@ -46,6 +46,7 @@ export function startBalancer(t, nodes) {
  * since, as text, until it gives one of these. After that the proxy only relays.
  * - `"request"`: the latest bytes are lost, and the connection closes
  * - `"reply"`: they arrive, and the connection closes in place of their reply
+ * - `"hang-up"`: they arrive, and the connection closes while the server works on them
  * - `"silence"`: they arrive, and no reply ever does
  */
 export async function startLossyProxy(t, port, pick) {
@@ -62,6 +63,7 @@ export async function startLossyProxy(t, port, pick) {
       if (proxy.armed && proxy.losses === 0) {
         fate = pick((sent += piece.toString("latin1")));
         if (fate) proxy.losses++;
+        if (fate === "hang-up") setTimeout(() => client.destroy(), 1);
       }
       if (fate === "request") client.destroy();
       else upstream.write(piece);

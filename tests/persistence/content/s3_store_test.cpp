@@ -41,6 +41,19 @@ TEST_CASE("a small file takes three requests") {
   CHECK(server.connections() == 1);
 }
 
+TEST_CASE("an approved upload whose parts the server has dropped is not tried for ever") {
+  const scripted_server server(
+      {{.body = "<InitiateMultipartUploadResult><UploadId>u</UploadId></"
+                "InitiateMultipartUploadResult>"},
+       {.headers = "ETag: \"e\"\r\n"},
+       {.status = 400, .body = "<Error><Code>InvalidPart</Code></Error>"}});
+  const auto store = make_s3_store("s3://bucket", {.endpoint = server.url()}, aws_test_keys());
+  driven_upload file(*store, "a", 5);
+  file.append("hello");
+  file.approve();
+  CHECK(catch_failure([&] { file.publish(); }).is(errc::content_conflict));
+}
+
 TEST_CASE("single bytes make a tail of few pieces") {
   if (skips_minio()) return;
   content_fixture fixture(storage_kind::s3);
