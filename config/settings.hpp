@@ -48,6 +48,7 @@ struct settings {
   list allowed_origins;
 
   bool allow_anonymous{};
+  list anonymous_scopes;
   std::optional<std::uint64_t> anonymous_quota;
   std::optional<std::uint64_t> anonymous_max_open;
   std::uint64_t anonymous_creation_rate{};
@@ -61,6 +62,7 @@ struct settings {
   std::string jwt_issuer;
   std::string jwt_audience;
   std::string jwt_tenant_claim;
+  std::string jwt_owner_claim;
   std::string jwt_scope_claim;
 
   std::uint64_t max_size{};

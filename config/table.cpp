@@ -52,6 +52,8 @@ std::span<const section> sections() {
     {"Access", false, {
       {"allow-anonymous", &s::allow_anonymous, toggle, "false",
        "Let anyone upload. An upload's URL is then its capability."},
+      {"anonymous-scopes", &s::anonymous_scopes, list, "upload,read",
+       "What anyone may do with an anonymous upload's URL: upload, read or remove."},
       {"anonymous-quota", &s::anonymous_quota, size, "",
        "The most that anonymous uploads may hold together. Without it there is no limit."},
       {"anonymous-max-open", &s::anonymous_max_open, count, "10000",
@@ -73,6 +75,8 @@ std::span<const section> sections() {
       {"jwt-issuer", &s::jwt_issuer, text, "", "The issuer that a token must name."},
       {"jwt-audience", &s::jwt_audience, text, "", "The audience that a token must name."},
       {"jwt-tenant-claim", &s::jwt_tenant_claim, text, "tenant", "The claim that names the tenant."},
+      {"jwt-owner-claim", &s::jwt_owner_claim, text, "sub",
+       "The claim that names the user. A token with it reaches only that user's uploads."},
       {"jwt-scope-claim", &s::jwt_scope_claim, text, "scope", "The claim that lists the scopes."},
     }},
     {"Limits", false, {
@@ -128,7 +132,7 @@ std::span<const section> sections() {
       {"hooks-forward-headers", &s::hooks_forward_headers, list, "",
        "Headers of the client's request to repeat in a hook's request."},
       {"hooks-secret", &s::hooks_secret, secret, "",
-       "Signs each hook as Standard Webhooks describes."},
+       "The secret that signs each hook. Without it, berth makes one: see berth hooks secret."},
       {"hooks-timeout", &s::hooks_timeout, time, "15s", "How long one hook may take.", "1ms"},
     }},
     {"Actor port", false, {

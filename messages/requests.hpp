@@ -46,6 +46,8 @@ struct create_upload {
   std::optional<upload_id> id;
   /// Creates the upload for another tenant. Needs the `admin` scope.
   std::string tenant;
+  /// Creates the upload for this user. A credential that is tied to a user can name no other.
+  std::string owner;
 };
 
 struct acquire_writer {

@@ -86,7 +86,8 @@ create_upload stated_creation(const exchange& current) {
       .client_digest = stated_digest(current.head().fields),
       .idempotency_key = stated_idempotency_key(current),
       .id = stated_id(current),
-      .tenant = std::string(current.header("Berth-Tenant").value_or(""))};
+      .tenant = std::string(current.header("Berth-Tenant").value_or("")),
+      .owner = std::string(current.header("Berth-Owner").value_or(""))};
 }
 
 void add_name_and_type(const exchange& current, upload_metadata& metadata) {
