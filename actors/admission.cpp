@@ -1,7 +1,9 @@
 #include "actors/admission.hpp"
 
+#include <set>
 #include "actors/crew_member.hpp"
 #include "actors/draft.hpp"
+#include "actors/missing_content.hpp"
 #include "actors/rate_limiter.hpp"
 
 namespace berth {
@@ -29,19 +31,23 @@ snapshot find_own(const environment& env, const principal& who, const upload_id&
   return row;
 }
 
-/// Blocks. C7.
+[[noreturn]] void fail_gone(const upload& row) {
+  fail(errc::gone, row.content_missing ? row.outcome->reason : refusal_for(row).message);
+}
+
+/// Blocks. C7. Throws `content_conflict` if the storage disagrees with the row about whether the
+/// content is there.
 download open_ready(const environment& env, const principal& who, const upload_id& id) {
   snapshot row = find_own(env, who, id);
-  if (row->state == upload_state::ready) {
+  if (was_published(*row)) {
     auto content = catch_failure([&] { return env.content.read_published(*row); });
-    if (content) return {.row = std::move(row), .content = std::move(content).value()};
-    // It may have been deleted since its row was read.
-    row = find_upload(env, id);
-    if (!has_ended(*row))
+    const bool is_missing = content.is(errc::content_conflict);
+    if (!content && !is_missing)
       fail(errc::unavailable, "The content cannot be read.", describe(content.error()));
+    if (is_missing != row->content_missing) fail(errc::content_conflict, "The content has moved.");
+    if (content) return {.row = std::move(row), .content = std::move(content).value()};
   }
-  if (has_ended(*row) || row->state == upload_state::conflict)
-    fail(errc::gone, refusal_for(*row).message);
+  if (has_ended(*row) || row->state == upload_state::conflict) fail_gone(*row);
   fail(errc::not_ready, "The upload is " + std::string(name_of(row->state)) +
                             ". Only a READY one can be downloaded.");
 }
@@ -112,9 +118,28 @@ class admission final : public crew_member {
 
   task<download> open(open_download m) {
     const principal who = co_await authorize(m.from, to_read);
-    co_return co_await run(actors().lookups, [who, id = m.id](const environment& env) {
-      return open_ready(env, who, id);
-    });
+    const auto try_opening = [&] {
+      return attempt(run(actors().lookups, [who, id = m.id](const environment& env) {
+        return open_ready(env, who, id);
+      }));
+    };
+    result<download> found = co_await try_opening();
+    // Only one request looks, since content that has come back is hashed.
+    if (found.is(errc::content_conflict) && searched_for_.insert(m.id).second) {
+      const result<> updated = co_await attempt(record_moved_content(m.id));
+      searched_for_.erase(m.id);
+      if (!updated.is(errc::stale_token)) updated.value();
+      found = co_await try_opening();
+    }
+    if (found.is(errc::content_conflict))
+      fail(errc::unavailable, "The content is being looked for. Try again.");
+    co_return std::move(found).value();
+  }
+
+  task<> record_moved_content(upload_id id) {
+    snapshot row = co_await load(id);
+    if (was_published(*row)) row = co_await look_for_published(*this, row);
+    if (has_ended(*row)) fail_gone(*row);
   }
 
   task<> cancel(cancel_upload m) {
@@ -137,6 +162,7 @@ class admission final : public crew_member {
     // An upload that keeps its id was admitted by the application in another server.
     std::shared_ptr<const hook_reply> reply;
     if (!m.id) reply = co_await consult_hook(m.from, draft);
+    complete_draft(*draft, who);
     const result<snapshot> made = co_await attempt(reserve(draft, who, m.write.has_value()));
     snapshot row;
     if (made.is(errc::duplicate)) row = co_await first_with_key(draft);
@@ -251,6 +277,7 @@ class admission final : public crew_member {
   }
 
   rate_limiter creations_;
+  std::set<upload_id> searched_for_;
 };
 
 }  // namespace

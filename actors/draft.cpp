@@ -2,6 +2,7 @@
 
 #include "actors/session/appender.hpp"
 #include "messages/encoding.hpp"
+#include "messages/path.hpp"
 
 namespace berth {
 namespace {
@@ -32,6 +33,15 @@ void apply_grant(upload& draft, const grant& granted, timestamp now) {
   for (const auto& [key, value] : granted.metadata.pairs()) draft.metadata.set(key, value);
 }
 
+std::string path_of(const upload& draft, const grant* granted) {
+  if (granted == nullptr) return stated_path(draft.metadata);
+  // A client's `relativePath` must not get round a file name that its grant has fixed.
+  const bool is_fixed = file_name_in(granted->metadata) && !granted->metadata.get("relativePath");
+  const std::string path = stated_path(is_fixed ? granted->metadata : draft.metadata);
+  if (granted->path_prefix.empty()) return path;
+  return granted->path_prefix + '/' + (path.empty() ? draft.id.text() : path);
+}
+
 void check_shape(const create_upload& request, const policy& limits) {
   const bool joins = request.kind == upload_kind::concatenation;
   if (joins == request.parts.empty())
@@ -58,6 +68,7 @@ upload draft_upload(const create_upload& request, const principal& who, const en
       .parts = request.parts,
       .concat_header = request.concat_header,
       .client_digest = request.client_digest};
+  draft.owner = who.owner_for(draft.tenant, request.owner);
   if (who.granted) apply_grant(draft, *who.granted, env.now());
   check_shape(request, env.limits);
   expect_metadata_fits(draft, env.limits);
@@ -69,6 +80,15 @@ upload draft_upload(const create_upload& request, const principal& who, const en
   if (!draft.idempotency_key.empty())
     draft.stated_metadata_digest = sha256(draft.metadata.encoded());
   return draft;
+}
+
+void complete_draft(upload& draft, const principal& who) {
+  if (who.is_tied_to_owner() && !who.granted && draft.owner != who.owner)
+    fail(errc::forbidden, "The application has given the upload to another owner.");
+  // C13: two users may choose the same key.
+  if (!draft.owner.empty() && !draft.idempotency_key.empty())
+    draft.idempotency_key = to_hex(sha256(draft.owner + '\n' + draft.idempotency_key));
+  if (draft.kind != upload_kind::part) draft.path = path_of(draft, who.granted.get());
 }
 
 void add_parts(upload& draft, std::span<const snapshot> parts, const principal& who,

@@ -10,6 +10,10 @@ namespace berth {
 /// create, and what is past a limit.
 upload draft_upload(const create_upload& request, const principal& who, const environment& env);
 
+/// Fills in what depends on the members that a hook may change: the path, and the owner's part of
+/// the idempotency key.
+void complete_draft(upload& draft, const principal& who);
+
 /// Checks that the parts are the principal's own, and gives the draft their length if all have one.
 void add_parts(upload& draft, std::span<const snapshot> parts, const principal& who,
                const policy& limits);

@@ -1,1 +1,1 @@
-berth_folder(messages PUBLIC caf::core OpenSSL::Crypto Threads::Threads)
+berth_folder(messages PUBLIC caf::core OpenSSL::Crypto Threads::Threads PRIVATE PkgConfig::utf8proc)

@@ -3,6 +3,7 @@
 #include <openssl/asn1.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
+#include <utf8proc.h>
 
 namespace berth {
 namespace {
@@ -55,6 +56,20 @@ std::optional<std::string> from_base64(std::string_view text) {
                   static_cast<int>(padded.size()));
   raw.resize(digits.size() * 3 / 4);
   return raw;
+}
+
+bool is_text(std::string_view bytes) {
+  while (!bytes.empty()) {
+    utf8proc_int32_t point = octets(bytes)[0];
+    const auto size = point < 0x80 ? 1 : utf8proc_iterate(octets(bytes), std::ssize(bytes), &point);
+    if (size < 0 || point == 0) return false;
+    bytes.remove_prefix(size);
+  }
+  return true;
+}
+
+bool is_name(std::string_view text) {
+  return !text.empty() && printable(text, 256) == text;
 }
 
 std::string printable(std::string_view text, std::size_t limit) {

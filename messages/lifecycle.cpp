@@ -303,15 +303,35 @@ void abandon_recovery(upload& row, timestamp now, const std::string& who) {
   end(row, now, upload_state::lost);
 }
 
+void lose_published(upload& row, timestamp now, fencing_token token) {
+  if (!row.content_missing) {
+    expect_owner(row, token, upload_state::ready);
+    row.outcome = {.code = errc::gone, .reason = "The published content is missing."};
+    end(row, now, upload_state::lost, row.outcome->reason);
+    row.purged = row.content_missing = true;
+  }
+  row.expires_at = now + std::max<duration>((now - row.updated_at) / 4, std::chrono::seconds{5});
+}
+
+void restore_published(upload& row, timestamp now, fencing_token token) {
+  expect_token(row, token);
+  if (!row.content_missing) fail(errc::stale_token, "The upload's content is not missing.");
+  row.purged = row.content_missing = false;
+  row.outcome.reset();
+  enter(row, now, upload_state::ready, "the content is back");
+}
+
 void terminate(upload& row, timestamp now, const lifetimes& times) {
-  if (has_ended(row)) fail(errc::gone, "The upload is " + std::string(name_of(row.state)) + ".");
+  if (has_ended(row) && !row.content_missing)
+    fail(errc::gone, "The upload is " + std::string(name_of(row.state)) + ".");
   if (row.state == upload_state::publishing)
     fail(is_ambiguous(row) ? errc::ambiguous_completion : errc::verifying,
          "The upload is being published. It can be deleted after that.");
   if (row.pinned_until > now) fail(errc::lease_held, "A concatenation is reading this part.");
-  // A conflict has given its quota back already.
-  if (row.state == upload_state::conflict) row.reserved = 0;
-  end(row, now, row.state == upload_state::ready ? upload_state::deleted : upload_state::cancelled);
+  // These have given their quota back already.
+  if (row.state == upload_state::conflict || row.content_missing) row.reserved = 0;
+  end(row, now, was_published(row) ? upload_state::deleted : upload_state::cancelled);
+  row.purged = row.content_missing = false;
   row.lease_until = now + times.lease;
 }
 

@@ -87,6 +87,12 @@ void retry_recovery(upload& row, timestamp now, const std::string& who);
 /// An operator gives up on an entry of the recovery queue. The upload is LOST.
 void abandon_recovery(upload& row, timestamp now, const std::string& who);
 
+/// The published content of a READY upload is missing. The upload is LOST and gives back its
+/// quota, but nothing is removed. For one that is LOST so already, this puts off the next look.
+void lose_published(upload& row, timestamp now, fencing_token token);
+/// The missing content is back, with the recorded SHA-256. The upload is READY again.
+void restore_published(upload& row, timestamp now, fencing_token token);
+
 // Cleanup claims (C9). Each raises the token, and cannot be undone.
 
 /// Cancels an unfinished upload, or deletes a READY one.

@@ -52,6 +52,13 @@ void append_pair(std::string& header, const encoded_pair& pair) {
 
 }  // namespace
 
+upload_metadata::upload_metadata(const pair_list& pairs) {
+  for (const auto& [key, value] : pairs) {
+    if (!is_metadata_key(key)) throw failure(bad_pair(key, bad_key));
+    append_pair(encoded_, {key, to_base64(value)});
+  }
+}
+
 result<upload_metadata> upload_metadata::parse(std::string_view header) {
   std::vector<encoded_pair> pairs = split_pairs(header);
   upload_metadata parsed;
@@ -66,8 +73,8 @@ result<upload_metadata> upload_metadata::parse(std::string_view header) {
   return parsed;
 }
 
-std::vector<std::pair<std::string, std::string>> upload_metadata::pairs() const {
-  std::vector<std::pair<std::string, std::string>> decoded;
+upload_metadata::pair_list upload_metadata::pairs() const {
+  pair_list decoded;
   for (const encoded_pair& pair : split_pairs(encoded_))
     decoded.emplace_back(pair.key, from_base64(pair.value).value_or(""));
   return decoded;

@@ -14,12 +14,17 @@ namespace berth {
 /// Values are any bytes.
 class upload_metadata {
  public:
+  using pair_list = std::vector<std::pair<std::string, std::string>>;
+
+  upload_metadata() = default;
+  /// The keys are distinct. Throws `invalid_request` for one that the header cannot carry.
+  explicit upload_metadata(const pair_list& pairs);
   /// Reads the form of the `Upload-Metadata` header. The error names the pair at fault.
   static result<upload_metadata> parse(std::string_view header);
 
-  /// The form of the header, which is also the stored one.
+  /// The form of the header.
   const std::string& encoded() const { return encoded_; }
-  std::vector<std::pair<std::string, std::string>> pairs() const;
+  pair_list pairs() const;
   std::optional<std::string> get(std::string_view key) const;
   /// Adds or replaces a pair. Throws `invalid_request` for a key that the header cannot carry.
   void set(std::string_view key, std::string_view value);

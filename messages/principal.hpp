@@ -28,12 +28,13 @@ struct caller {
 };
 
 enum class scope : std::uint8_t {
-  upload = 1,  ///< Create, resume and append; see the status; cancel an unfinished upload.
-  read = 2,    ///< Download, and see the status.
-  remove = 4,  ///< Cancel or delete any upload.
-  list = 8,    ///< List uploads, and see usage.
-  share = 16,  ///< Mint grants and download links.
-  admin = 32,  ///< All of these in every tenant; keys, tenants and recovery.
+  upload = 1,       ///< Create, resume and append; see the status; cancel an unfinished upload.
+  read = 2,         ///< Download, and see the status.
+  remove = 4,       ///< Cancel or delete any upload.
+  list = 8,         ///< List uploads, and see usage.
+  share = 16,       ///< Mint grants and download links.
+  admin = 32,       ///< Every other scope, in every tenant; keys, tenants and recovery.
+  all_owners = 64,  ///< Lets a user's credential reach the uploads of the tenant's other users.
 };
 
 /// What a backend allows a browser or phone.
@@ -42,6 +43,8 @@ struct grant {
   std::uint64_t max_count = 1;
   /// Set on each upload, over what the client sends.
   upload_metadata metadata;
+  /// The folder that each upload's path is put in, in normal form, or empty.
+  std::string path_prefix;
   /// Ends new uploads, and not the resuming of those that the grant began.
   timestamp expires_at{};
 };
@@ -51,11 +54,13 @@ inline constexpr std::string_view anonymous_tenant = "anonymous";
 /// Who is asking, once the credential has been checked.
 struct principal {
   std::string tenant;
+  /// The user that the credential names. Empty if it speaks for the whole tenant.
+  std::string owner;
   /// A set of `scope` bits.
   std::uint8_t scopes = 0;
   /// Names the key or subject in logs and histories. Never a secret.
   std::string name;
-  /// Confines the principal to the uploads that this grant began.
+  /// Confines the principal to the uploads that this grant began, and those of the grant's owner.
   std::shared_ptr<const grant> granted;
   /// Confines the principal to one upload, as a download link does.
   std::optional<upload_id> only;
@@ -64,12 +69,14 @@ struct principal {
     return (scopes & (static_cast<unsigned>(needed) | static_cast<unsigned>(scope::admin))) != 0;
   }
 
-  /// To anyone else an upload does not exist.
-  bool sees(const upload& row) const {
-    if (has(scope::admin)) return true;
-    return row.tenant == tenant && (!only || *only == row.id) &&
-           (!granted || granted->allowed.grant_id == row.allowed.grant_id);
-  }
+  bool is_tied_to_owner() const { return !owner.empty() && !has(scope::all_owners); }
+
+  /// C13. To anyone else an upload does not exist.
+  bool sees(const upload& row) const;
+
+  /// The owner of what this principal creates in a tenant: `named`, or else the principal's own.
+  /// Throws `forbidden` if it may not speak for `named`.
+  std::string owner_for(const std::string& in_tenant, const std::string& named) const;
 };
 
 }  // namespace berth

@@ -9,6 +9,7 @@ namespace {
 constexpr auto state_names = std::to_array<std::string_view>(
     {"UPLOADING", "VERIFYING", "PUBLISHING", "READY", "HELD", "CONFLICT", "REJECTED", "CANCELLED",
      "EXPIRED", "DELETED", "LOST"});
+constexpr auto kind_names = std::to_array<std::string_view>({"plain", "part", "concatenation"});
 
 }  // namespace
 
@@ -24,8 +25,13 @@ std::optional<upload_state> parse_state(std::string_view name) {
 }
 
 std::string_view name_of(upload_kind kind) {
-  constexpr auto names = std::to_array<std::string_view>({"plain", "part", "concatenation"});
-  return names.at(static_cast<std::size_t>(kind));
+  return kind_names.at(static_cast<std::size_t>(kind));
+}
+
+std::optional<upload_kind> parse_kind(std::string_view name) {
+  const auto found = std::ranges::find(kind_names, name);
+  if (found == kind_names.end()) return std::nullopt;
+  return static_cast<upload_kind>(found - kind_names.begin());
 }
 
 bool is_finishing(const upload& row) {
@@ -36,6 +42,10 @@ bool is_finishing(const upload& row) {
 
 bool is_complete(const upload& row) {
   return row.state == upload_state::ready || row.state == upload_state::held;
+}
+
+bool was_published(const upload& row) {
+  return row.state == upload_state::ready || row.content_missing;
 }
 
 bool has_ended(const upload& row) {

@@ -34,6 +34,7 @@ std::string_view name_of(upload_state state);
 std::optional<upload_state> parse_state(std::string_view name);
 /// `plain`, `part` or `concatenation`.
 std::string_view name_of(upload_kind kind);
+std::optional<upload_kind> parse_kind(std::string_view name);
 
 /// A run of staged bytes, named by the token that began it.
 struct segment {
@@ -97,6 +98,13 @@ struct verdict {
 struct upload {
   upload_id id;
   std::string tenant;
+  /// The user inside the tenant whose upload this is, or empty.
+  std::string owner;
+  /// It was unfinished when its store was upgraded from format 1, which records no owners. Any user
+  /// of the tenant who knows its id can reach it, so that its uploader can finish it.
+  bool predates_owners = false;
+  /// The name under which the file is known, in the normal form of `path.hpp`, or empty.
+  std::string path;
   upload_kind kind = upload_kind::plain;
   upload_metadata metadata;
   /// Of a concatenation: its parts in order, and the `Upload-Concat` header that listed them.
@@ -137,10 +145,14 @@ struct upload {
   std::optional<recovery_entry> recovery;
   /// The upload has ended, and its content is removed.
   bool purged = false;
+  /// The upload was READY, and is LOST because its published content went missing. It holds no
+  /// quota, and becomes READY again if the content comes back.
+  bool content_missing = false;
 
   timestamp created_at{};
   timestamp updated_at{};
-  /// When it expires, if its state can. Once it is purged: when its row is forgotten.
+  /// When it expires, if its state can. Once it is purged: when its row is forgotten, or when its
+  /// missing content is looked for again.
   timestamp expires_at{};
   upload_history history;
 
@@ -151,7 +163,9 @@ struct upload {
 bool is_finishing(const upload& row);
 /// READY or HELD: what clients are told is success.
 bool is_complete(const upload& row);
-/// REJECTED, CANCELLED, EXPIRED, DELETED or LOST: claimed for cleanup, irreversibly.
+/// READY, or LOST until its published content comes back.
+bool was_published(const upload& row);
+/// REJECTED, CANCELLED, EXPIRED, DELETED or LOST. Only missing content makes that reversible.
 bool has_ended(const upload& row);
 /// UPLOADING, VERIFYING, HELD or CONFLICT.
 bool can_expire(const upload& row);

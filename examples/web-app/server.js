@@ -29,7 +29,7 @@ function mintGrant() {
   return askBerth("grants", {
     max_size: 10 * 1024 * 1024,
     types: ["image/png", "image/jpeg"],
-    metadata: { owner: user },
+    owner: user,
     expires_in: 600,
   });
 }
@@ -46,9 +46,9 @@ function isFromBerth(headers, body) {
 
 /** An event may come twice, so handling it twice has to do no harm. @param {Buffer} body */
 function takeEvent(body) {
-  const { Type, Event } = JSON.parse(body.toString());
+  const { Type, Event, Berth } = JSON.parse(body.toString());
   const { ID, MetaData } = Event.Upload;
-  if (Type === "post-finish") pictures.set(ID, { owner: MetaData.owner, name: MetaData.filename });
+  if (Type === "post-finish") pictures.set(ID, { owner: Berth.Owner, name: MetaData.filename });
   if (Type === "post-terminate") pictures.delete(ID);
 }
 

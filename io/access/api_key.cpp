@@ -13,6 +13,8 @@ namespace berth {
 namespace {
 
 constexpr std::string_view key_holder_prefix = "key:";
+constexpr std::string_view way_to_admin_key =
+    "Remove the file. `berth key create --tenant default --scopes admin` prints a new key.";
 constexpr std::size_t shortest_key = 32;
 constexpr std::size_t longest_key_file = 1024;
 
@@ -28,7 +30,7 @@ using key_file = std::unique_ptr<std::FILE, key_file_closer>;
 }
 
 // The name appears only with its whole content, and never replaces another start's key.
-bool place_key_file(const std::filesystem::path& path, const std::string& secret) {
+void place_key_file(const std::filesystem::path& path, const std::string& secret) {
   std::string draft = path.string() + ".XXXXXX";
   const key_file file(::fdopen(::mkostemp(draft.data(), O_CLOEXEC), "w"));
   if (!file) key_file_failed("written", path);
@@ -39,7 +41,6 @@ bool place_key_file(const std::filesystem::path& path, const std::string& secret
   ::unlink(draft.c_str());
   errno = reason;
   if (!placed && reason != EEXIST) key_file_failed("written", path);
-  return placed;
 }
 
 void sync_key_directory(const std::filesystem::path& directory) {
@@ -81,25 +82,25 @@ std::optional<std::string> read_admin_key(const std::filesystem::path& data_dir)
   if (!text.starts_with(key_prefix) || text.size() < shortest_key ||
       text.find_first_of(" \t\r\n") != std::string::npos)
     fail(errc::invalid_request,
-         "admin.key does not hold one API key. Remove it, and the next start makes a new one.",
-         path.string());
+         "admin.key does not hold one API key. " + std::string(way_to_admin_key), path.string());
   return text;
 }
 
 bool ensure_admin_key(const accounts& store, const std::filesystem::path& data_dir) {
   const auto path = admin_key_path(data_dir);
-  const bool made = !read_admin_key(data_dir) && place_key_file(path, new_key_secret());
-  const std::string secret = read_admin_key(data_dir).value_or("");
-  if (secret.empty()) key_file_failed("read", path);
-  if (const auto known = store.find_key(secret)) {
-    if (known->revoked_at)
-      spdlog::warn("The key in {} is revoked. Remove the file, and the next start makes a new one.",
-                   path.string());
-    return made;
+  const bool made = store.add_first_admin_key(std::string(default_tenant), [&] {
+    if (!read_admin_key(data_dir)) place_key_file(path, new_key_secret());
+    sync_key_directory(data_dir);
+    const std::optional<std::string> secret = read_admin_key(data_dir);
+    if (!secret) key_file_failed("read", path);
+    return *secret;
+  });
+  if (const std::optional<std::string> secret = read_admin_key(data_dir)) {
+    const std::optional<api_key> known = store.find_key(*secret);
+    if (!known || known->revoked_at)
+      spdlog::warn("The key in {} is {}. {}", path.string(),
+                   known ? "revoked" : "not one of this database's", way_to_admin_key);
   }
-  sync_key_directory(data_dir);
-  store.add_key(secret, std::string(default_tenant), static_cast<std::uint8_t>(scope::admin),
-                "admin.key");
   return made;
 }
 

@@ -32,9 +32,9 @@ std::filesystem::path admin_key_path(const std::filesystem::path& data_dir);
 /// The key in that file, without the white space around it. Empty if there is no such file.
 std::optional<std::string> read_admin_key(const std::filesystem::path& data_dir);
 
-/// Makes the file unless it exists, and then the key's row. So a start that is killed halfway is
-/// completed by the next, and starts that share a directory agree. A revoked key stays revoked.
-/// Gives whether this call made the file.
+/// At the first start of a database, makes the file unless it exists, and then the key's row. So a
+/// start that is killed halfway is completed by the next. Later starts, on any node, add no key.
+/// Gives whether this call added it.
 bool ensure_admin_key(const accounts& store, const std::filesystem::path& data_dir);
 
 }  // namespace berth

@@ -1,6 +1,7 @@
 #include "io/access/credentials.hpp"
 
 #include "io/access/api_key.hpp"
+#include "io/access/scopes.hpp"
 #include "messages/digest.hpp"
 #include "messages/host.hpp"
 
@@ -9,11 +10,20 @@ namespace {
 
 constexpr std::size_t longest_credential = std::size_t{24} << 10;
 
+/// An upload's URL is an anonymous client's only secret, so nothing may list or share it.
+std::uint8_t parse_anonymous_scopes(const std::vector<std::string>& names) {
+  const std::uint8_t scopes = parse_scopes(names);
+  if ((scopes & ~parse_scopes({"upload", "read", "remove"})) != 0)
+    fail(errc::invalid_request, "anonymous-scopes may have only upload, read and remove.");
+  return scopes;
+}
+
 }  // namespace
 
 credential_checker::credential_checker(const accounts& store, access_options options)
     : store_(store),
       allow_anonymous_(options.allow_anonymous),
+      anonymous_scopes_(parse_anonymous_scopes(options.anonymous_scopes)),
       ignores_foreign_(allow_anonymous_ && options.hooks_judge_credentials &&
                        !options.jwt.enabled()),
       now_(options.now ? std::move(options.now) : system_time),
@@ -49,9 +59,7 @@ principal credential_checker::anonymous() const {
   if (!allow_anonymous_)
     fail(errc::unauthenticated, "This server needs a credential: send Authorization: Bearer KEY.");
   return {.tenant = std::string(anonymous_tenant),
-          .scopes = static_cast<std::uint8_t>(scope::upload) |
-                    static_cast<std::uint8_t>(scope::read) |
-                    static_cast<std::uint8_t>(scope::remove),
+          .scopes = anonymous_scopes_,
           .name = std::string(anonymous_tenant)};
 }
 

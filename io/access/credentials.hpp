@@ -18,6 +18,8 @@ inline constexpr duration key_memory = std::chrono::seconds{1};
 
 struct access_options {
   bool allow_anonymous = false;
+  /// What a request without a credential may do.
+  std::vector<std::string> anonymous_scopes{"upload", "read"};
   /// A `pre-create` hook may judge tokens of the application's own. So where anonymous callers are
   /// allowed and JWTs are not, a credential that berth did not make counts as none.
   bool hooks_judge_credentials = false;
@@ -49,6 +51,7 @@ class credential_checker final : public authenticator {
 
   accounts store_;
   bool allow_anonymous_;
+  std::uint8_t anonymous_scopes_;
   bool ignores_foreign_;
   std::function<timestamp()> now_;
   signer signer_;

@@ -16,7 +16,6 @@ namespace berth {
 namespace {
 
 constexpr std::size_t shortest_jwt_secret = 32;
-constexpr std::size_t longest_tenant_name = 256;
 /// The provider's clock may be so far ahead of ours.
 constexpr duration provider_clock_lead = std::chrono::seconds{60};
 
@@ -88,10 +87,24 @@ void require_addressed_to_us(const nlohmann::json& claims, const jwt_options& op
     refuse_jwt("is for another audience");
 }
 
-std::string tenant_in(const nlohmann::json& claims, const std::string& name) {
-  std::string tenant = text_claim(claims, name);
-  if (tenant.empty() || printable(tenant, longest_tenant_name) != tenant)
+/// Some providers number their users and tenants.
+std::string name_claim(const nlohmann::json& claims, const std::string& name) {
+  const auto found = claims.find(name);
+  const bool is_number = found != claims.end() && found->is_number_integer();
+  std::string text = is_number ? found->dump() : text_claim(claims, name);
+  if (!is_name(text))
     refuse_jwt("needs a claim \"" + name + "\" with 1 to 256 bytes of printable text");
+  return text;
+}
+
+/// A user's token whose claim is missing or malformed must not pass for the whole tenant's.
+std::string owner_in(const nlohmann::json& claims, const std::string& name, bool sees_all) {
+  const bool is_users = claims.contains(name) || (claims.contains("sub") && !sees_all);
+  return !name.empty() && is_users ? name_claim(claims, name) : "";
+}
+
+std::string tenant_in(const nlohmann::json& claims, const std::string& name) {
+  std::string tenant = name_claim(claims, name);
   if (tenant == anonymous_tenant) refuse_jwt("cannot name the anonymous tenant");
   return tenant;
 }
@@ -134,10 +147,14 @@ verified_jwt jwt_verifier::verify(const std::string& token, timestamp now) {
   const auto claims = jwt_part(parts[1]);
   const timestamp expires_at = require_current(claims, now);
   require_addressed_to_us(claims, options_);
-  return {.who = {.tenant = tenant_in(claims, options_.tenant_claim),
-                  .scopes = scopes_in(claims, options_.scope_claim),
-                  .name = "jwt:" + printable(text_claim(claims, "sub"), 128)},
-          .good_until = std::min(expires_at, now + keys_fresh_for)};
+  principal who{.tenant = tenant_in(claims, options_.tenant_claim),
+                .scopes = scopes_in(claims, options_.scope_claim),
+                .name = "jwt:" + printable(text_claim(claims, "sub"), 128)};
+  who.owner = owner_in(claims, options_.owner_claim, who.has(scope::all_owners));
+  // Where one claim names both, each user is a tenant, and all that is in it is theirs.
+  if (options_.owner_claim == options_.tenant_claim)
+    who.scopes |= static_cast<std::uint8_t>(scope::all_owners);
+  return {.who = std::move(who), .good_until = std::min(expires_at, now + keys_fresh_for)};
 }
 
 }  // namespace berth

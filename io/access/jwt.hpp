@@ -17,6 +17,8 @@ struct jwt_options {
   /// For RS256 and ES256: gives the provider's JWKS, or throws `failure`. Blocks. May be null.
   std::function<std::string()> fetch_keys;
   std::string tenant_claim = "tenant";
+  /// Empty if every token speaks for its whole tenant.
+  std::string owner_claim = "sub";
   std::string scope_claim = "scope";
 
   bool enabled() const { return !secret.empty() || fetch_keys; }

@@ -14,11 +14,12 @@ constexpr auto scope_table = std::to_array<std::pair<scope, std::string_view>>({
     {scope::remove, "remove"},
     {scope::list, "list"},
     {scope::share, "share"},
+    {scope::all_owners, "all-owners"},
     {scope::admin, "admin"},
 });
 
 constexpr std::string_view scope_choices =
-    "The scopes are upload, read, remove, list, share and admin.";
+    "The scopes are upload, read, remove, list, share, all-owners and admin.";
 
 }  // namespace
 

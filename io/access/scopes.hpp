@@ -10,7 +10,7 @@
 
 namespace berth {
 
-/// Everything inside one tenant: all scopes but `admin`.
+/// Everything inside one tenant, for a credential that names no owner.
 inline constexpr std::uint8_t tenant_scopes = 31;
 
 /// The scope with this exact name, such as `upload`.

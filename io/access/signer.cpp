@@ -55,9 +55,11 @@ principal holder_of_grant(const nlohmann::json& claims, timestamp expires_at) {
   grant terms{.allowed = {.grant_id = claims.at("id"), .types = claims.at("types")},
               .max_count = claims.at("count"),
               .metadata = upload_metadata::parse(claims.at("metadata").get<std::string>()).value(),
+              .path_prefix = claims.value("path_prefix", ""),
               .expires_at = expires_at};
   if (claims.contains("size")) terms.allowed.max_size = claims.at("size").get<std::uint64_t>();
   return {.tenant = claims.at("tenant"),
+          .owner = claims.value("owner", ""),
           .scopes = static_cast<std::uint8_t>(scope::upload),
           .name = "grant:" + terms.allowed.grant_id,
           .granted = std::make_shared<const grant>(terms)};
@@ -73,7 +75,7 @@ principal holder_of_link(const nlohmann::json& claims) {
 }  // namespace
 
 minted_grant signer::mint_grant(const principal& minter, const std::string& tenant,
-                                const grant& terms, timestamp now) const {
+                                const grant& terms, timestamp now, const std::string& owner) const {
   require_minter(minter, tenant, scope::upload, "A grant needs the scopes share and upload.");
   require_lifetime(terms.expires_at - now, longest_grant);
   require_sound_terms(terms);
@@ -83,6 +85,9 @@ minted_grant signer::mint_grant(const principal& minter, const std::string& tena
   claims["count"] = terms.max_count;
   claims["types"] = terms.allowed.types;
   claims["metadata"] = terms.metadata.encoded();
+  if (const std::string user = minter.owner_for(tenant, owner); !user.empty())
+    claims["owner"] = user;
+  if (!terms.path_prefix.empty()) claims["path_prefix"] = terms.path_prefix;
   if (terms.allowed.max_size) claims["size"] = *terms.allowed.max_size;
   return {.id = id, .token = seal(grant_prefix, claims.dump())};
 }

@@ -34,9 +34,9 @@ class signer {
   explicit signer(std::string secret) : secret_(std::move(secret)) {}
 
   /// Gives the grant its id. Throws `forbidden` unless `minter` has `share` and `upload` in
-  /// `tenant`, and `invalid_request` for terms out of bounds.
+  /// `tenant`, and may speak for `owner`, and `invalid_request` for terms out of bounds.
   minted_grant mint_grant(const principal& minter, const std::string& tenant, const grant& terms,
-                          timestamp now) const;
+                          timestamp now, const std::string& owner = {}) const;
 
   /// A credential that reads one upload. Throws `forbidden` unless `minter` has `share` and `read`
   /// in the upload's tenant, and `invalid_request` for an expiry out of bounds.

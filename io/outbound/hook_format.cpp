@@ -112,6 +112,9 @@ void read_changes(const hook_json& answer, hook_answer& parsed) {
     if (!parsed.id)
       fail(errc::invalid_request, "ID must be 1 to 128 letters, digits or -_.~+, and no dot first");
   }
+  parsed.owner = string_of(changes, "Owner");
+  if (!parsed.owner.empty() && !is_name(parsed.owner))
+    fail(errc::invalid_request, "Owner must be 1 to 256 bytes of printable text");
   if (const auto pairs = pairs_of(changes, "MetaData")) {
     upload_metadata metadata;
     for (const auto& [key, value] : *pairs) metadata.set(key, value);
@@ -166,6 +169,8 @@ std::string format_hook_call(const hook_call& call) {
         {{"EventID", call.id},
          {"Time", to_rfc3339(call.at)},
          {"Tenant", row.tenant},
+         {"Owner", row.owner},
+         {"Path", row.path},
          {"Grant", row.allowed.grant_id},
          {"State", name_of(row.state)},
          {"SHA256", to_hex(row.digest)},

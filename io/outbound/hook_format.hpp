@@ -39,6 +39,7 @@ struct hook_answer {
   bool reject_termination = false;
   bool stop_upload = false;
   std::optional<upload_id> id;
+  std::string owner;
   std::optional<upload_metadata> metadata;
   bool changes_storage = false;
 };

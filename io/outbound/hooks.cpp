@@ -102,6 +102,7 @@ std::shared_ptr<const hook_reply> http_hooks::before_create(const caller& from, 
   if (answer.changes_storage)
     spdlog::warn("A pre-create hook set ChangeFileInfo.Storage, which berth does not follow.");
   if (answer.id) draft.id = *answer.id;
+  if (!answer.owner.empty()) draft.owner = answer.owner;
   if (answer.metadata) draft.metadata = *answer.metadata;
   return std::make_shared<const hook_reply>(std::move(answer.response));
 }
@@ -138,7 +139,6 @@ void http_hooks::examine(const upload& row, content_reader& content) {
 
 receipt http_hooks::deliver(const outbox_event& event) {
   const std::string_view type = hook_type_of(event.kind);
-  if (!options_.enabled.has(type)) return receipt::noted;
   const auto reply = send({.type = type,
                            .id = event.id,
                            .at = event.at,

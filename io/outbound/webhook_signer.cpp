@@ -8,7 +8,6 @@ namespace berth {
 webhook_signer::webhook_signer(std::string_view secret) {
   constexpr std::string_view prefix = "whsec_";
   constexpr std::size_t shortest = 24;
-  if (secret.empty()) return;
   key_ = from_base64(secret.substr(secret.starts_with(prefix) ? prefix.size() : 0)).value_or("");
   if (key_.size() < shortest)
     fail(errc::invalid_request,
@@ -20,11 +19,10 @@ header_list webhook_signer::headers(const std::string& id, timestamp now,
                                     std::string_view body) const {
   const std::string seconds =
       std::to_string(std::chrono::floor<std::chrono::seconds>(now).time_since_epoch().count());
-  header_list headers{{"webhook-id", id}, {"webhook-timestamp", seconds}};
-  if (!key_.empty())
-    headers.emplace_back("webhook-signature",
-                         "v1," + to_base64(hmac_sha256(key_, (id + '.' + seconds + '.') += body)));
-  return headers;
+  const std::string signature = hmac_sha256(key_, (id + '.' + seconds + '.') += body);
+  return {{"webhook-id", id},
+          {"webhook-timestamp", seconds},
+          {"webhook-signature", "v1," + to_base64(signature)}};
 }
 
 }  // namespace berth

@@ -10,7 +10,7 @@ namespace berth {
 /// Makes the headers of the Standard Webhooks specification.
 class webhook_signer {
  public:
-  /// `secret` is `whsec_` and the base64 of at least 24 bytes, or empty for no signature. Throws
+  /// `secret` is `whsec_` and the base64 of at least 24 bytes. Throws
   /// `invalid_request` otherwise.
   explicit webhook_signer(std::string_view secret);
 

@@ -5,6 +5,8 @@
 #include "messages/digest.hpp"
 #include "messages/encoding.hpp"
 #include "messages/host.hpp"
+#include "messages/principal.hpp"
+#include "persistence/metadata/transaction.hpp"
 #include "persistence/metadata/values.hpp"
 
 #define BERTH_TENANT_COLUMNS "name, max_bytes, max_open_uploads, bytes, open_uploads, pending_bytes"
@@ -14,7 +16,7 @@ namespace berth {
 namespace {
 
 constexpr std::string_view select_key =
-    "SELECT " BERTH_KEY_COLUMNS " FROM api_keys WHERE hash = $1";
+    "SELECT " BERTH_KEY_COLUMNS " FROM berth_api_keys WHERE hash = $1";
 
 sql::value stored_limit(std::optional<std::uint64_t> limit) {
   return limit ? sql::of(std::min(*limit, unlimited)) : sql::value{};
@@ -45,6 +47,19 @@ std::string hash_of_key(std::string_view secret) {
   return to_hex(sha256(secret));
 }
 
+api_key insert_key(sql::connection& link, std::string_view secret, const api_key& key) {
+  const std::string hash = hash_of_key(secret);
+  link.run({"INSERT INTO berth_tenants (name) VALUES ($1) ON CONFLICT DO NOTHING", {key.tenant}});
+  link.run(
+      {"INSERT INTO berth_api_keys (id, hash, tenant, scopes, label, created_at) "
+       "VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
+       {hash.substr(0, 16), hash, key.tenant, sql::of(key.scopes), key.label,
+        sql::of(link.now())}});
+  const sql::rows stored = link.run({select_key, {hash}});
+  if (stored.empty()) fail(errc::duplicate, "The key's id is taken.");
+  return read_key(stored.front());
+}
+
 }  // namespace
 
 std::string new_key_secret() {
@@ -54,7 +69,7 @@ std::string new_key_secret() {
 tenant_account accounts::tenant(const std::string& name) const {
   sql::expect_tenant_name(name);
   const sql::rows found = sql::select(
-      database_, {"SELECT " BERTH_TENANT_COLUMNS " FROM tenants WHERE name = $1", {name}});
+      database_, {"SELECT " BERTH_TENANT_COLUMNS " FROM berth_tenants WHERE name = $1", {name}});
   if (found.empty()) return {.name = name, .limits = effective_quota(name, {}, defaults_)};
   return read_tenant(found.front(), defaults_);
 }
@@ -63,7 +78,7 @@ std::vector<tenant_account> accounts::tenants(const std::string& after, std::siz
   std::vector<tenant_account> all;
   for (const sql::row& cells :
        sql::select(database_, {"SELECT " BERTH_TENANT_COLUMNS
-                               " FROM tenants WHERE name > $1 ORDER BY name LIMIT $2",
+                               " FROM berth_tenants WHERE name > $1 ORDER BY name LIMIT $2",
                                {printable(after), stored_limit(limit)}}))
     all.push_back(read_tenant(cells, defaults_));
   return all;
@@ -74,9 +89,11 @@ tenant_account accounts::set_quota(const std::string& name, const quota& own,
   sql::expect_tenant_name(name);
   const sql::rows stored = sql::execute(
       database_,
-      {"INSERT INTO tenants (name, max_bytes, max_open_uploads) VALUES ($1, $2, $3) ON CONFLICT "
-       "(name) DO UPDATE SET max_bytes = CASE WHEN $4 = 1 THEN $2 ELSE tenants.max_bytes END, "
-       "max_open_uploads = CASE WHEN $5 = 1 THEN $3 ELSE tenants.max_open_uploads END "
+      {"INSERT INTO berth_tenants (name, max_bytes, max_open_uploads) VALUES ($1, $2, $3) ON "
+       "CONFLICT "
+       "(name) DO UPDATE SET max_bytes = CASE WHEN $4 = 1 THEN $2 ELSE berth_tenants.max_bytes "
+       "END, "
+       "max_open_uploads = CASE WHEN $5 = 1 THEN $3 ELSE berth_tenants.max_open_uploads END "
        "RETURNING " BERTH_TENANT_COLUMNS,
        {name, stored_limit(own.bytes), stored_limit(own.open_uploads), std::int64_t{changed.bytes},
         std::int64_t{changed.open_uploads}}});
@@ -86,21 +103,30 @@ tenant_account accounts::set_quota(const std::string& name, const quota& own,
 api_key accounts::add_key(std::string_view secret, const std::string& tenant, std::uint8_t scopes,
                           const std::string& label) const {
   sql::expect_tenant_name(tenant);
-  if (!label.empty() && !sql::is_name(label))
+  if (!label.empty() && !is_name(label))
     fail(errc::invalid_request, "A key's label is at most 256 bytes of printable text.");
   if (std::optional<api_key> known = find_key(secret)) return std::move(*known);
-  const std::string hash = hash_of_key(secret);
-  sql::rows stored;
-  database_.write([&](sql::connection& link) {
-    link.run({"INSERT INTO tenants (name) VALUES ($1) ON CONFLICT DO NOTHING", {tenant}});
-    link.run(
-        {"INSERT INTO api_keys (id, hash, tenant, scopes, label, created_at) VALUES ($1, $2, $3, "
-         "$4, $5, $6) ON CONFLICT DO NOTHING",
-         {hash.substr(0, 16), hash, tenant, sql::of(scopes), label, sql::of(link.now())}});
-    stored = link.run({select_key, {hash}});
+  api_key stored;
+  sql::transact(database_, [&](sql::transaction& link) {
+    stored = insert_key(link, secret, {.tenant = tenant, .scopes = scopes, .label = label});
   });
-  if (stored.empty()) fail(errc::duplicate, "The key's id is taken.");
-  return read_key(stored.front());
+  return stored;
+}
+
+bool accounts::add_first_admin_key(const std::string& tenant,
+                                   const std::function<std::string()>& make) const {
+  bool is_first = false;
+  sql::transact(database_, [&](sql::transaction& link) {
+    is_first =
+        !link.run({"UPDATE berth_store SET has_admin_key = 1 WHERE has_admin_key = 0 RETURNING 1"})
+             .empty();
+    if (is_first)
+      insert_key(link, make(),
+                 {.tenant = tenant,
+                  .scopes = static_cast<std::uint8_t>(scope::admin),
+                  .label = "admin.key"});
+  });
+  return is_first;
 }
 
 std::optional<api_key> accounts::find_key(std::string_view secret) const {
@@ -110,7 +136,8 @@ std::optional<api_key> accounts::find_key(std::string_view secret) const {
 
 std::optional<api_key> accounts::key(const std::string& id) const {
   const sql::rows found = sql::select(
-      database_, {"SELECT " BERTH_KEY_COLUMNS " FROM api_keys WHERE id = $1", {printable(id)}});
+      database_,
+      {"SELECT " BERTH_KEY_COLUMNS " FROM berth_api_keys WHERE id = $1", {printable(id)}});
   return found.empty() ? std::nullopt : std::optional(read_key(found.front()));
 }
 
@@ -121,7 +148,7 @@ std::vector<api_key> accounts::keys(const std::string& tenant, const std::string
   for (const sql::row& cells : sql::select(
            database_,
            {"SELECT " BERTH_KEY_COLUMNS
-            " FROM api_keys WHERE id > $2 AND (tenant = $1 OR $1 = '') ORDER BY id LIMIT $3",
+            " FROM berth_api_keys WHERE id > $2 AND (tenant = $1 OR $1 = '') ORDER BY id LIMIT $3",
             {tenant, printable(after), stored_limit(limit)}}))
     all.push_back(read_key(cells));
   return all;
@@ -129,9 +156,9 @@ std::vector<api_key> accounts::keys(const std::string& tenant, const std::string
 
 api_key accounts::revoke_key(const std::string& id) const {
   sql::rows revoked;
-  database_.write([&](sql::connection& link) {
+  sql::transact(database_, [&](sql::transaction& link) {
     revoked =
-        link.run({"UPDATE api_keys SET revoked_at = COALESCE(revoked_at, $2) WHERE id = $1 "
+        link.run({"UPDATE berth_api_keys SET revoked_at = COALESCE(revoked_at, $2) WHERE id = $1 "
                   "RETURNING " BERTH_KEY_COLUMNS,
                   {printable(id), sql::of(link.now())}});
   });
@@ -140,11 +167,11 @@ api_key accounts::revoke_key(const std::string& id) const {
 }
 
 std::string accounts::signing_secret(const std::string& name) const {
-  const sql::statement query{"SELECT secret FROM secrets WHERE name = $1", {name}};
+  const sql::statement query{"SELECT secret FROM berth_secrets WHERE name = $1", {name}};
   sql::rows found = sql::select(database_, query);
   if (found.empty()) {
-    database_.write([&](sql::connection& link) {
-      link.run({"INSERT INTO secrets VALUES ($1, $2) ON CONFLICT DO NOTHING",
+    sql::transact(database_, [&](sql::transaction& link) {
+      link.run({"INSERT INTO berth_secrets VALUES ($1, $2) ON CONFLICT DO NOTHING",
                 {name, to_hex(random_secret(32))}});
       found = link.run(query);
     });

@@ -60,6 +60,10 @@ class accounts {
   /// Stores the secret's hash. A secret that is known gives its key unchanged, revoked or not.
   api_key add_key(std::string_view secret, const std::string& tenant, std::uint8_t scopes,
                   const std::string& label) const;
+  /// Stores the database's first administrator's key, whose secret `make` gives. Does nothing, and
+  /// gives false, if the database has ever had one. Processes take turns.
+  bool add_first_admin_key(const std::string& tenant,
+                           const std::function<std::string()>& make) const;
   /// Also finds a revoked key.
   std::optional<api_key> find_key(std::string_view secret) const;
   std::optional<api_key> key(const std::string& id) const;

@@ -70,7 +70,8 @@ std::string like_literal(std::string_view text) {
 /// An id as long as berth's or tusd's means its upload alone, which spares the search its scan.
 bool is_whole_id(sql::database& database, const std::string& search) {
   return search.size() >= 32 && upload_id::parse(search) &&
-         !sql::select(database, {"SELECT 1 FROM uploads WHERE id = $1", {search}}).empty();
+         !sql::select(database, {"SELECT 1 FROM berth_upload_rows WHERE id = $1", {search}})
+              .empty();
 }
 
 sql::statement listing_query(const upload_filter& filter, const page_position& end, bool by_id) {
@@ -79,10 +80,11 @@ sql::statement listing_query(const upload_filter& filter, const page_position& e
     cells.push_back(std::move(cell));
     return "$" + std::to_string(cells.size());
   };
-  std::string text = "SELECT " BERTH_UPLOAD_COLUMNS " FROM uploads WHERE (created_at, id) < (";
+  std::string text = BERTH_SELECT_UPLOADS " WHERE (created_at, id) < (";
   text.append(parameter(end.time_ms)).append(", ").append(parameter(end.id)).append(")");
   if (filter.created_from) text += " AND created_at >= " + parameter(sql::of(*filter.created_from));
   if (!filter.tenant.empty()) text += " AND tenant = " + parameter(filter.tenant);
+  if (!filter.owner.empty()) text += " AND owner = " + parameter(filter.owner);
   if (filter.state) text += " AND state = " + parameter(std::string(name_of(*filter.state)));
   // Said in the words of the partial index, so that it is used.
   if (filter.state && filter.state != upload_state::ready) text += " AND state <> 'READY'";
@@ -104,7 +106,7 @@ upload_page catalog::list(const upload_filter& filter, const std::string& cursor
   page_position end = parse_cursor(cursor, INT64_MAX);
   if (filter.created_before && filter.created_before->time_since_epoch().count() <= end.time_ms)
     end = {.time_ms = filter.created_before->time_since_epoch().count()};
-  if (!filter.tenant.empty() && !sql::is_name(filter.tenant)) return {};
+  if (!filter.tenant.empty() && !is_name(filter.tenant)) return {};
   return read_page(database_, listing_query(filter, end, is_whole_id(database_, filter.search)),
                    limit, creation_time_of);
 }
@@ -113,8 +115,8 @@ upload_page catalog::recovery_queue(const std::string& cursor, std::size_t limit
   const page_position start = parse_cursor(cursor, -1);
   return read_page(
       database_,
-      {"SELECT " BERTH_UPLOAD_COLUMNS " FROM uploads WHERE queued_at IS NOT NULL AND "
-       "(queued_at, id) > ($1, $2) ORDER BY queued_at, id LIMIT $3",
+      {BERTH_SELECT_UPLOADS " WHERE queued_at IS NOT NULL AND "
+                            "(queued_at, id) > ($1, $2) ORDER BY queued_at, id LIMIT $3",
        {start.time_ms, start.id}},
       limit, [](const upload& row) { return row.recovery ? row.recovery->since : timestamp{}; });
 }
@@ -122,8 +124,8 @@ upload_page catalog::recovery_queue(const std::string& cursor, std::size_t limit
 scanned_page catalog::scan(const std::string& cursor, std::size_t limit) const {
   limit = std::clamp<std::size_t>(limit, 1, page_limit);
   const sql::rows found = sql::select(
-      database_, {"SELECT " BERTH_UPLOAD_COLUMNS " FROM uploads WHERE id > $1 ORDER BY id LIMIT $2",
-                  {cursor, sql::of(limit + 1)}});
+      database_,
+      {BERTH_SELECT_UPLOADS " WHERE id > $1 ORDER BY id LIMIT $2", {cursor, sql::of(limit + 1)}});
   scanned_page page;
   for (const sql::row& cells : found | std::views::take(limit))
     if (!catch_failure([&] { page.uploads.push_back(read_upload(cells)); }))
@@ -134,11 +136,13 @@ scanned_page catalog::scan(const std::string& cursor, std::size_t limit) const {
 
 upload_counts catalog::counts() const {
   const std::vector<sql::statement> queries{
-      {"SELECT state, CAST(SUM(uploads) AS BIGINT) FROM state_counts WHERE uploads > 0 GROUP BY "
+      {"SELECT state, CAST(SUM(uploads) AS BIGINT) FROM berth_state_counts WHERE uploads > 0 GROUP "
+       "BY "
        "state"},
       {"SELECT CAST(SUM(bytes) AS BIGINT), CAST(SUM(open_uploads) AS BIGINT), "
-       "CAST(SUM(pending_bytes) AS BIGINT) FROM tenants"},
-      {"SELECT COUNT(*), COUNT(recovery_due_at), MIN(queued_at) FROM uploads WHERE queued_at IS "
+       "CAST(SUM(pending_bytes) AS BIGINT) FROM berth_tenants"},
+      {"SELECT COUNT(*), COUNT(recovery_due_at), MIN(queued_at) FROM berth_upload_rows WHERE "
+       "queued_at IS "
        "NOT NULL"}};
   upload_counts counts;
   database_.read([&](sql::connection& link) {
@@ -162,8 +166,9 @@ std::vector<usage_mismatch> catalog::usage_mismatches() const {
   const sql::statement query{
       "SELECT name, CAST(SUM(bytes) AS BIGINT), CAST(SUM(open_uploads) AS BIGINT), "
       "CAST(SUM(pending_bytes) AS BIGINT) FROM (SELECT name, bytes, open_uploads, pending_bytes "
-      "FROM tenants UNION ALL SELECT tenant, -SUM(bytes), -SUM(open_uploads), -SUM(pending_bytes) "
-      "FROM uploads GROUP BY tenant) AS sides GROUP BY name "
+      "FROM berth_tenants UNION ALL SELECT tenant, -SUM(bytes), -SUM(open_uploads), "
+      "-SUM(pending_bytes) "
+      "FROM berth_upload_rows GROUP BY tenant) AS sides GROUP BY name "
       "HAVING SUM(bytes) <> 0 OR SUM(open_uploads) <> 0 OR SUM(pending_bytes) <> 0 ORDER BY name"};
   std::vector<usage_mismatch> found;
   for (const sql::row& cells : sql::select(database_, query))

@@ -13,6 +13,7 @@ namespace berth {
 /// Empty members match everything.
 struct upload_filter {
   std::string tenant;
+  std::string owner;
   std::optional<upload_state> state;
   /// From the first, inclusive, to the second, exclusive.
   std::optional<timestamp> created_from;

@@ -29,9 +29,9 @@ struct drafted_change {
 
 class change_batch {
  public:
-  change_batch(sql::connection& link, const store_options& options,
+  change_batch(sql::transaction& link, const store_options& options,
                std::optional<std::uint64_t> room)
-      : link_(link), options_(options), ledger_(options.quotas, room) {}
+      : link_(link), ledger_(options.quotas, room) {}
 
   std::vector<result<snapshot>> run(std::span<const change> changes) {
     lock_rows(changes);
@@ -110,8 +110,7 @@ class change_batch {
     std::vector<sql::statement> queries;
     queries.reserve(wanted_keys_.size());
     for (const std::string& key : wanted_keys_)
-      queries.push_back(
-          {"SELECT " BERTH_UPLOAD_COLUMNS " FROM uploads WHERE idempotency = $1", {key}});
+      queries.push_back({BERTH_SELECT_UPLOADS " WHERE idempotency = $1", {key}});
     const std::vector<sql::rows> answers = link_.run_all(queries);
     for (std::size_t i = 0; i < answers.size(); ++i)
       for (const sql::row& cells : answers[i]) key_holders_[wanted_keys_[i]] = read_upload(cells);
@@ -133,7 +132,7 @@ class change_batch {
         catch_failure([&] { ledger_.charge(made.before.get(), *after, wanted); });
     if (!charged) return charged.error();
     if (takes_key) key_holders_[tenant_key(after->tenant, after->idempotency_key)] = after;
-    note_events(made.before.get(), *after);
+    append_events(event_writes_, link_.wanted_events(), made.before.get(), *after, now_);
     return row.accepted = after;
   }
 
@@ -144,13 +143,6 @@ class change_batch {
         locked != rows_.end() && locked->second.accepted)
       holder = locked->second.accepted;
     return holder->idempotency_key == row.idempotency_key ? holder : nullptr;
-  }
-
-  void note_events(const upload* before, const upload& after) {
-    if (options_.events.empty()) return;
-    for (const event_kind kind : events_between(before, after))
-      if (std::ranges::find(options_.events, kind) != options_.events.end())
-        append_event(event_writes_, kind, after, now_);
   }
 
   /// Each row is written once, as the last change left it. A key is freed before it is taken.
@@ -170,8 +162,7 @@ class change_batch {
     if (!writes.empty()) link_.run_all(writes);
   }
 
-  sql::connection& link_;
-  const store_options& options_;
+  sql::transaction& link_;
   ledger ledger_;
   timestamp now_{};
   std::map<upload_id, locked_row> rows_;
@@ -182,7 +173,7 @@ class change_batch {
 
 }  // namespace
 
-std::vector<result<snapshot>> apply_changes(sql::connection& link, const store_options& options,
+std::vector<result<snapshot>> apply_changes(sql::transaction& link, const store_options& options,
                                             std::span<const change> changes,
                                             std::optional<std::uint64_t> room) {
   return change_batch(link, options, room).run(changes);

@@ -21,15 +21,19 @@ using value = std::variant<std::monostate, std::int64_t, std::string>;
 using row = std::vector<value>;
 
 struct statement {
-  /// Lives as long as the program, and is prepared once for each connection. Parameters are `$1`,
+  /// Is prepared once for each connection, so a program has a bounded number of texts. Parameters
+  /// are `$1`,
   /// `$2` and so on. The dialect is what PostgreSQL and SQLite share, and PostgreSQL's
-  /// `FOR UPDATE`, `COLLATE "C"` and `pg_advisory_xact_lock`, which SQLite's driver ignores.
+  /// `FOR UPDATE`, `COLLATE "C"` and advisory locks, which SQLite's driver ignores.
   std::string_view text;
   std::vector<value> parameters;
 };
 
 /// What a statement selected or returned. To learn whether a write matched, use `RETURNING`.
 using rows = std::vector<row>;
+
+/// The message of the error for a statement that does not fit the tables.
+inline constexpr const char* schema_mismatch = "The database's tables are not as expected.";
 
 class connection {
  public:
@@ -42,6 +46,9 @@ class connection {
 
   /// The database's clock.
   virtual timestamp now() = 0;
+
+  /// Only the schema's own code needs to know.
+  virtual bool is_postgres() const { return false; }
 };
 
 class database {

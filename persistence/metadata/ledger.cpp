@@ -5,6 +5,7 @@
 
 #include "messages/digest.hpp"
 #include "persistence/metadata/record.hpp"
+#include "persistence/metadata/schema.hpp"
 #include "persistence/metadata/values.hpp"
 
 namespace berth {
@@ -32,7 +33,7 @@ std::int64_t capped_product(std::uint64_t one, std::uint64_t other) {
   return static_cast<std::int64_t>(other != 0 && one > unlimited / other ? unlimited : one * other);
 }
 
-/// Positive, and the same on every node. Zero is the lock on the room, and -1 on the schema.
+/// Positive, and the same on every node.
 std::int64_t lock_number(const std::string& tenant) {
   std::int64_t number = 1;
   for (const char byte : sha256(tenant).substr(0, 7))
@@ -42,10 +43,30 @@ std::int64_t lock_number(const std::string& tenant) {
 
 }  // namespace
 
+std::string end_user_of(const upload& row) {
+  if (row.tenant == anonymous_tenant) return row.tenant;
+  if (!row.owner.empty()) return tenant_key(row.tenant, row.owner);
+  return row.allowed.grant_id;
+}
+
+void add_pending_bytes(std::vector<sql::statement>& writes, const std::string& end_user,
+                       std::int64_t bytes) {
+  if (end_user.empty() || bytes == 0) return;
+  writes.push_back(
+      {"INSERT INTO berth_end_users VALUES ($1, $2) ON CONFLICT (id) "
+       "DO UPDATE SET pending_bytes = berth_end_users.pending_bytes + $2",
+       {end_user, bytes}});
+  if (bytes < 0)
+    writes.push_back(
+        {"DELETE FROM berth_end_users WHERE id = $1 AND pending_bytes <= 0", {end_user}});
+}
+
 void ledger::expect(const upload* before, const upload& after) {
   const usage more = usage_added(before, after);
   if (before != nullptr && more.bytes <= 0 && more.open_uploads <= 0) return;
   if (!tenants_[after.tenant].loaded) wanted_tenants_.insert(after.tenant);
+  if (const std::string user = end_user_of(after); room_ && !user.empty())
+    if (!end_users_[user].loaded) wanted_end_users_.insert(user);
   if (after.allowed.grant_id.empty()) return;
   const std::string key = tenant_key(after.tenant, after.allowed.grant_id);
   if (!grants_[key].loaded) wanted_grants_.insert(key);
@@ -53,7 +74,7 @@ void ledger::expect(const upload* before, const upload& after) {
 
 std::vector<sql::statement> ledger::lock_statements() const {
   std::set<std::int64_t> numbers;
-  if (room_) numbers.insert(0);
+  if (room_) numbers.insert(sql::free_space_lock);
   for (const std::string& name : wanted_tenants_) numbers.insert(lock_number(name));
   std::vector<sql::statement> locks;
   locks.reserve(numbers.size());
@@ -63,19 +84,24 @@ std::vector<sql::statement> ledger::lock_statements() const {
 }
 
 void ledger::load(sql::connection& link) {
-  if (wanted_tenants_.empty() && wanted_grants_.empty()) return;
+  if (wanted_tenants_.empty() && wanted_grants_.empty() && wanted_end_users_.empty()) return;
   std::vector<sql::statement> queries = lock_statements();
   std::size_t next = queries.size();
   for (const std::string& name : wanted_tenants_)
     queries.push_back(
-        {"SELECT max_bytes, max_open_uploads, bytes, open_uploads FROM tenants WHERE name = $1",
+        {"SELECT max_bytes, max_open_uploads, bytes, open_uploads FROM berth_tenants WHERE name = "
+         "$1",
          {name}});
   for (const std::string& key : wanted_grants_)
     queries.push_back(
-        {"SELECT max_part_bytes, uploads, parts, part_bytes FROM grants WHERE id = $1", {key}});
+        {"SELECT max_part_bytes, uploads, parts, part_bytes FROM berth_grants WHERE id = $1",
+         {key}});
+  for (const std::string& user : wanted_end_users_)
+    queries.push_back({"SELECT pending_bytes FROM berth_end_users WHERE id = $1", {user}});
   if (room_)
     queries.push_back(
-        {"SELECT CAST(COALESCE(SUM(pending_bytes), 0) AS BIGINT) FROM tenants WHERE receiving"});
+        {"SELECT CAST(COALESCE(SUM(pending_bytes), 0) AS BIGINT) FROM berth_tenants WHERE "
+         "receiving"});
   const std::vector<sql::rows> answers = link.run_all(queries);
 
   for (const std::string& name : std::exchange(wanted_tenants_, {})) {
@@ -97,6 +123,12 @@ void ledger::load(sql::connection& link) {
     }
     grant.loaded = true;
   }
+  for (const std::string& name : std::exchange(wanted_end_users_, {})) {
+    end_user_entry& user = end_users_[name];
+    for (const sql::row& cells : answers.at(next++))
+      user.stored_pending_bytes = sql::to_integer(cells.at(0));
+    user.loaded = true;
+  }
   if (room_) stored_pending_bytes_ = sql::to_integer(answers.back().at(0).at(0));
 }
 
@@ -105,14 +137,18 @@ void ledger::charge(const upload* before, const upload& after, const change& cau
   tenant_entry& tenant = tenants_[after.tenant];
   const bool granted = !after.allowed.grant_id.empty();
   const grant_entry grant = granted ? charged_grant(before, after, cause) : grant_entry{};
-  check_tenant(tenant, more);
-  check_room(more, before == nullptr);
+  const std::string user_name = end_user_of(after);
+  end_user_entry* user = user_name.empty() ? nullptr : &end_users_[user_name];
+  // Content that comes back is there already, whether or not its tenant has the quota.
+  if (before == nullptr || !before->content_missing) check_tenant(tenant, more);
+  check_room(more, before == nullptr, user);
 
   if (granted) grants_[tenant_key(after.tenant, after.allowed.grant_id)] = grant;
   tenant.added.bytes += more.bytes;
   tenant.added.open_uploads += more.open_uploads;
   tenant.added.pending_bytes += more.pending_bytes;
   added_pending_bytes_ += more.pending_bytes;
+  if (user != nullptr) user->added_pending_bytes += more.pending_bytes;
   if (before != nullptr && before->state == after.state) return;
   if (before != nullptr) --state_counts_[{after.tenant, before->state}];
   ++state_counts_[{after.tenant, after.state}];
@@ -135,12 +171,21 @@ void ledger::check_tenant(const tenant_entry& tenant, const usage& more) const {
                                    " unfinished uploads is used up.");
 }
 
-void ledger::check_room(const usage& more, bool is_new) const {
+void ledger::check_room(const usage& more, bool is_new, const end_user_entry* end_user) const {
   if (!room_) return;
   const std::int64_t pending = stored_pending_bytes_ + added_pending_bytes_;
   if ((is_new && *room_ == 0) ||
       (more.bytes > 0 && passes_limit(pending, more.pending_bytes, room_)))
     fail(errc::no_space, "The server has no space for this upload.");
+  if (end_user == nullptr || more.bytes <= 0 || more.pending_bytes <= 0) return;
+  // A promise costs a client nothing, so each may hold only half of what the others have left.
+  const std::int64_t own = end_user->stored_pending_bytes + end_user->added_pending_bytes;
+  const std::uint64_t left =
+      *room_ - std::clamp<std::uint64_t>(std::max<std::int64_t>(pending - own, 0), 0, *room_);
+  if (passes_limit(own, more.pending_bytes, left / 2))
+    fail(errc::no_space,
+         "The server has no space for this upload. One user's unfinished uploads may reserve half "
+         "of the free space.");
 }
 
 /// An upload counts for good. A part counts while it exists, since nobody can download it.
@@ -177,16 +222,20 @@ void ledger::append_writes(std::vector<sql::statement>& writes, timestamp now) c
   for (const auto& [name, tenant] : tenants_) {
     if (tenant.added == usage{}) continue;
     writes.push_back(
-        {"INSERT INTO tenants (name, bytes, open_uploads, pending_bytes) VALUES ($1, $2, $3, $4) "
-         "ON CONFLICT (name) DO UPDATE SET bytes = tenants.bytes + $2, "
-         "open_uploads = tenants.open_uploads + $3, pending_bytes = tenants.pending_bytes + $4",
+        {"INSERT INTO berth_tenants (name, bytes, open_uploads, pending_bytes) VALUES ($1, $2, $3, "
+         "$4) "
+         "ON CONFLICT (name) DO UPDATE SET bytes = berth_tenants.bytes + $2, "
+         "open_uploads = berth_tenants.open_uploads + $3, pending_bytes = "
+         "berth_tenants.pending_bytes + $4",
          {name, tenant.added.bytes, tenant.added.open_uploads, tenant.added.pending_bytes}});
   }
+  for (const auto& [name, user] : end_users_)
+    add_pending_bytes(writes, name, user.added_pending_bytes);
   for (const auto& [key, added] : state_counts_) {
     if (added == 0) continue;
     writes.push_back(
-        {"INSERT INTO state_counts VALUES ($1, $2, $3) ON CONFLICT (tenant, state) "
-         "DO UPDATE SET uploads = state_counts.uploads + $3",
+        {"INSERT INTO berth_state_counts VALUES ($1, $2, $3) ON CONFLICT (tenant, state) "
+         "DO UPDATE SET uploads = berth_state_counts.uploads + $3",
          {key.first, std::string(name_of(key.second)), added}});
   }
 }
@@ -197,18 +246,19 @@ void ledger::append_grant_writes(std::vector<sql::statement>& writes, timestamp 
     if (grant.added == grant_usage{}) continue;
     if (grant.is_new) {
       ++new_grants;
-      writes.push_back({"INSERT INTO grants (id, expires_at, max_part_bytes) VALUES ($1, $2, $3)",
-                        {key, sql::of(grant.expires_at), grant.max_part_bytes.value_or(0)}});
+      writes.push_back(
+          {"INSERT INTO berth_grants (id, expires_at, max_part_bytes) VALUES ($1, $2, $3)",
+           {key, sql::of(grant.expires_at), grant.max_part_bytes.value_or(0)}});
     }
     writes.push_back(
-        {"UPDATE grants SET uploads = uploads + $2, parts = parts + $3, "
+        {"UPDATE berth_grants SET uploads = uploads + $2, parts = parts + $3, "
          "part_bytes = part_bytes + $4 WHERE id = $1",
          {key, grant.added.uploads, grant.added.parts, grant.added.part_bytes}});
   }
   // Each new grant clears away two old ones. The day allows for a node whose clock is behind.
   if (new_grants > 0)
     writes.push_back(
-        {"DELETE FROM grants WHERE id IN (SELECT id FROM grants WHERE parts = 0 AND "
+        {"DELETE FROM berth_grants WHERE id IN (SELECT id FROM berth_grants WHERE parts = 0 AND "
          "expires_at < $1 LIMIT $2 FOR UPDATE SKIP LOCKED)",
          {sql::of(now - std::chrono::days{1}), 2 * new_grants}});
 }

@@ -10,6 +10,14 @@
 
 namespace berth {
 
+/// Names the end user whose promised and unsent bytes an upload counts towards: all anonymous
+/// clients together, one owner, or one grant that has no owner. Empty for a tenant's own upload.
+std::string end_user_of(const upload& row);
+
+/// Adds the writes that change what an end user has promised and not sent.
+void add_pending_bytes(std::vector<sql::statement>& writes, const std::string& end_user,
+                       std::int64_t bytes);
+
 /// One transaction's view of what tenants and grants have used. It judges changes against their
 /// limits, and sums them into one write for each counter. In all calls a null `before` is a new
 /// upload.
@@ -57,9 +65,15 @@ class ledger {
     grant_usage added;
   };
 
+  struct end_user_entry {
+    bool loaded = false;
+    std::int64_t stored_pending_bytes = 0;
+    std::int64_t added_pending_bytes = 0;
+  };
+
   std::vector<sql::statement> lock_statements() const;
   void check_tenant(const tenant_entry& tenant, const usage& more) const;
-  void check_room(const usage& more, bool is_new) const;
+  void check_room(const usage& more, bool is_new, const end_user_entry* end_user) const;
   grant_entry charged_grant(const upload* before, const upload& after, const change& cause);
   void append_grant_writes(std::vector<sql::statement>& writes, timestamp now) const;
 
@@ -67,7 +81,9 @@ class ledger {
   std::optional<std::uint64_t> room_;
   std::set<std::string> wanted_tenants_;
   std::set<std::string> wanted_grants_;
+  std::set<std::string> wanted_end_users_;
   std::map<std::string, tenant_entry> tenants_;
+  std::map<std::string, end_user_entry> end_users_;
   std::map<std::string, grant_entry> grants_;
   std::map<std::pair<std::string, upload_state>, std::int64_t> state_counts_;
   std::int64_t stored_pending_bytes_ = 0;

@@ -1,143 +1,110 @@
-#include <array>
+#include <chrono>
 
 #include "messages/encoding.hpp"
 #include "messages/host.hpp"
 #include "messages/result.hpp"
+#include "persistence/metadata/format1/migration.hpp"
 #include "persistence/metadata/open.hpp"
+#include "persistence/metadata/schema.hpp"
+#include "persistence/metadata/transaction.hpp"
 #include "persistence/metadata/values.hpp"
 
 namespace berth::sql {
 namespace {
 
-/// Each script takes the schema to the next version, and never changes once it is released. Times
-/// are milliseconds since 1970. `record.hpp` describes the columns of an upload. The listing
-/// indexes hold `search_name`, so that a search does not read the rows. `receiving` seldom
-/// changes, so a busy tenant's index entries stay as they are.
-constexpr auto migrations = std::to_array<std::string_view>({R"(
-CREATE TABLE uploads (
-  id TEXT COLLATE "C" NOT NULL PRIMARY KEY,
-  tenant TEXT COLLATE "C" NOT NULL,
-  created_at BIGINT NOT NULL,
-  state TEXT COLLATE "C" NOT NULL,
-  token BIGINT NOT NULL,
-  search_name TEXT NOT NULL,
-  idempotency TEXT COLLATE "C",
-  recovery_due_at BIGINT,
-  cleanup_due_at BIGINT,
-  queued_at BIGINT,
-  bytes BIGINT NOT NULL,
-  open_uploads BIGINT NOT NULL,
-  pending_bytes BIGINT NOT NULL,
-  terms TEXT NOT NULL,
-  progress TEXT NOT NULL,
-  history TEXT NOT NULL);
-CREATE INDEX uploads_by_time ON uploads (created_at, id, search_name);
-CREATE INDEX uploads_by_tenant ON uploads (tenant, created_at, id, search_name);
-CREATE INDEX uploads_by_state ON uploads (state, created_at, id) WHERE state <> 'READY';
-CREATE INDEX uploads_for_recovery ON uploads (recovery_due_at) WHERE recovery_due_at IS NOT NULL;
-CREATE INDEX uploads_for_cleanup ON uploads (cleanup_due_at) WHERE cleanup_due_at IS NOT NULL;
-CREATE INDEX uploads_queued ON uploads (queued_at, id) WHERE queued_at IS NOT NULL;
-CREATE UNIQUE INDEX uploads_by_idempotency ON uploads (idempotency) WHERE idempotency IS NOT NULL;
-CREATE TABLE tenants (
-  name TEXT COLLATE "C" NOT NULL PRIMARY KEY,
-  max_bytes BIGINT,
-  max_open_uploads BIGINT,
-  bytes BIGINT NOT NULL DEFAULT 0,
-  open_uploads BIGINT NOT NULL DEFAULT 0,
-  pending_bytes BIGINT NOT NULL DEFAULT 0,
-  receiving BOOLEAN GENERATED ALWAYS AS (pending_bytes <> 0) STORED);
-CREATE INDEX tenants_receiving ON tenants (name) WHERE receiving;
-CREATE TABLE state_counts (
-  tenant TEXT COLLATE "C" NOT NULL,
-  state TEXT COLLATE "C" NOT NULL,
-  uploads BIGINT NOT NULL,
-  PRIMARY KEY (tenant, state));
-CREATE TABLE grants (
-  id TEXT COLLATE "C" NOT NULL PRIMARY KEY,
-  expires_at BIGINT,
-  max_part_bytes BIGINT NOT NULL,
-  uploads BIGINT NOT NULL DEFAULT 0,
-  parts BIGINT NOT NULL DEFAULT 0,
-  part_bytes BIGINT NOT NULL DEFAULT 0);
-CREATE INDEX grants_by_expiry ON grants (expires_at) WHERE parts = 0;
-CREATE TABLE outbox (
-  id TEXT COLLATE "C" NOT NULL,
-  position BIGINT NOT NULL,
-  event_id TEXT NOT NULL,
-  kind TEXT NOT NULL,
-  happened_at BIGINT NOT NULL,
-  due_at BIGINT NOT NULL,
-  attempts BIGINT NOT NULL DEFAULT 0,
-  tenant TEXT NOT NULL,
-  created_at BIGINT NOT NULL,
-  state TEXT NOT NULL,
-  token BIGINT NOT NULL,
-  terms TEXT NOT NULL,
-  progress TEXT NOT NULL,
-  PRIMARY KEY (id, position));
-CREATE INDEX outbox_by_due ON outbox (due_at, happened_at);
-CREATE TABLE api_keys (
-  id TEXT COLLATE "C" NOT NULL PRIMARY KEY,
-  hash TEXT COLLATE "C" NOT NULL UNIQUE,
-  tenant TEXT COLLATE "C" NOT NULL,
-  scopes BIGINT NOT NULL,
-  label TEXT NOT NULL,
-  created_at BIGINT NOT NULL,
-  revoked_at BIGINT);
-CREATE TABLE secrets (name TEXT NOT NULL PRIMARY KEY, secret TEXT NOT NULL);
-)"});
+enum class condition : std::uint8_t { empty, older, migrating, current };
 
-constexpr auto current_version = static_cast<std::int64_t>(migrations.size());
-constexpr std::string_view select_version = "SELECT version FROM store";
-
-std::int64_t checked_version(const rows& found) {
-  const std::int64_t version = found.empty() ? 0 : to_integer(found.front().at(0));
-  if (version > current_version)
-    fail(errc::wrong_store, "The database has schema version " + std::to_string(version) +
-                                ", and this berth knows only " + std::to_string(current_version) +
-                                ". Upgrade berth.");
-  return version;
+condition condition_of(connection& link) {
+  if (!has_column(link, "berth_store", "version"))
+    return format1::is_present(link) ? condition::older : condition::empty;
+  const rows found = link.run({"SELECT version FROM berth_store"});
+  if (found.size() != 1) fail(errc::wrong_store, "The database has no store id.");
+  expect_known_format(to_integer(found[0].at(0)));
+  return link.run({"SELECT 1 FROM berth_store WHERE migrating_from IS NOT NULL"}).empty()
+             ? condition::current
+             : condition::migrating;
 }
 
-void run_migration(connection& link, std::string_view script) {
-  for (std::size_t end = 0; (end = script.find(';')) != std::string_view::npos;
-       script.remove_prefix(end + 1))
-    link.run({script.substr(1, end - 1)});
+/// SQL_ASCII stores bytes as they come, so it holds UTF-8 too.
+void expect_unicode(connection& link) {
+  const std::string encoding =
+      to_text(link.run({"SELECT current_setting('server_encoding')"})[0][0]);
+  if (encoding != "UTF8" && encoding != "SQL_ASCII")
+    fail(errc::invalid_request,
+         "The PostgreSQL database has the encoding " + encoding +
+             ", which cannot hold every file name. Use one that was made with "
+             "CREATE DATABASE NAME ENCODING 'UTF8' TEMPLATE template0.");
+}
+
+void expect_right_to_create(connection& link) {
+  const row found =
+      link.run({"SELECT CAST(current_user AS TEXT), CAST(current_schema() AS TEXT), "
+                "CAST(has_schema_privilege(current_schema(), 'CREATE') AS INTEGER)"})[0];
+  if (found[2] == value{1}) return;
+  const std::string user = printable(to_text(found[0]));
+  const std::string schema = is_null(found[1]) ? "public" : printable(to_text(found[1]));
+  fail(errc::invalid_request,
+       "The PostgreSQL user " + user + " may not create tables in the schema " + schema +
+           ". As the database's owner, run GRANT USAGE, CREATE ON SCHEMA " + schema + " TO " +
+           user + ", or CREATE SCHEMA AUTHORIZATION " + user + ".");
+}
+
+/// Takes one bounded step, and gives the condition that it found.
+condition take_step(connection& link, format1::migration& old_rows) {
+  link.run({"SELECT pg_advisory_xact_lock($1)", {schema_lock}});
+  const condition found = condition_of(link);
+  if (found == condition::empty) {
+    create_schema(link);
+    link.run({"INSERT INTO berth_store (id, version) VALUES ($1, $2)",
+              {to_hex(random_secret(16)), current_format}});
+  } else if (found == condition::older) {
+    format1::begin_migration(link);
+  } else if (found == condition::migrating) {
+    old_rows.move_batch(link);
+  }
+  return found;
 }
 
 }  // namespace
 
-void migrate(database& target) {
-  // This fails on an empty database. Any other cause shows again below.
-  const result<rows> found = catch_failure([&] { return select(target, {select_version}); });
-  if (found && checked_version(found.value()) == current_version) return;
-  target.write([](connection& link) {
-    link.run({"SELECT pg_advisory_xact_lock(-1)"});
-    link.run(
-        {"CREATE TABLE IF NOT EXISTS store (id TEXT NOT NULL, version BIGINT NOT NULL, "
-         "paired BIGINT NOT NULL)"});
-    const std::int64_t version = checked_version(link.run({select_version}));
-    if (version == 0)
-      link.run({"INSERT INTO store VALUES ($1, 0, 0)", {to_hex(random_secret(16))}});
-    for (const std::string_view script : std::span(migrations).subspan(version))
-      run_migration(link, script);
-    link.run({"UPDATE store SET version = $1", {current_version}});
+void migrate(database& target, const migration_report& report) {
+  condition found{};
+  target.read([&](connection& link) {
+    if (link.is_postgres()) expect_unicode(link);
+    found = condition_of(link);
+    if (link.is_postgres() && found != condition::current) expect_right_to_create(link);
   });
+  const bool reports = report && (found == condition::older || found == condition::migrating);
+  if (reports) report("The database has format 1, and is being migrated to format 2.");
+
+  format1::migration old_rows;
+  auto reported_at = std::chrono::steady_clock::now();
+  while (found != condition::current) {
+    // A transaction may be run again, so its progress counts only once it has committed.
+    format1::migration advanced;
+    target.write([&](connection& link) { found = take_step(link, advanced = old_rows); });
+    old_rows = advanced;
+    if (!reports || std::chrono::steady_clock::now() - reported_at < std::chrono::seconds{2})
+      continue;
+    reported_at = std::chrono::steady_clock::now();
+    report(old_rows.describe_progress());
+  }
+  if (reports) report("The migration is complete.");
 }
 
 void pair_once(database& target, const std::function<bool()>& pair) {
-  target.write([&](connection& link) {
-    if (!link.run({"SELECT 1 FROM store WHERE paired = 0 FOR UPDATE"}).empty() && pair())
-      link.run({"UPDATE store SET paired = 1"});
+  transact(target, [&](connection& link) {
+    if (!link.run({"SELECT 1 FROM berth_store WHERE paired = 0 FOR UPDATE"}).empty() && pair())
+      link.run({"UPDATE berth_store SET paired = 1"});
   });
 }
 
 void expect_current_schema(database& target) {
-  target.read([](connection& link) { link.run({"SELECT 1"}); });
-  const result<rows> found = catch_failure([&] { return select(target, {select_version}); });
-  if (!found) fail(errc::wrong_store, "The database is not one of berth's.", found.error().detail);
-  if (checked_version(found.value()) != current_version)
-    fail(errc::wrong_store, "The database has an older schema. Start the server to upgrade it.");
+  condition found{};
+  target.read([&](connection& link) { found = condition_of(link); });
+  if (found == condition::empty) fail(errc::wrong_store, "The database is not one of berth's.");
+  if (found != condition::current)
+    fail(errc::wrong_store, "The database has an older format. Start the server to migrate it.");
 }
 
 }  // namespace berth::sql

@@ -28,9 +28,14 @@ std::unique_ptr<database> open(const std::string& location, const options& chose
 /// Whether `location` names a PostgreSQL server.
 bool is_postgres(std::string_view location);
 
-/// Brings the schema up to date, and writes nothing if it is. Several processes may call it at
-/// once. A schema that is newer than this program is refused with `wrong_store`.
-void migrate(database& target);
+/// Told, in a sentence, how far a migration has come.
+using migration_report = std::function<void(const std::string&)>;
+
+/// Makes the tables, or brings them up to date, and writes nothing if they are. The work is done in
+/// bounded transactions, so it may be killed at any point, and several processes may share it.
+/// Throws `wrong_store` for a format that is newer than this program's, and `invalid_request` for a
+/// PostgreSQL database that berth cannot use as it is set up.
+void migrate(database& target, const migration_report& report = {});
 
 /// Calls `pair`, unless such a call has once said that a storage has the database's store id.
 /// Processes take turns.

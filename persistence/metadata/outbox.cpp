@@ -8,6 +8,7 @@
 #include "messages/result.hpp"
 #include "persistence/metadata/outbox_writes.hpp"
 #include "persistence/metadata/record.hpp"
+#include "persistence/metadata/transaction.hpp"
 #include "persistence/metadata/values.hpp"
 
 // An upload's later events are put off together with its first. So a backlog does not lie in the
@@ -21,24 +22,35 @@ constexpr auto stored_event_names = std::to_array<std::string_view>(
 
 constexpr duration longest_delay = std::chrono::minutes{5};
 
-/// An upload has each kind of event at most once at each offset.
+/// An upload has each kind of event at most once at each offset under each token.
 std::string event_id_of(const std::string& kind, const upload& row) {
-  const std::string facts = row.id.text() + ' ' +
-                            std::to_string(row.created_at.time_since_epoch().count()) + ' ' + kind +
-                            ' ' + std::to_string(row.offset);
+  const std::string facts =
+      row.id.text() + ' ' + std::to_string(row.created_at.time_since_epoch().count()) + ' ' + kind +
+      ' ' + std::to_string(row.offset) + ' ' + std::to_string(number_of(row.token));
   return "evt_" + to_hex(sha256(facts).substr(0, 16));
 }
 
+/// The columns that follow the upload's in a claim.
+enum event_column : std::uint8_t {
+  event_id = upload_column_count,
+  event_name,
+  event_time,
+  event_attempts
+};
+
 outbox_event read_event(const sql::row& cells) {
-  const auto kind = std::ranges::find(stored_event_names, sql::to_text(cells.at(9)));
+  const auto kind = std::ranges::find(stored_event_names, sql::to_text(cells.at(event_name)));
   if (kind == stored_event_names.end())
-    fail(errc::internal, "An event in the database is damaged.",
-         "upload " + printable(sql::to_text(cells.at(0))));
-  return {.id = sql::to_text(cells.at(8)),
+    sql::fail_damaged("an event of upload " + printable(sql::to_text(cells.at(0))));
+  return {.id = sql::to_text(cells.at(event_id)),
           .kind = static_cast<event_kind>(kind - stored_event_names.begin()),
-          .at = sql::to_time(cells.at(10)),
+          .at = sql::to_time(cells.at(event_time)),
           .row = read_upload(cells),
-          .attempts = static_cast<std::uint32_t>(sql::to_count(cells.at(11)) + 1)};
+          .attempts = static_cast<std::uint32_t>(sql::to_count(cells.at(event_attempts)) + 1)};
+}
+
+std::string stored_name_of(event_kind kind) {
+  return std::string(stored_event_names.at(static_cast<std::size_t>(kind)));
 }
 
 duration delay_after(std::uint32_t attempts) {
@@ -47,31 +59,57 @@ duration delay_after(std::uint32_t attempts) {
 
 }  // namespace
 
-void append_event(std::vector<sql::statement>& writes, event_kind kind, const upload& row,
-                  timestamp now) {
-  const std::string name(stored_event_names.at(static_cast<std::size_t>(kind)));
-  if (kind == event_kind::received)
-    writes.push_back({"DELETE FROM outbox WHERE id = $1 AND kind = 'received' AND attempts = 0",
-                      {row.id.text()}});
-  writes.push_back(
-      {"INSERT INTO outbox (id, position, event_id, kind, happened_at, due_at, tenant, created_at, "
-       "state, token, terms, progress) VALUES ($1, (SELECT COALESCE(MAX(position), 0) + 1 FROM "
-       "outbox WHERE id = $1), $2, $3, $4, $4, $5, $6, $7, $8, $9, $10)",
-       {row.id.text(), event_id_of(name, row), name, sql::of(now), row.tenant,
-        sql::of(row.created_at), std::string(name_of(row.state)), sql::of(number_of(row.token)),
-        pack_terms(row), pack_progress(row)}});
+void append_events(std::vector<sql::statement>& writes, const std::string& wanted,
+                   const upload* before, const upload& after, timestamp now) {
+  if (wanted.empty()) return;
+  for (const event_kind kind : events_between(before, after)) {
+    const std::string name = stored_name_of(kind);
+    if (wanted.find(name) == std::string::npos) continue;
+    if (kind == event_kind::received)
+      writes.push_back(
+          {"DELETE FROM berth_outbox WHERE id = $1 AND event = 'received' AND attempts = 0",
+           {after.id.text()}});
+    sql::row cells = snapshot_columns(after);
+    cells.insert(cells.end(), {event_id_of(name, after), name, sql::of(now)});
+    writes.push_back(
+        {"INSERT INTO berth_outbox (" BERTH_SNAPSHOT_COLUMNS
+         ", event_id, event, happened_at, due_at, position) VALUES ($1, $2, $3, $4, $5, "
+         "$6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $19, "
+         "(SELECT COALESCE(MAX(position), 0) + 1 FROM berth_outbox WHERE id = $1))",
+         std::move(cells)});
+  }
+}
+
+void outbox::subscribe(std::span<const event_kind> kinds) const {
+  std::string names;
+  for (const event_kind kind : kinds)
+    names.append(names.empty() ? "" : ",").append(stored_name_of(kind));
+  if (sql::select(database_, {"SELECT 1 FROM berth_store WHERE events <> $1", {names}}).empty())
+    return;
+  sql::execute(database_, {"UPDATE berth_store SET events = $1", {names}});
+  for (const std::string_view name : stored_event_names) {
+    if (names.find(name) != std::string::npos) continue;
+    const sql::statement discard{
+        "DELETE FROM berth_outbox WHERE (id, position) IN "
+        "(SELECT id, position FROM berth_outbox WHERE event = $1 LIMIT 5000) RETURNING 1",
+        {std::string(name)}};
+    while (!sql::execute(database_, discard).empty()) continue;
+  }
+}
+
+bool outbox::is_subscribed() const {
+  return !sql::select(database_, {"SELECT 1 FROM berth_store WHERE events <> ''"}).empty();
 }
 
 std::vector<outbox_event> outbox::claim(std::size_t limit, duration lease,
                                         const std::function<void(const error&)>& on_damage) const {
   std::vector<outbox_event> events;
-  database_.write([&](sql::connection& link) {
+  sql::transact(database_, [&](sql::transaction& link) {
     const timestamp now = link.now();
     const sql::rows found = link.run(
-        {"SELECT id, tenant, created_at, state, token, terms, progress, '', event_id, kind, "
-         "happened_at, attempts FROM outbox AS head WHERE due_at <= $1 AND position = (SELECT "
-         "MIN(position) FROM outbox WHERE id = head.id) ORDER BY due_at LIMIT $2 FOR UPDATE SKIP "
-         "LOCKED",
+        {"SELECT " BERTH_SNAPSHOT_COLUMNS ", '', event_id, event, happened_at, attempts "
+         "FROM berth_outbox AS head WHERE due_at <= $1 AND position = (SELECT MIN(position) "
+         "FROM berth_outbox WHERE id = head.id) ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED",
          {sql::of(now), sql::of(limit)}});
     events.clear();
     std::vector<sql::statement> writes;
@@ -79,9 +117,9 @@ std::vector<outbox_event> outbox::claim(std::size_t limit, duration lease,
       const result<> read = catch_failure([&] { events.push_back(read_event(cells)); });
       if (!read && on_damage) on_damage(read.error());
       writes.push_back(
-          {"UPDATE outbox SET due_at = $3, attempts = attempts + CASE WHEN event_id = $2 "
+          {"UPDATE berth_outbox SET due_at = $3, attempts = attempts + CASE WHEN event_id = $2 "
            "THEN 1 ELSE 0 END WHERE id = $1",
-           {cells.at(0), cells.at(8), sql::of(now + (read ? lease : longest_delay))}});
+           {cells.at(0), cells.at(event_id), sql::of(now + (read ? lease : longest_delay))}});
     }
     link.run_all(writes);
   });
@@ -90,13 +128,14 @@ std::vector<outbox_event> outbox::claim(std::size_t limit, duration lease,
 
 void outbox::finish(std::span<const outbox_event> events) const {
   if (events.empty()) return;
-  database_.write([&](sql::connection& link) {
+  sql::transact(database_, [&](sql::transaction& link) {
     std::vector<sql::statement> writes;
     for (const outbox_event& event : events) {
+      writes.push_back({"DELETE FROM berth_outbox WHERE id = $1 AND event_id = $2",
+                        {event.row->id.text(), event.id}});
       writes.push_back(
-          {"DELETE FROM outbox WHERE id = $1 AND event_id = $2", {event.row->id.text(), event.id}});
-      writes.push_back({"UPDATE outbox SET due_at = happened_at WHERE id = $1 AND attempts = 0",
-                        {event.row->id.text()}});
+          {"UPDATE berth_outbox SET due_at = happened_at WHERE id = $1 AND attempts = 0",
+           {event.row->id.text()}});
     }
     link.run_all(writes);
   });
@@ -104,12 +143,13 @@ void outbox::finish(std::span<const outbox_event> events) const {
 
 void outbox::postpone(std::span<const outbox_event> events) const {
   if (events.empty()) return;
-  database_.write([&](sql::connection& link) {
+  sql::transact(database_, [&](sql::transaction& link) {
     const timestamp now = link.now();
     std::vector<sql::statement> writes;
     for (const outbox_event& event : events)
       writes.push_back(
-          {"UPDATE outbox SET due_at = $4 WHERE id = $1 AND EXISTS (SELECT 1 FROM outbox "
+          {"UPDATE berth_outbox SET due_at = $4 WHERE id = $1 AND EXISTS (SELECT 1 FROM "
+           "berth_outbox "
            "WHERE id = $1 AND event_id = $2 AND attempts = $3)",
            {event.row->id.text(), event.id, sql::of(event.attempts),
             sql::of(now + delay_after(event.attempts))}});
@@ -120,7 +160,7 @@ void outbox::postpone(std::span<const outbox_event> events) const {
 outbox_backlog outbox::backlog() const {
   outbox_backlog found;
   database_.read([&](sql::connection& link) {
-    const sql::row cells = link.run({"SELECT COUNT(*), MIN(happened_at) FROM outbox"}).at(0);
+    const sql::row cells = link.run({"SELECT COUNT(*), MIN(happened_at) FROM berth_outbox"}).at(0);
     found.depth = sql::to_count(cells.at(0));
     if (found.depth > 0) found.age = std::max(duration{}, link.now() - sql::to_time(cells.at(1)));
   });

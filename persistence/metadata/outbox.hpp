@@ -34,6 +34,11 @@ class outbox {
  public:
   explicit outbox(sql::database& database) : database_(database) {}
 
+  /// Records which kinds of event are wanted. From then on every process that changes an upload
+  /// writes them, whatever its own settings. Waiting events of other kinds are discarded.
+  void subscribe(std::span<const event_kind> kinds) const;
+  bool is_subscribed() const;
+
   /// Takes due events, of each upload only the earliest. Nobody gets that or a later event of the
   /// upload until it is finished, or its back-off or `lease` is over. An event that cannot be read
   /// is put off.

@@ -7,8 +7,10 @@
 
 namespace berth {
 
-/// Adds the statements that put an event in the outbox. Their transaction holds the upload's row.
-void append_event(std::vector<sql::statement>& writes, event_kind kind, const upload& row,
-                  timestamp now);
+/// Adds the statements that put the events of one change in the outbox, as far as they are among
+/// the transaction's `wanted` ones. The transaction holds the row. `before` is null for a new
+/// upload.
+void append_events(std::vector<sql::statement>& writes, const std::string& wanted,
+                   const upload* before, const upload& after, timestamp now);
 
 }  // namespace berth

@@ -4,63 +4,113 @@
 
 #include "messages/digest.hpp"
 #include "messages/encoding.hpp"
-#include "persistence/metadata/packing.hpp"
-#include "persistence/metadata/values.hpp"
+#include "messages/path.hpp"
+#include "persistence/metadata/json_members.hpp"
 
 namespace berth {
 
-// The order of fields is part of the schema.
+// The names of members are part of the schema.
 
-template <class Archive>
-void visit_fields(Archive& archive, segment& run) {
-  archive(run.token, run.length, run.sealed);
+void members(auto each, segment& run) {
+  each("token", run.token);
+  each("length", run.length);
+  each("sealed", run.sealed);
 }
 
-template <class Archive>
-void visit_fields(Archive& archive, staging& staged) {
-  archive(staged.segments, staged.seals, staged.notes);
+void members(auto each, source& made) {
+  each("token", made.token);
+  each("length", made.length);
+  each("notes", made.notes);
 }
 
-template <class Archive>
-void visit_fields(Archive& archive, source& made) {
-  archive(made.token, made.length, made.notes);
+void members(auto each, recovery_entry& entry) {
+  each("since", entry.since);
+  each("attempts", entry.attempts);
+  each("parked", entry.parked);
+  each("last_error", entry.last_error);
+  each("missing_since", entry.missing_since);
 }
 
-template <class Archive>
-void visit_fields(Archive& archive, restrictions& allowed) {
-  archive(allowed.grant_id, allowed.max_size, allowed.types);
-}
-
-template <class Archive>
-void visit_fields(Archive& archive, recovery_entry& entry) {
-  archive(entry.since, entry.attempts, entry.parked, entry.last_error, entry.missing_since);
-}
-
-/// The code is stored by name, so that codes can be added anywhere.
-void visit_fields(packer& archive, verdict& outcome) {
-  archive(std::string(name_of(outcome.code)), outcome.reason);
-}
-
-void visit_fields(unpacker& archive, verdict& outcome) {
-  std::string name;
-  archive(name, outcome.reason);
-  outcome.code = errc_named(name).value_or(outcome.code);
+void members(auto each, verdict& outcome) {
+  each("code", outcome.code);
+  each("reason", outcome.reason);
 }
 
 namespace {
 
-template <class Upload>
-auto terms_of(Upload& row) {
-  return std::tie(row.kind, row.metadata, row.parts, row.concat_header, row.allowed,
+struct terms_column {
+  upload& row;
+  /// Only if the column `metadata` does not give back the client's exact spelling.
+  std::string metadata_header;
+};
+
+void members(auto each, terms_column& column) {
+  upload& row = column.row;
+  each("metadata_header", column.metadata_header);
+  each("predates_owners", row.predates_owners);
+  each("parts", row.parts);
+  each("concat_header", row.concat_header);
+  each("grant", row.allowed.grant_id);
+  each("max_size", row.allowed.max_size);
+  each("types", row.allowed.types);
+  each("stated_metadata_digest", row.stated_metadata_digest);
+  each("origin", row.origin);
+}
+
+auto fixed_members_of(const upload& row) {
+  return std::tie(row.id, row.tenant, row.owner, row.path, row.kind, row.created_at, row.metadata,
+                  row.predates_owners, row.parts, row.concat_header, row.allowed,
                   row.stated_metadata_digest, row.origin);
 }
 
-template <class Upload>
-auto progress_of(Upload& row) {
-  return std::tie(row.idempotency_key, row.outcome, row.writing, row.lease_until, row.length,
-                  row.reserved, row.offset, row.staged, row.digest_state, row.client_digest,
-                  row.digest, row.approved_source, row.pins, row.pinned_until, row.recovery,
-                  row.purged, row.updated_at, row.expires_at);
+struct progress_column {
+  upload& row;
+};
+
+void members(auto each, progress_column& column) {
+  upload& row = column.row;
+  each("idempotency_key", row.idempotency_key);
+  each("outcome", row.outcome);
+  each("writing", row.writing);
+  each("lease_until", row.lease_until);
+  each("reserved", row.reserved);
+  each("segments", row.staged.segments);
+  each("seals", row.staged.seals);
+  each("staging_notes", row.staged.notes);
+  each("digest_state", row.digest_state);
+  each("client_digest", row.client_digest);
+  each("source", row.approved_source);
+  each("pins", row.pins);
+  each("pinned_until", row.pinned_until);
+  each("recovery", row.recovery);
+  each("purged", row.purged);
+  each("content_missing", row.content_missing);
+}
+
+std::string text_of_column(const auto& column) {
+  return stored_json::make_text([&](boost::json::value& out) { stored_json::write(out, column); });
+}
+
+void read_column(const sql::value& cell, auto& column) {
+  stored_json::use_text(sql::to_text(cell),
+                        [&](const boost::json::value& in) { stored_json::read(in, column); });
+}
+
+/// The object keeps the client's order.
+std::string text_of_metadata(const upload_metadata::pair_list& pairs) {
+  return stored_json::make_text([&](boost::json::value& out) {
+    boost::json::object& object = out.emplace_object();
+    for (const auto& [key, value] : pairs) stored_json::write(object[key], value);
+  });
+}
+
+upload_metadata read_metadata(const sql::value& cell) {
+  upload_metadata::pair_list pairs;
+  stored_json::use_text(sql::to_text(cell), [&](const boost::json::value& in) {
+    for (const auto& [key, value] : in.as_object())
+      stored_json::read(value, pairs.emplace_back(key, "").second);
+  });
+  return upload_metadata(pairs);
 }
 
 sql::value idempotency_of(const upload& row) {
@@ -68,49 +118,64 @@ sql::value idempotency_of(const upload& row) {
   return tenant_key(row.tenant, row.idempotency_key);
 }
 
-std::string search_name_of(const upload& row) {
-  if (const auto name = row.metadata.get("filename")) return searchable(*name);
-  return searchable(row.metadata.get("name").value_or(""));
-}
-
-/// Parameters 1 to 11 of both writes, and room for the rest.
-std::vector<sql::value> changing_columns(const upload& row) {
-  std::vector<sql::value> cells;
-  cells.reserve(16);
-  cells.emplace_back(row.id.text());
+/// The last eight of `BERTH_SNAPSHOT_COLUMNS`.
+void add_changing_columns(sql::row& cells, const upload& row) {
   cells.emplace_back(std::string(name_of(row.state)));
   cells.push_back(sql::of(number_of(row.token)));
-  cells.push_back(sql::of(recovery_due_at(row)));
-  cells.push_back(sql::of(cleanup_due_at(row)));
-  cells.push_back(row.recovery ? sql::of(row.recovery->since) : sql::value{});
-  cells.emplace_back(pack_progress(row));
-  cells.emplace_back(row.history.encoded());
+  cells.push_back(sql::of(row.length));
+  cells.push_back(sql::of(row.offset));
+  cells.push_back(sql::of_optional_text(to_hex(row.digest)));
+  cells.push_back(sql::of(row.updated_at));
+  cells.push_back(sql::of(row.expires_at));
+  cells.emplace_back(text_of_column(progress_column{const_cast<upload&>(row)}));
+}
+
+/// The history, and the six columns that are derived for indexes and sums.
+void add_bookkeeping_columns(sql::row& cells, const upload& row) {
   const usage used = usage_of(row);
-  cells.insert(cells.end(), {used.bytes, used.open_uploads, used.pending_bytes});
-  return cells;
+  cells.emplace_back(row.history.encoded());
+  cells.insert(cells.end(), {sql::of(recovery_due_at(row)), sql::of(cleanup_due_at(row)),
+                             row.recovery ? sql::of(row.recovery->since) : sql::value{}, used.bytes,
+                             used.open_uploads, used.pending_bytes});
+}
+
+template <class T>
+T expect_parsed(std::optional<T> parsed) {
+  if (!parsed) sql::fail_damaged();
+  return std::move(*parsed);
 }
 
 void fill_upload(upload& row, const sql::row& cells) {
-  std::optional<upload_id> id = upload_id::parse(sql::to_text(cells.at(0)));
-  const std::optional<upload_state> state = parse_state(sql::to_text(cells.at(3)));
-  if (!id || !state) fail(errc::internal, "A record in the database is damaged.");
-  row.id = std::move(*id);
-  row.tenant = sql::to_text(cells.at(1));
-  row.created_at = sql::to_time(cells.at(2));
-  row.state = *state;
-  row.token = fencing_token{sql::to_count(cells.at(4))};
-  std::apply(unpacker(sql::to_text(cells.at(5))), terms_of(row));
-  std::apply(unpacker(sql::to_text(cells.at(6))), progress_of(row));
-  row.history = upload_history(sql::to_text(cells.at(7)));
+  auto next = cells.begin();
+  row.id = expect_parsed(upload_id::parse(sql::to_text(*next++)));
+  row.tenant = sql::to_text(*next++);
+  row.owner = sql::to_optional_text(*next++);
+  row.path = sql::to_optional_text(*next++);
+  row.kind = expect_parsed(parse_kind(sql::to_text(*next++)));
+  row.created_at = sql::to_time(*next++);
+  row.metadata = read_metadata(*next++);
+  terms_column terms{row};
+  read_column(*next++, terms);
+  if (!terms.metadata_header.empty())
+    row.metadata = upload_metadata::parse(terms.metadata_header).value();
+  row.state = expect_parsed(parse_state(sql::to_text(*next++)));
+  row.token = fencing_token{sql::to_count(*next++)};
+  row.length = sql::to_optional_count(*next++);
+  row.offset = sql::to_count(*next++);
+  row.digest = expect_parsed(from_hex(sql::to_optional_text(*next++)));
+  row.updated_at = sql::to_time(*next++);
+  row.expires_at = sql::to_time(*next++);
+  progress_column progress{row};
+  read_column(*next++, progress);
+  row.history = upload_history(sql::to_text(*next));
 }
 
 }  // namespace
 
 snapshot read_upload(const sql::row& cells) {
   auto row = std::make_shared<upload>();
-  const result<> filled = catch_failure([&] { fill_upload(*row, cells); });
-  if (!filled)
-    fail(errc::internal, filled.error().message, "upload " + printable(sql::to_text(cells.at(0))));
+  if (!catch_failure([&] { fill_upload(*row, cells); }))
+    sql::fail_damaged("upload " + printable(sql::to_text(cells.at(0))));
   return row;
 }
 
@@ -121,21 +186,26 @@ std::vector<snapshot> read_uploads(const sql::rows& found) {
   return all;
 }
 
-std::string pack_terms(const upload& row) {
-  packer archive;
-  std::apply(archive, terms_of(row));
-  return std::move(archive).finish();
-}
-
-std::string pack_progress(const upload& row) {
-  packer archive;
-  std::apply(archive, progress_of(row));
-  return std::move(archive).finish();
+sql::row snapshot_columns(const upload& row) {
+  const upload_metadata::pair_list pairs = row.metadata.pairs();
+  terms_column terms{const_cast<upload&>(row)};
+  if (upload_metadata(pairs) != row.metadata) terms.metadata_header = row.metadata.encoded();
+  sql::row cells;
+  cells.reserve(upload_column_count + 8);
+  cells.emplace_back(row.id.text());
+  cells.emplace_back(row.tenant);
+  cells.push_back(sql::of_optional_text(row.owner));
+  cells.push_back(sql::of_optional_text(row.path));
+  cells.emplace_back(std::string(name_of(row.kind)));
+  cells.push_back(sql::of(row.created_at));
+  cells.emplace_back(text_of_metadata(pairs));
+  cells.emplace_back(text_of_column(terms));
+  add_changing_columns(cells, row);
+  return cells;
 }
 
 bool has_same_terms(const upload& one, const upload& other) {
-  return one.id == other.id && one.tenant == other.tenant && one.created_at == other.created_at &&
-         terms_of(one) == terms_of(other);
+  return fixed_members_of(one) == fixed_members_of(other);
 }
 
 std::string searchable(std::string_view text) {
@@ -150,37 +220,39 @@ std::string tenant_key(std::string_view tenant, std::string_view name) {
 }
 
 sql::statement select_for_update(const upload_id& id) {
-  return {"SELECT " BERTH_UPLOAD_COLUMNS " FROM uploads WHERE id = $1 FOR UPDATE", {id.text()}};
+  return {BERTH_SELECT_UPLOADS " WHERE id = $1 FOR UPDATE", {id.text()}};
 }
 
 sql::statement insert_upload(const upload& row) {
-  std::vector<sql::value> cells = changing_columns(row);
-  cells.emplace_back(row.tenant);
-  cells.push_back(sql::of(row.created_at));
-  cells.emplace_back(search_name_of(row));
+  sql::row cells = snapshot_columns(row);
+  add_bookkeeping_columns(cells, row);
+  cells.emplace_back(searchable(file_name_in(row.metadata).value_or("")));
   cells.push_back(idempotency_of(row));
-  cells.emplace_back(pack_terms(row));
-  return {
-      "INSERT INTO uploads (id, state, token, recovery_due_at, cleanup_due_at, queued_at, "
-      "progress, "
-      "history, bytes, open_uploads, pending_bytes, tenant, created_at, search_name, idempotency, "
-      "terms) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)",
-      std::move(cells)};
+  return {"INSERT INTO berth_upload_rows (" BERTH_UPLOAD_COLUMNS
+          ", recovery_due_at, cleanup_due_at, queued_at, bytes, open_uploads, pending_bytes, "
+          "search_name, idempotency) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, "
+          "$13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25)",
+          std::move(cells)};
 }
 
 sql::statement update_upload(const upload& before, const upload& after) {
-  std::vector<sql::value> cells = changing_columns(after);
-  cells.push_back(sql::of(number_of(before.token)));
+  sql::row cells;
+  cells.reserve(upload_column_count);
+  add_changing_columns(cells, after);
+  add_bookkeeping_columns(cells, after);
+  cells.insert(cells.end(), {after.id.text(), sql::of(number_of(before.token))});
   // Under another token the CASE gives NULL, which the column refuses.
   return {
-      "UPDATE uploads SET token = CASE WHEN token = $12 THEN CAST($3 AS BIGINT) END, state = $2, "
-      "recovery_due_at = $4, cleanup_due_at = $5, queued_at = $6, progress = $7, history = $8, "
-      "bytes = $9, open_uploads = $10, pending_bytes = $11 WHERE id = $1",
+      "UPDATE berth_upload_rows SET state = $1, "
+      "token = CASE WHEN token = $17 THEN CAST($2 AS BIGINT) END, length = $3, upload_offset = $4, "
+      "sha256 = $5, updated_at = $6, expires_at = $7, progress = $8, history = $9, "
+      "recovery_due_at = $10, cleanup_due_at = $11, queued_at = $12, bytes = $13, "
+      "open_uploads = $14, pending_bytes = $15 WHERE id = $16",
       std::move(cells)};
 }
 
 sql::statement update_idempotency(const upload& row) {
-  return {"UPDATE uploads SET idempotency = $2 WHERE id = $1",
+  return {"UPDATE berth_upload_rows SET idempotency = $2 WHERE id = $1",
           {row.id.text(), idempotency_of(row)}};
 }
 

@@ -1,26 +1,34 @@
 #pragma once
 
-// How an upload is stored. What queries need has columns of its own. The rest is packed into two
-// columns of tab-separated ASCII fields, which costs a fraction of forty columns: `terms` is fixed
-// at creation, and `progress` changes.
+// How an upload is stored. What queries and people ask about has columns of its own. The rest is in
+// three JSON objects: `metadata` is the client's, `terms` is fixed at creation, and `progress`
+// changes.
 
 #include <string>
-#include <string_view>
 
 #include "messages/requests.hpp"
 #include "persistence/metadata/database.hpp"
 
-/// The columns that `read_upload` takes, as a literal to make statements of.
-#define BERTH_UPLOAD_COLUMNS "id, tenant, created_at, state, token, terms, progress, history"
+/// The columns that describe an upload, in its own row and in an event, as a literal to make
+/// statements of.
+#define BERTH_SNAPSHOT_COLUMNS                                                         \
+  "id, tenant, owner, path, kind, created_at, metadata, terms, state, token, length, " \
+  "upload_offset, sha256, updated_at, expires_at, progress"
+/// The columns that `read_upload` takes.
+#define BERTH_UPLOAD_COLUMNS BERTH_SNAPSHOT_COLUMNS ", history"
+#define BERTH_SELECT_UPLOADS "SELECT " BERTH_UPLOAD_COLUMNS " FROM berth_upload_rows"
 
 namespace berth {
+
+/// How many `BERTH_UPLOAD_COLUMNS` there are.
+inline constexpr std::size_t upload_column_count = 17;
 
 /// From a row that starts with `BERTH_UPLOAD_COLUMNS`. Throws `internal` if it is damaged.
 snapshot read_upload(const sql::row& cells);
 std::vector<snapshot> read_uploads(const sql::rows& found);
 
-std::string pack_terms(const upload& row);
-std::string pack_progress(const upload& row);
+/// The values of `BERTH_SNAPSHOT_COLUMNS`.
+sql::row snapshot_columns(const upload& row);
 
 /// Whether the two agree in all that is fixed at creation.
 bool has_same_terms(const upload& one, const upload& other);

@@ -5,6 +5,7 @@
 #include "persistence/metadata/change_batch.hpp"
 #include "persistence/metadata/ledger.hpp"
 #include "persistence/metadata/record.hpp"
+#include "persistence/metadata/transaction.hpp"
 #include "persistence/metadata/values.hpp"
 
 namespace berth {
@@ -19,24 +20,23 @@ class sql_store final : public metadata_store {
                                       std::optional<std::uint64_t> room) override {
     std::vector<result<snapshot>> outcomes;
     if (changes.empty()) return outcomes;
-    database_.write(
-        [&](sql::connection& link) { outcomes = apply_changes(link, options_, changes, room); });
+    sql::transact(database_, [&](sql::transaction& link) {
+      outcomes = apply_changes(link, options_, changes, room);
+    });
     return outcomes;
   }
 
   snapshot find(const upload_id& id) override {
-    const sql::rows found = sql::select(
-        database_, {"SELECT " BERTH_UPLOAD_COLUMNS " FROM uploads WHERE id = $1", {id.text()}});
+    const sql::rows found =
+        sql::select(database_, {BERTH_SELECT_UPLOADS " WHERE id = $1", {id.text()}});
     return found.empty() ? nullptr : read_upload(found.front());
   }
 
   std::vector<snapshot> due(duty which, duration ahead, std::size_t limit) override {
     constexpr std::string_view for_recovery =
-        "SELECT " BERTH_UPLOAD_COLUMNS
-        " FROM uploads WHERE recovery_due_at <= $1 ORDER BY recovery_due_at LIMIT $2";
+        BERTH_SELECT_UPLOADS " WHERE recovery_due_at <= $1 ORDER BY recovery_due_at LIMIT $2";
     constexpr std::string_view for_cleanup =
-        "SELECT " BERTH_UPLOAD_COLUMNS
-        " FROM uploads WHERE cleanup_due_at <= $1 ORDER BY cleanup_due_at LIMIT $2";
+        BERTH_SELECT_UPLOADS " WHERE cleanup_due_at <= $1 ORDER BY cleanup_due_at LIMIT $2";
     // Damaged rows stay first in line, and must not stop the work on those behind them.
     for (std::size_t asked = limit;; asked *= 2) {
       sql::rows found;
@@ -57,13 +57,13 @@ class sql_store final : public metadata_store {
     for (const upload_id& id : std::set<upload_id>(ids.begin(), ids.end()))
       queries.push_back(select_for_update(id));
     if (queries.empty()) return;
-    database_.write([&](sql::connection& link) {
+    sql::transact(database_, [&](sql::transaction& link) {
       ledger counts(options_.quotas, std::nullopt);
       std::vector<sql::statement> writes;
       for (const sql::rows& found : link.run_all(queries)) {
         for (const snapshot& row : read_uploads(found)) {
-          if (!row->purged) continue;
-          writes.push_back({"DELETE FROM uploads WHERE id = $1", {row->id.text()}});
+          if (!row->purged || row->content_missing) continue;
+          writes.push_back({"DELETE FROM berth_upload_rows WHERE id = $1", {row->id.text()}});
           counts.forget(*row);
         }
       }
@@ -73,8 +73,9 @@ class sql_store final : public metadata_store {
   }
 
   std::string store_id() override {
-    const sql::rows found = sql::select(database_, {"SELECT id FROM store"});
+    const sql::rows found = sql::select(database_, {"SELECT id, version FROM berth_store"});
     if (found.size() != 1) fail(errc::wrong_store, "The database has no store id.");
+    sql::expect_known_format(sql::to_integer(found.front().at(1)));
     return sql::to_text(found.front().at(0));
   }
 

@@ -2,21 +2,22 @@
 
 #include "messages/encoding.hpp"
 #include "messages/error.hpp"
+#include "persistence/metadata/transaction.hpp"
 
 namespace berth::sql {
 
+void fail_damaged(std::string detail) {
+  fail(errc::internal, "A record in the database is damaged.", std::move(detail));
+}
+
 std::int64_t to_integer(const value& cell) {
   if (const auto* number = std::get_if<std::int64_t>(&cell)) return *number;
-  fail(errc::internal, "A record in the database is damaged.", "a number was expected");
+  fail_damaged("a number was expected");
 }
 
 const std::string& to_text(const value& cell) {
   if (const auto* text = std::get_if<std::string>(&cell)) return *text;
-  fail(errc::internal, "A record in the database is damaged.", "text was expected");
-}
-
-bool is_name(std::string_view text) {
-  return !text.empty() && printable(text, 256) == text;
+  fail_damaged("text was expected");
 }
 
 void expect_tenant_name(std::string_view name) {
@@ -26,13 +27,14 @@ void expect_tenant_name(std::string_view name) {
 
 rows select(database& source, const statement& query) {
   rows found;
-  source.read([&](connection& link) { found = link.run(query); });
+  explain_newer_format(source,
+                       [&] { source.read([&](connection& link) { found = link.run(query); }); });
   return found;
 }
 
 rows execute(database& target, const statement& command) {
   rows returned;
-  target.write([&](connection& link) { returned = link.run(command); });
+  transact(target, [&](connection& link) { returned = link.run(command); });
   return returned;
 }
 

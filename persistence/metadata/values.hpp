@@ -20,6 +20,11 @@ value of(const std::optional<T>& maybe) {
   return maybe ? of(*maybe) : value{};
 }
 
+/// Empty text is stored as NULL.
+inline value of_optional_text(const std::string& text) {
+  return text.empty() ? value{} : text;
+}
+
 inline bool is_null(const value& cell) {
   return cell.index() == 0;
 }
@@ -35,17 +40,22 @@ inline timestamp to_time(const value& cell) {
   return timestamp{duration{to_integer(cell)}};
 }
 
+inline std::string to_optional_text(const value& cell) {
+  return is_null(cell) ? "" : to_text(cell);
+}
+
 inline std::optional<std::uint64_t> to_optional_count(const value& cell) {
   return is_null(cell) ? std::nullopt : std::optional(to_count(cell));
 }
 
-/// Whether both databases can store and index this as a name: 1 to 256 bytes of printable text.
-bool is_name(std::string_view text);
-/// Throws `invalid_request` unless it is such a name.
+/// Throws `invalid_request` unless a tenant may have this name.
 void expect_tenant_name(std::string_view name);
 
 /// Runs one statement as a plain read, or as a transaction.
 rows select(database& source, const statement& query);
 rows execute(database& target, const statement& command);
+
+/// Throws the error for a stored record that cannot be read.
+[[noreturn]] void fail_damaged(std::string detail = {});
 
 }  // namespace berth::sql

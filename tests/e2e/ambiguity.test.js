@@ -12,7 +12,7 @@ const bytes = content(100 * KiB);
 /** Refuses every update that meets the condition, until `DROP TRIGGER fault`. */
 function refuse(server, condition) {
   const action = "SELECT RAISE(ABORT, 'injected')";
-  return sqlite(server, `CREATE TRIGGER fault BEFORE UPDATE ON uploads WHEN ${condition} BEGIN ${action}; END`);
+  return sqlite(server, `CREATE TRIGGER fault BEFORE UPDATE ON berth_upload_rows WHEN ${condition} BEGIN ${action}; END`);
 }
 
 async function ambiguousUpload(t, condition = "NEW.state = 'READY'") {
@@ -66,7 +66,7 @@ test("C8: an ambiguous completion outlives kills", async (t) => {
 test("C8: it is recovered even if the recovery queue could never be written", async (t) => {
   const { server, url } = await ambiguousUpload(t, "OLD.state = 'PUBLISHING'");
   await server.kill();
-  assert.equal(await sqlite(server, "SELECT COUNT(queued_at) FROM uploads"), "0");
+  assert.equal(await sqlite(server, "SELECT COUNT(queued_at) FROM berth_upload_rows"), "0");
   await sqlite(server, "DROP TRIGGER fault");
   await server.start();
   await assertRecovered(server, url);

@@ -15,12 +15,13 @@ const draftAppend = {
 };
 
 // A route has the scopes of which it needs one, its status on success, and what it is about.
-// `open`, `ready` and `part` are uploads of the tenant acme.
-function routesFor({ open, ready, part }, spareKey) {
+// The uploads belong to the user ann of the tenant acme.
+function routesFor({ open, ready, part, spare }, spareKey) {
   const api = (method, path, json) => (client) => client.api(method, path, json);
   const send = (method, url, headers) => (client) =>
     client.request(method, url ?? client.filesUrl, { headers });
   const join = { "Upload-Concat": `final;${part}` };
+  const override = { "Tus-Resumable": "1.0.0", "X-HTTP-Method-Override": "DELETE" };
   const id = idOf(ready);
   const table = [
     ["tus POST", "upload", 201, null, (client) => client.post(5)],
@@ -32,6 +33,8 @@ function routesFor({ open, ready, part }, spareKey) {
     ["draft PATCH", "upload", 204, open, send("PATCH", open, draftAppend)],
     ["plain PUT", "upload", 201, null, (c) => c.request("PUT", c.filesUrl, { body: "hello" })],
     ["download", "read", 200, ready, (client) => client.get(ready)],
+    ["tus DELETE by override", "upload remove", 204, spare, send("POST", spare, override)],
+    ["download's HEAD", "read", 200, ready, send("HEAD", ready)],
     ["download by ?token", "read", 200, ready, (c) => c.as().get(`${ready}?token=${c.key ?? ""}`)],
     ["GET /me", "", 200, null, api("GET", "/me")],
     ["GET /uploads", "list", 200, null, api("GET", "/uploads")],
@@ -58,18 +61,22 @@ function routesFor({ open, ready, part }, spareKey) {
   return table.map(([name, needs, success, about, call]) => ({ name, needs, success, about, call }));
 }
 
-async function uploadsOf(owner) {
+async function uploadsOf(backend) {
+  const ann = { "Berth-Owner": "ann" };
   return {
-    open: await owner.create(5),
-    ready: await owner.upload("hello"),
-    part: await owner.upload("hello", { "Upload-Concat": "partial" }),
+    open: await backend.create(5, ann),
+    spare: await backend.create(5, ann),
+    ready: await backend.upload("hello", ann),
+    part: await backend.upload("hello", { ...ann, "Upload-Concat": "partial" }),
   };
 }
 
 const all = ["upload", "read", "remove", "list", "share"];
 
-function expectedOf(route, { scopes, sees = () => true, lacking = 403 }, uploads) {
+function expectedOf(route, { scopes, sees = () => true, lacking = 403 }, uploads, token = "") {
   if (!scopes) return 401;
+  // A URL ends up in logs, so it may carry only a grant or a link.
+  if (route.name === "download by ?token" && !/^(berth_(grant|link)_|$)/.test(token)) return 401;
   // A final upload is the caller's tenant's, and not even an administrator joins across tenants.
   if (scopes.includes("admin")) return route.name === "tus final POST" ? 404 : route.success;
   if (route.needs && !route.needs.split(" ").some((each) => scopes.includes(each))) return lacking;
@@ -91,7 +98,7 @@ async function checkTable(t, server, kinds) {
       const [found, expected] = [{}, {}];
       for (const route of routesFor(uploads, spare.keyId)) {
         found[route.name] = (await route.call(client)).status;
-        expected[route.name] = expectedOf(route, kind, uploads);
+        expected[route.name] = expectedOf(route, kind, uploads, client.key);
       }
       assert.deepEqual(found, expected);
       if (client.key) secrets.push(client.key);
@@ -102,7 +109,7 @@ async function checkTable(t, server, kinds) {
   return secrets;
 }
 
-test("C1: every route answers every kind of credential as its scopes say", async (t) => {
+test("C1, C13: every route answers every kind of credential as its scopes say", async (t) => {
   const server = await startServer(t, { ...jwtSettings, "log-level": "debug" });
   const minter = await keyHolder(server, "acme");
   const file = await minter.upload("hello");
@@ -128,6 +135,28 @@ test("C1: every route answers every kind of credential as its scopes say", async
     "a JWT from another issuer": token(jwt({ iss: "other" })),
     "a JWT without scopes": { ...token(jwt({ scope: "openid admin" })), scopes: [] },
     "a JWT of the tenant": { ...token(jwt()), scopes: all },
+    "the owner's JWT": { ...token(jwt({ sub: "ann" })), scopes: all },
+    "another owner in the same tenant": { ...token(jwt({ sub: "bob" })), scopes: all, sees: nothing },
+    "another owner with all-owners": {
+      ...token(jwt({ sub: "bob", scope: `${all.join(" ")} all-owners` })),
+      scopes: all,
+    },
+    "an owner of the same name in another tenant": {
+      ...token(jwt({ sub: "ann", tenant: "other" })),
+      scopes: all,
+      sees: nothing,
+    },
+    "a JWT with an empty subject": token(jwt({ sub: "" })),
+    "a JWT with a subject that is no name": token(jwt({ sub: ["ann"] })),
+    "a new grant for the owner": {
+      client: () => grantHolder(minter, { owner: "ann", max_count: 5 }),
+      scopes: ["upload"],
+    },
+    "a grant that another owner minted": {
+      client: () => grantHolder(server.as(jwt({ sub: "bob" })), { max_count: 5 }),
+      scopes: ["upload"],
+      sees: nothing,
+    },
     "another tenant's JWT": { ...token(jwt({ tenant: "other" })), scopes: all, sees: nothing },
     "another tenant's key": { client: () => keyHolder(server, "other"), scopes: all, sees: nothing },
     "a key that uploads": key(["upload"]),
@@ -178,7 +207,7 @@ test("C1: an open server shows an anonymous caller nothing of a tenant's", async
   await checkTable(t, server, {
     none: {
       client: () => server.as(undefined),
-      scopes: ["upload", "read", "remove"],
+      scopes: ["upload", "read"],
       sees: () => false,
       lacking: 401,
     },

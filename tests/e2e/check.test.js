@@ -34,7 +34,7 @@ test("check names each kind of damage, and changes nothing", async (t) => {
   for (const name of ["published/un\nknown", `published/${idOf(grown)}`, "staging/nobody.1", `staging/${idOf(sound)}.1`]) {
     fs.writeFileSync(path.join(server.dataDir, name), "x");
   }
-  const tenant = await sqlite(server, "UPDATE tenants SET bytes = 1 WHERE bytes > 0 RETURNING name");
+  const tenant = await sqlite(server, "UPDATE berth_tenants SET bytes = 1 WHERE bytes > 0 RETURNING name");
   await server.cli(["check"]);
 
   const before = fingerprint(server.dataDir);
@@ -90,7 +90,7 @@ test("a damaged row is a finding, and check and reconciliation go on past it", a
   const server = await startServer(t, { tick: "20ms", "reconcile-interval": "20ms" }, embedded);
   const damaged = await server.create(10, {}, "01234");
   const altered = await server.upload("hello");
-  await sqlite(server, `UPDATE uploads SET progress = '%4' WHERE id = '${idOf(damaged)}'`);
+  await sqlite(server, `UPDATE berth_upload_rows SET progress = '%4' WHERE id = '${idOf(damaged)}'`);
   fs.rmSync(publishedPath(server, altered));
   const strays = ["0.1", "g.1", "z.1"].map((name) => path.join(server.dataDir, "staging", name));
   for (const each of strays) fs.writeFileSync(each, "x");

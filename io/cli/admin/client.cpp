@@ -33,8 +33,8 @@ admin_client::admin_client(const target& where, provisioning may_create) : where
 
 admin_client::~admin_client() = default;
 
-nlohmann::json admin_client::exchange(const http::request& request, const std::string& escaped_path,
-                                      const std::string& subject) {
+nlohmann::json admin_client::exchange(const http::request& request,
+                                      const std::string& escaped_path) {
   http_response response;
   if (remote_) response = send_over_http(*remote_, request, escaped_path);
   // Whoever can open the database needs no key, which is the way back from a lost or revoked one.
@@ -42,7 +42,7 @@ nlohmann::json admin_client::exchange(const http::request& request, const std::s
     remote_.reset();
     direct_ = std::make_unique<direct_api>(where_, false);
   }
-  if (direct_) response = {.status = 200, .body = direct_->answer(request, subject)};
+  if (direct_) response = {.status = 200, .body = direct_->answer(request)};
   if (!response.ok()) throw failure(response.problem());
   if (response.body.empty()) return {};
   auto document = nlohmann::json::parse(response.body, nullptr, false);
@@ -58,7 +58,7 @@ nlohmann::json admin_client::send(const std::string& method, const std::string& 
            (action.empty() ? "" : '/' + action);
   };
   return exchange({.method = method, .path = path(name), .body = body.is_null() ? "" : body.dump()},
-                  path(percent_encoded(name)), name);
+                  path(percent_encoded(name)));
 }
 
 bool admin_client::list(const std::string& collection, const std::string& items,

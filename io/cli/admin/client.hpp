@@ -39,8 +39,7 @@ class admin_client {
   bool is_direct() const { return direct_ != nullptr; }
 
  private:
-  nlohmann::json exchange(const http::request& request, const std::string& escaped_path,
-                          const std::string& subject = {});
+  nlohmann::json exchange(const http::request& request, const std::string& escaped_path);
 
   const target& where_;
   std::optional<http_client> remote_;

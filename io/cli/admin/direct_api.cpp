@@ -32,25 +32,15 @@ direct_api::direct_api(const target& where, bool may_create)
       catalog_(*database_),
       accounts_(*database_, quotas_of(where.local)),
       credentials_(accounts_, {}),
-      key_(config::trimmed(where.key)),
-      has_hooks_(!where.local.hooks_http.empty()) {}
+      key_(config::trimmed(where.key)) {}
 
-// The server's settings may not be known here, but an upload has an origin if hooks saw its
-// creation.
-std::vector<event_kind> direct_api::events_for(const std::string& subject) const {
-  const auto id = upload_id::parse(subject);
-  const snapshot row = id ? make_sql_store(*database_)->find(*id) : nullptr;
-  if (!row || (!has_hooks_ && row->origin.empty())) return {};
-  return {event_kind::terminated, event_kind::lost};
-}
-
-std::string direct_api::answer(http::request request, const std::string& subject) {
+std::string direct_api::answer(http::request request) {
   request.from.credential = key_;
   const principal who = key_.empty() ? principal{.tenant = std::string(default_tenant),
                                                  .scopes = static_cast<std::uint8_t>(scope::admin),
                                                  .name = "the command line"}
                                      : credentials_.look_up(key_);
-  const auto metadata = make_sql_store(*database_, {.events = events_for(subject)});
+  const auto metadata = make_sql_store(*database_);
   http::response response =
       api::answer_directly({*metadata, catalog_, accounts_, credentials_}, who, std::move(request));
   if (response.cause) throw failure(*response.cause);

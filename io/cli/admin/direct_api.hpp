@@ -6,7 +6,6 @@
 #include "io/access/credentials.hpp"
 #include "io/cli/target.hpp"
 #include "io/http/api/service.hpp"
-#include "messages/event.hpp"
 #include "persistence/metadata/catalog.hpp"
 
 namespace berth::cli {
@@ -17,18 +16,15 @@ class direct_api {
   /// With `may_create`, a data directory that is absent or empty gets a new database.
   direct_api(const target& where, bool may_create);
 
-  /// Gives the body of the answer, or throws its error. `subject` is the name in the path, if any.
-  std::string answer(http::request request, const std::string& subject);
+  /// Gives the body of the answer, or throws its error.
+  std::string answer(http::request request);
 
  private:
-  std::vector<event_kind> events_for(const std::string& subject) const;
-
   std::unique_ptr<sql::database> database_;
   catalog catalog_;
   accounts accounts_;
   credential_checker credentials_;
   std::string key_;
-  bool has_hooks_;
 };
 
 }  // namespace berth::cli

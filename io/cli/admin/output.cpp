@@ -42,6 +42,8 @@ std::string json_text(const nlohmann::json& document, int indent) {
 std::vector<table_row> facts_of(const nlohmann::json& upload) {
   std::vector<table_row> facts{{"Id", text_cell(upload.at("id"))},
                                {"Tenant", text_cell(upload.at("tenant"))},
+                               {"Owner", text_cell(upload.value("owner", nlohmann::json()))},
+                               {"Path", text_cell(upload.value("path", nlohmann::json()))},
                                {"State", state_cell(upload)},
                                {"Size", progress_cell(upload)},
                                {"SHA-256", text_cell(upload.at("sha256"))},

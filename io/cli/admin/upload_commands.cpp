@@ -26,9 +26,10 @@ table_row queued_upload(const nlohmann::json& upload) {
 void define_ls(command& ls) {
   auto& wanted = ls.keep<listing>();
   wanted = {.collection = "uploads", .items = "uploads", .limit = 0};
-  wanted.query = {
-      {"tenant", ""}, {"state", ""}, {"search", ""}, {"created_from", ""}, {"created_before", ""}};
+  wanted.query = {{"tenant", ""},       {"state", ""},          {"search", ""},
+                  {"created_from", ""}, {"created_before", ""}, {"owner", ""}};
   ls.option("--tenant NAME", wanted.query[0].second, "Only this tenant's.");
+  ls.option("--owner NAME", wanted.query[5].second, "Only this user's.");
   ls.option("--state STATE", wanted.query[1].second, "Only those in this state, such as READY.");
   ls.option("--search TEXT", wanted.query[2].second, "The start of an id, or a part of a name.");
   ls.option("--from TIME", wanted.query[3].second, "Created at or after this time or date.");

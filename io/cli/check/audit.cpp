@@ -165,7 +165,7 @@ class auditor {
   }
 
   static bool may_be_published(const upload& row) {
-    return row.state == upload_state::ready || row.state == upload_state::publishing ||
+    return was_published(row) || row.state == upload_state::publishing ||
            (has_ended(row) && !row.purged);
   }
 

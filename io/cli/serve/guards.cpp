@@ -1,8 +1,10 @@
 #include "io/cli/serve/guards.hpp"
 
+#include <spdlog/spdlog.h>
 #include "io/cli/stores.hpp"
 #include "io/outbound/checks.hpp"
 #include "io/outbound/hooks.hpp"
+#include "messages/encoding.hpp"
 
 namespace berth::cli {
 namespace {
@@ -16,11 +18,13 @@ hook_selection hooks_chosen(const settings& chosen) {
 
 access_options access_options_of(const settings& chosen) {
   access_options options{.allow_anonymous = chosen.allow_anonymous,
+                         .anonymous_scopes = chosen.anonymous_scopes,
                          .hooks_judge_credentials = hooks_chosen(chosen).has("pre-create"),
                          .jwt = {.issuer = chosen.jwt_issuer,
                                  .audience = chosen.jwt_audience,
                                  .secret = chosen.jwt_secret,
                                  .tenant_claim = chosen.jwt_tenant_claim,
+                                 .owner_claim = chosen.jwt_owner_claim,
                                  .scope_claim = chosen.jwt_scope_claim}};
   if (!chosen.jwt_jwks_url.empty())
     options.jwt.fetch_keys = [provider = std::make_shared<endpoint>(
@@ -37,6 +41,11 @@ std::vector<event_kind> events_of(const settings& chosen) {
   return hooks_chosen(chosen).events();
 }
 
+std::string hooks_secret_of(const settings& chosen, const accounts& people) {
+  return chosen.hooks_secret.empty() ? "whsec_" + to_base64(people.signing_secret("hooks"))
+                                     : chosen.hooks_secret;
+}
+
 bool checks_every_upload(const settings& chosen) {
   return !chosen.allowed_types.empty() || !chosen.clamd.empty() || !chosen.check_command.empty() ||
          !chosen.check_url.empty() || hooks_chosen(chosen).has("pre-finish");
@@ -51,15 +60,22 @@ guards::guards(const settings& chosen, const stores& data)
                            .url = chosen.check_url,
                            .timeout = chosen.check_timeout})),
       events_(*data.database) {
-  if (chosen.hooks_http.empty()) return;
+  if (chosen.hooks_http.empty()) {
+    if (events_.is_subscribed())
+      spdlog::warn(
+          "This database is used with hooks, and this server has no hooks-http. Its events wait "
+          "for a server that has. If hooks are no longer wanted, run: berth hooks off");
+    return;
+  }
   hooks_ =
       std::make_shared<http_hooks>(hook_options{.url = chosen.hooks_http,
                                                 .enabled = hooks_chosen(chosen),
                                                 .forward_headers = chosen.hooks_forward_headers,
-                                                .secret = chosen.hooks_secret,
+                                                .secret = hooks_secret_of(chosen, data.people),
                                                 .timeout = chosen.hooks_timeout},
                                    *data.content);
   checks_.push_back(hooks_);
+  events_.subscribe(hooks_chosen(chosen).events());
 }
 
 environment guards::complete(environment env) const {

@@ -14,6 +14,9 @@ class http_hooks;
 
 namespace berth::cli {
 
+/// The setting, or else a secret that is made once for the database. Blocks.
+std::string hooks_secret_of(const settings& chosen, const accounts& people);
+
 struct stores;
 
 /// The events that the outbox has to keep.

@@ -46,10 +46,12 @@ std::string tenant_for(const principal& who, const std::optional<std::string>& n
 }
 
 http::response show_identity(const backend& stores, invocation& call) {
-  return json_response({{"tenant", call.who.tenant},
-                        {"name", call.who.name},
-                        {"scopes", names_of_scopes(call.who.scopes)},
-                        {"upload_path", stores.upload_path}});
+  return json_response(
+      {{"tenant", call.who.tenant},
+       {"owner", call.who.owner.empty() ? nlohmann::json() : nlohmann::json(call.who.owner)},
+       {"name", call.who.name},
+       {"scopes", names_of_scopes(call.who.scopes)},
+       {"upload_path", stores.upload_path}});
 }
 
 http::response show_usage(const backend& stores, invocation& call) {

@@ -48,6 +48,8 @@ json upload_summary(const upload& row, const principal& reader) {
   json document = {
       {"id", row.id.text()},
       {"tenant", row.tenant},
+      {"owner", text_or_null(row.owner)},
+      {"path", text_or_null(row.path)},
       {"kind", name_of(row.kind)},
       {"state", name_of(row.state)},
       {"ambiguous", is_ambiguous(row)},

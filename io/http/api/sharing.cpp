@@ -5,6 +5,7 @@
 #include "io/http/api/input.hpp"
 #include "io/http/api/operations.hpp"
 #include "messages/host.hpp"
+#include "messages/path.hpp"
 #include "messages/rfc3339.hpp"
 #include "persistence/metadata/metadata_store.hpp"
 
@@ -22,16 +23,18 @@ timestamp expiry_asked(const body_input& body, timestamp now) {
 }  // namespace
 
 http::response create_grant(const backend& stores, invocation& call) {
-  const body_input body(call.request,
-                        {"max_size", "types", "max_count", "metadata", "expires_in", "tenant"});
+  const body_input body(call.request, {"max_size", "types", "max_count", "metadata", "expires_in",
+                                       "tenant", "owner", "path_prefix"});
   const timestamp now = system_time();
   const grant terms{.allowed = {.max_size = body.count("max_size"),
                                 .types = body.texts("types").value_or(std::vector<std::string>{})},
                     .max_count = body.count("max_count").value_or(1),
                     .metadata = body.metadata("metadata"),
+                    .path_prefix = normal_path(body.text("path_prefix").value_or("")),
                     .expires_at = expiry_asked(body, now)};
-  const minted_grant minted = stores.credentials.mint().mint_grant(
-      call.who, tenant_for(call.who, body.text("tenant")), terms, now);
+  const minted_grant minted =
+      stores.credentials.mint().mint_grant(call.who, tenant_for(call.who, body.text("tenant")),
+                                           terms, now, body.text("owner").value_or(""));
   call.subject = minted.id;
   return json_response({{"id", minted.id},
                         {"token", minted.token},

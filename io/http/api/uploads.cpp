@@ -19,6 +19,12 @@ std::optional<upload_state> state_filter(const query_input& query) {
   refuse_input("state", choices);
 }
 
+/// C13: a user lists only their own uploads.
+std::string owner_filter(const query_input& query, const principal& who) {
+  const std::string named = query.text("owner").value_or("");
+  return who.is_tied_to_owner() ? who.owner_for(who.tenant, named) : named;
+}
+
 http::response act_on_recovery(const backend& stores, const invocation& call,
                                void (*rule)(upload&, timestamp, const std::string&)) {
   const snapshot changed =
@@ -50,11 +56,12 @@ http::response show_upload(const backend& /*stores*/, invocation& call) {
 }
 
 http::response list_uploads(const backend& stores, invocation& call) {
-  const query_input query(call.request, {"tenant", "state", "search", "created_from",
+  const query_input query(call.request, {"tenant", "owner", "state", "search", "created_from",
                                          "created_before", "limit", "cursor"});
   const auto tenant = query.text("tenant");
   const upload_filter filter{
       .tenant = !tenant && call.who.has(scope::admin) ? "" : tenant_for(call.who, tenant),
+      .owner = owner_filter(query, call.who),
       .state = state_filter(query),
       .created_from = query.time("created_from"),
       .created_before = query.time("created_before"),

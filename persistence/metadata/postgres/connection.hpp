@@ -21,6 +21,7 @@ class postgres_connection final : public connection {
 
   std::vector<rows> run_all(std::span<const statement> statements) override;
   timestamp now() override;
+  bool is_postgres() const override { return true; }
 
   /// Starts the next piece of work, which is a transaction if it `writes`.
   void begin(bool writes);

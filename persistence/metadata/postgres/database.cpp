@@ -82,7 +82,12 @@ class postgres_database final : public database {
           continue;
         if (state == "53100")
           fail(errc::no_space, "The server has no space left.", url_.redact(thrown.what()));
-        fail(errc::unavailable, "The database is unavailable.", url_.redact(thrown.what()));
+        if (state == "42501")
+          fail(errc::wrong_store, "The server's database user lacks a right that it needs.",
+               url_.redact(thrown.what()));
+        const bool is_mismatch = state.starts_with("42") || state == "23502" || state == "0A000";
+        fail(errc::unavailable, is_mismatch ? schema_mismatch : "The database is unavailable.",
+             url_.redact(thrown.what()));
       }
     }
   }

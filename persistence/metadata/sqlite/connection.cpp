@@ -58,9 +58,10 @@ sqlite_connection::sqlite_connection(const std::string& path, int open_flags, du
   expect(sqlite3_errcode(handle()), SQLITE_OK);
   sqlite3_busy_timeout(handle(), static_cast<int>(busy_timeout.count()));
   const auto no_lock = [](sqlite3_context*, int, sqlite3_value**) {};
-  expect(sqlite3_create_function(handle(), "pg_advisory_xact_lock", 1, SQLITE_UTF8, nullptr,
-                                 no_lock, nullptr, nullptr),
-         SQLITE_OK);
+  for (const char* name : {"pg_advisory_xact_lock", "pg_advisory_xact_lock_shared"})
+    expect(
+        sqlite3_create_function(handle(), name, 1, SQLITE_UTF8, nullptr, no_lock, nullptr, nullptr),
+        SQLITE_OK);
 }
 
 std::vector<rows> sqlite_connection::run_all(std::span<const statement> statements) {
@@ -135,7 +136,9 @@ void sqlite_connection::expect(int code, int wanted) const {
   const bool in_write = sqlite3_extended_errcode(handle()) == SQLITE_IOERR_WRITE;
   if (code == SQLITE_FULL || (in_write && cause == EDQUOT))
     fail(errc::no_space, "The server has no space left.", detail);
-  fail(errc::unavailable, "The database is unavailable.", detail);
+  const bool is_mismatch =
+      code == SQLITE_ERROR || sqlite3_extended_errcode(handle()) == SQLITE_CONSTRAINT_NOTNULL;
+  fail(errc::unavailable, is_mismatch ? schema_mismatch : "The database is unavailable.", detail);
 }
 
 }  // namespace berth::sql

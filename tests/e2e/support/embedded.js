@@ -17,14 +17,15 @@ export async function sqlite(server, statements) {
 
 /** Adds rows like that of the one empty upload. Their ids are 1 to `count`, as 44 hex digits. */
 export function copyOnlyUpload(server, count) {
+  const same = `tenant, path, kind, state, token, length, upload_offset, sha256, updated_at,
+    expires_at, search_name, metadata, terms, progress, history`;
   return sqlite(
     server,
     `WITH RECURSIVE counter (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < ${count})
-    INSERT INTO uploads (id, created_at, tenant, state, token, search_name, bytes, open_uploads,
-                         pending_bytes, terms, progress, history)
-    SELECT printf('%044x', n), created_at - ${count + 1} + n, tenant, state, token, search_name,
-           0, 0, 0, terms, progress, history FROM counter, uploads;
-    UPDATE state_counts SET uploads = uploads + ${count} WHERE state = 'READY'`,
+    INSERT INTO berth_upload_rows (id, created_at, bytes, open_uploads, pending_bytes, ${same})
+    SELECT printf('%044x', n), created_at - ${count + 1} + n, 0, 0, 0, ${same}
+    FROM counter, berth_upload_rows;
+    UPDATE berth_state_counts SET uploads = uploads + ${count} WHERE state = 'READY'`,
   );
 }
 

@@ -53,7 +53,7 @@ TEST_CASE_METHOD(first_start, "Starts that race agree on one key") {
 TEST_CASE_METHOD(first_start, "A file without its row is completed, however an editor saved it") {
   const std::string written = new_key_secret();
   std::ofstream(admin_key_path(directory)) << "\xef\xbb\xbf" << written << "\r\n";
-  CHECK_FALSE(ensure_admin_key(store, directory));
+  CHECK(ensure_admin_key(store, directory));
   CHECK(store.find_key(written));
 }
 

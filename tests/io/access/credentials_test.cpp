@@ -69,7 +69,7 @@ TEST_CASE_METHOD(empty_accounts, "Anonymous callers can neither list, share nor 
   credential_checker checker(store, {.allow_anonymous = true});
   const principal who = checker.look_up("");
   CHECK(who.tenant == "anonymous");
-  CHECK(names_of_scopes(who.scopes) == std::vector<std::string>{"upload", "read", "remove"});
+  CHECK(names_of_scopes(who.scopes) == std::vector<std::string>{"upload", "read"});
   CHECK_THROWS(checker.look_up("a-session-token"));
 }
 

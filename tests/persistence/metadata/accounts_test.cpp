@@ -37,7 +37,7 @@ TEST_CASE("a key is stored as a hash, and stays revoked") {
   CHECK(book.keys("acme", "", 9).size() == 1);
   CHECK(book.keys("acme", made.id, 9).empty());
   for (const sql::row& cells :
-       sql::select(*on.database, {"SELECT id || hash || label FROM api_keys"}))
+       sql::select(*on.database, {"SELECT id || hash || label FROM berth_api_keys"}))
     CHECK(sql::to_text(cells.at(0)).find(secret.substr(key_prefix.size(), 16)) ==
           std::string::npos);
 

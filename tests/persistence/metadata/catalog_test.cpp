@@ -117,8 +117,8 @@ TEST_CASE("a tenant's counters are compared with its rows") {
   fill_catalog(on);
   REQUIRE(on.outcomes({advance_of("c3", 4), termination_of("d4"), purge_of("d4")}) == "ok ok ok");
   CHECK(catalog(*on.database).usage_mismatches().empty());
-  sql::execute(*on.database, {"DELETE FROM uploads WHERE id = 'c3'"});
-  sql::execute(*on.database, {"DELETE FROM tenants WHERE name = 'other'"});
+  sql::execute(*on.database, {"DELETE FROM berth_upload_rows WHERE id = 'c3'"});
+  sql::execute(*on.database, {"DELETE FROM berth_tenants WHERE name = 'other'"});
   const std::vector<usage_mismatch> found = catalog(*on.database).usage_mismatches();
   REQUIRE(found.size() == 2);
   CHECK(found.at(0).excess == usage{.bytes = 10, .open_uploads = 1, .pending_bytes = 6});

@@ -69,13 +69,12 @@ TEST_CASE("a postponed event backs off, and holds up no other upload") {
   const store_fixture on(each_backend(), with_events());
   const outbox box(*on.database);
   REQUIRE(on.outcomes({creation_of("a", 9), termination_of("a")}) == "ok ok");
-  sql::execute(
-      *on.database,
-      {"UPDATE outbox SET attempts = 40, happened_at = happened_at - 5000 WHERE position = 1"});
+  sql::execute(*on.database, {"UPDATE berth_outbox SET attempts = 40, happened_at = happened_at - "
+                              "5000 WHERE position = 1"});
   const outbox_event failed = only_event(box);
   box.postpone({&failed, 1});
   const std::int64_t delay_ms =
-      on.number("SELECT due_at - happened_at FROM outbox WHERE position = 2");
+      on.number("SELECT due_at - happened_at FROM berth_outbox WHERE position = 2");
   CHECK(delay_ms >= 300'000);
   CHECK(delay_ms < long_lease.count());
   REQUIRE(on.apply(creation_of("b", 9)));
@@ -120,7 +119,8 @@ TEST_CASE("a damaged event is put off and named, and holds up no other upload's"
   const outbox box(*on.database);
   REQUIRE(on.apply(creation_of("a", 9)));
   REQUIRE(on.apply(creation_of("b", 9)));
-  sql::execute(*on.database, {"UPDATE outbox SET progress = '%4', due_at = 0 WHERE id = 'a'"});
+  sql::execute(*on.database,
+               {"UPDATE berth_outbox SET progress = '%4', due_at = 0 WHERE id = 'a'"});
   std::string named;
   CHECK(box.claim(1, long_lease, [&](const error& damage) { named = damage.detail; }).empty());
   CHECK(named == "upload a");

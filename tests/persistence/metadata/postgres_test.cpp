@@ -30,13 +30,13 @@ TEST_CASE("PostgreSQL is unavailable while it is down, and serves the first call
   CHECK(failure_of([&] { on.store->find(id_named("a")); }) == errc::unavailable);
   postgres_server::shared().start();
   CHECK(on.outcomes({advance_of("a", 2)}) == "ok");
-  CHECK(sql::execute(*idle_meanwhile, {"DELETE FROM uploads RETURNING id"}).size() == 1);
+  CHECK(sql::execute(*idle_meanwhile, {"DELETE FROM berth_upload_rows RETURNING id"}).size() == 1);
 }
 
 TEST_CASE("a transaction whose session dies is run again from its start") {
   const store_fixture on(backend::postgres);
   REQUIRE(on.apply(creation_of("a", 9)));
-  const sql::statement raise{"UPDATE uploads SET token = token + 1"};
+  const sql::statement raise{"UPDATE berth_upload_rows SET token = token + 1"};
   int runs = 0;
   on.database->write([&](sql::connection& link) {
     link.run(raise);
@@ -46,7 +46,7 @@ TEST_CASE("a transaction whose session dies is run again from its start") {
     link.run_all(std::vector{raise, raise});
   });
   CHECK(runs == 2);
-  CHECK(on.number("SELECT token FROM uploads") == 4);
+  CHECK(on.number("SELECT token FROM berth_upload_rows") == 4);
 }
 
 TEST_CASE("a COMMIT that gets no answer has an unknown outcome, and may land later") {
@@ -55,14 +55,14 @@ TEST_CASE("a COMMIT that gets no answer has an unknown outcome, and may land lat
   const auto impatient = sql::open(on.location, {.timeout = duration{1600}});
   pid_t frozen = 0;
   const auto freeze_before_commit = [&](sql::connection& link) {
-    link.run({"UPDATE uploads SET token = 2"});
+    link.run({"UPDATE berth_upload_rows SET token = 2"});
     link.run({"SELECT set_config('idle_in_transaction_session_timeout', '0', false)"});
     frozen = session_process(link);
     kill(frozen, SIGSTOP);
   };
   CHECK(failure_of([&] { impatient->write(freeze_before_commit); }) == errc::outcome_unknown);
   REQUIRE(frozen > 0);
-  CHECK(on.number("SELECT token FROM uploads") == 1);
+  CHECK(on.number("SELECT token FROM berth_upload_rows") == 1);
   kill(frozen, SIGCONT);
   CHECK(number_of(on.apply(edit_of("a", [](upload&) {})).value()->token) == 2);
 }
@@ -71,7 +71,7 @@ TEST_CASE("a server that freezes amid several statements is given up, and nothin
   const store_fixture on(backend::postgres);
   REQUIRE(on.apply(creation_of("a", 9)));
   const auto impatient = sql::open(on.location, {.timeout = duration{1600}});
-  const sql::statement raise{"UPDATE uploads SET token = token + 1"};
+  const sql::statement raise{"UPDATE berth_upload_rows SET token = token + 1"};
   pid_t frozen = 0;
   const auto freeze_midway = [&](sql::connection& link) {
     link.run(raise);
@@ -100,12 +100,12 @@ TEST_CASE("a paused node loses its locks, and its COMMIT is no success") {
   REQUIRE(on.apply(creation_of("a", 9)));
   const auto paused = sql::open(on.location, {.timeout = duration{1600}});
   const auto pause_before_commit = [&](sql::connection& link) {
-    link.run({"UPDATE uploads SET token = 2"});
+    link.run({"UPDATE berth_upload_rows SET token = 2"});
     on.apply(advance_of("a", 1)).value();
   };
   CHECK(failure_of([&] { paused->write(pause_before_commit); }) == errc::outcome_unknown);
   CHECK(on.store->find(id_named("a"))->offset == 1);
-  CHECK(on.number("SELECT token FROM uploads") == 1);
+  CHECK(on.number("SELECT token FROM berth_upload_rows") == 1);
 }
 
 TEST_CASE("the loser of a deadlock is run again") {
@@ -115,7 +115,8 @@ TEST_CASE("the loser of a deadlock is run again") {
   std::atomic<int> runs = 0;
   run_together(2, [&](int thread) {
     on.database->write([&](sql::connection& link) {
-      constexpr std::string_view raise = "UPDATE uploads SET token = token + 1 WHERE id = $1";
+      constexpr std::string_view raise =
+          "UPDATE berth_upload_rows SET token = token + 1 WHERE id = $1";
       link.run({raise, {std::to_string(thread)}});
       if (++runs <= 2) both_hold_one.arrive_and_wait();
       link.run_all(
@@ -123,7 +124,7 @@ TEST_CASE("the loser of a deadlock is run again") {
     });
   });
   CHECK(runs >= 3);
-  CHECK(on.number("SELECT COUNT(*) FROM uploads WHERE token = 3") == 2);
+  CHECK(on.number("SELECT COUNT(*) FROM berth_upload_rows WHERE token = 3") == 2);
 }
 
 TEST_CASE("no error shows a password") {

@@ -27,7 +27,7 @@ int admitted_of_200(const store_fixture& on,
   run_together(8, [&](int thread) {
     for (int i = 0; i < 25; ++i) admitted += create(std::to_string(i * 8 + thread)) ? 1 : 0;
   });
-  CHECK(on.number("SELECT COUNT(*) FROM uploads") == admitted);
+  CHECK(on.number("SELECT COUNT(*) FROM berth_upload_rows") == admitted);
   return admitted;
 }
 
@@ -38,10 +38,11 @@ TEST_CASE("C1: quota is checked before space, and a denial leaves nothing in the
                          {.events = {event_kind::created}, .quotas = {.tenant = {.bytes = 5}}});
   CHECK(on.outcomes({granted_creation("a", 6), granted_creation("b", 5)}, 4) ==
         "quota-exceeded no-space");
-  CHECK(on.number(
-            "SELECT (SELECT COUNT(*) FROM uploads) + (SELECT COUNT(*) FROM tenants) + (SELECT "
-            "COUNT(*) FROM "
-            "grants) + (SELECT COUNT(*) FROM outbox) + (SELECT COUNT(*) FROM state_counts)") == 0);
+  CHECK(on.number("SELECT (SELECT COUNT(*) FROM berth_upload_rows) + (SELECT COUNT(*) FROM "
+                  "berth_tenants) + (SELECT "
+                  "COUNT(*) FROM "
+                  "berth_grants) + (SELECT COUNT(*) FROM berth_outbox) + (SELECT COUNT(*) FROM "
+                  "berth_state_counts)") == 0);
 }
 
 TEST_CASE("C12: quota is taken at creation, and given back once, when the content is gone") {
@@ -147,7 +148,21 @@ TEST_CASE("what a grant has used is forgotten only long after its expiry") {
     wanted.grant_expires_at = now - std::chrono::hours{hours_ago};
     REQUIRE(on.apply(wanted));
   }
-  CHECK(on.number("SELECT COUNT(*) FROM grants") == 2);
+  CHECK(on.number("SELECT COUNT(*) FROM berth_grants") == 2);
+}
+
+TEST_CASE("an end user's unsent bytes hold at most half of the space that others have left") {
+  const store_fixture on(each_backend());
+  const auto owned = [](const char* owner) { return [=](upload& row) { row.owner = owner; }; };
+  CHECK(on.outcomes({creation_of("a", 501, owned("ann")), creation_of("b", 400, owned("ann")),
+                     creation_of("c", 101, owned("ann")), creation_of("d", 301, owned("bob")),
+                     creation_of("e", 300, owned("bob")), creation_of("f", 300)},
+                    1000) == "no-space ok no-space no-space ok ok");
+  CHECK(on.outcomes({termination_of("f"), advance_of("b", 399)}, 1000) == "ok ok");
+  CHECK(on.outcomes({creation_of("g", 350, owned("ann")), creation_of("h", 349, owned("ann"))},
+                    1000) == "no-space ok");
+  CHECK(on.outcomes({termination_of("b"), termination_of("e"), termination_of("h")}) == "ok ok ok");
+  CHECK(on.number("SELECT COUNT(*) FROM berth_end_users") == 0);
 }
 
 }  // namespace berth::testing

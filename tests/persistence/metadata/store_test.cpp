@@ -17,7 +17,12 @@ void fill_every_field(upload& row) {
   const std::string odd = every_byte();
   row.tenant = "O'Neil \\ $1 數據";
   row.kind = upload_kind::concatenation;
+  row.owner = "Zoë";
+  row.path = "a/'ü'";
+  row.predates_owners = row.content_missing = true;
+  row.metadata = upload_metadata::parse("z YQ,empty,a w7w=").value();
   row.metadata.set("filename", odd);
+  row.stated_metadata_digest = odd + "0";
   row.parts = {id_named("p1"), id_named("p+2")};
   row.concat_header = odd + "1";
   row.allowed = {.grant_id = odd + "2", .max_size = UINT64_MAX, .types = {"image/*", ""}};
@@ -60,6 +65,12 @@ TEST_CASE("every field of a row comes back as it was stored, whatever bytes it h
   CHECK(*on.store->find(full->id) == *full);
   CHECK(*on.store->find(bare->id) == *bare);
   CHECK(on.store->find(id_named("FULL")) == nullptr);
+
+  const auto named = [](upload& row) {
+    row.metadata = upload_metadata({{"z", "ü\n"}, {"a", std::string("\0", 1)}, {"m", "\xff"}});
+  };
+  const snapshot canonical = on.apply(creation_of("named", 1, named)).value();
+  CHECK(*on.store->find(canonical->id) == *canonical);
 }
 
 TEST_CASE("changes to one upload in one batch build on each other") {
@@ -91,16 +102,16 @@ TEST_CASE("a refused change leaves no trace, and the rest of its batch commits")
 TEST_CASE("a damaged row refuses its own changes and no others") {
   const store_fixture on(each_backend());
   REQUIRE(on.outcomes({creation_of("a", 10), creation_of("b", 10)}) == "ok ok");
-  sql::execute(*on.database, {"UPDATE uploads SET progress = '%4' WHERE id = 'a'"});
+  sql::execute(*on.database, {"UPDATE berth_upload_rows SET progress = '%4' WHERE id = 'a'"});
   CHECK(on.outcomes({advance_of("a", 1), advance_of("b", 1)}) == "internal ok");
 }
 
 TEST_CASE("damaged rows that are due do not hide those behind them") {
   const store_fixture on(each_backend());
   for (const char* id : {"a", "b", "c", "d", "e"}) REQUIRE(on.apply(creation_of(id, 10)));
-  sql::execute(*on.database, {"UPDATE uploads SET cleanup_due_at = 2"});
+  sql::execute(*on.database, {"UPDATE berth_upload_rows SET cleanup_due_at = 2"});
   sql::execute(*on.database,
-               {"UPDATE uploads SET progress = '%4', cleanup_due_at = 1 WHERE id < 'c'"});
+               {"UPDATE berth_upload_rows SET progress = '%4', cleanup_due_at = 1 WHERE id < 'c'"});
   CHECK(on.store->due(duty::cleanup, {}, 2).size() == 2);
   CHECK(on.store->due(duty::cleanup, {}, 4).size() == 3);
 }
@@ -109,7 +120,7 @@ TEST_CASE("a transaction that throws changes nothing") {
   const store_fixture on(each_backend());
   REQUIRE(on.apply(creation_of("a", 10)));
   const auto delete_and_throw = [](sql::connection& link) {
-    link.run({"DELETE FROM uploads"});
+    link.run({"DELETE FROM berth_upload_rows"});
     fail(errc::refused, "no");
   };
   CHECK(failure_of([&] { on.database->write(delete_and_throw); }) == errc::refused);
@@ -170,7 +181,7 @@ TEST_CASE("of concurrent creations with one id or one idempotency key, one makes
     on.apply(creation_of(own, 1, [](upload& row) { row.idempotency_key = "key"; })).value();
   });
   CHECK(duplicates == 5);
-  CHECK(on.number("SELECT COUNT(*) FROM uploads") == 2);
+  CHECK(on.number("SELECT COUNT(*) FROM berth_upload_rows") == 2);
 }
 
 TEST_CASE("what is due comes earliest first, and only for its duty") {
@@ -200,7 +211,7 @@ TEST_CASE("only purged rows are forgotten") {
   on.store->forget(std::vector{id_named("a"), id_named("b"), id_named("a"), id_named("none")});
   CHECK(on.store->find(id_named("a")) == nullptr);
   CHECK(on.store->find(id_named("b")) != nullptr);
-  CHECK(on.number("SELECT uploads FROM state_counts WHERE state = 'CANCELLED'") == 1);
+  CHECK(on.number("SELECT uploads FROM berth_state_counts WHERE state = 'CANCELLED'") == 1);
 }
 
 }  // namespace berth::testing

@@ -1,0 +1,31 @@
+#include "actors/missing_content.hpp"
+
+namespace berth {
+namespace {
+
+/// Blocks.
+bool has_published_content(const environment& env, const upload& row) {
+  const auto content = catch_failure([&] { return env.content.read_published(row); });
+  if (!content.is(errc::content_conflict))
+    return row.content_missing ? digest_of(*content.value()) == row.digest : bool(content.value());
+  expect_same_store(env);
+  return false;
+}
+
+}  // namespace
+
+task<snapshot> look_for_published(crew_member& actor, snapshot row) {
+  const bool is_there = co_await actor.run(actor.actors().rereads, [row](const environment& env) {
+    return has_published_content(env, *row);
+  });
+  if (is_there && !row->content_missing) co_return row;
+  const snapshot after =
+      co_await actor.commit(row->id, [is_there, token = row->token](upload& row, timestamp now) {
+        (is_there ? rules::restore_published : rules::lose_published)(row, now, token);
+      });
+  if (!row->content_missing)
+    actor.note(probe::recovery_found_lost, row->id, after->outcome->reason);
+  co_return after;
+}
+
+}  // namespace berth

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "actors/crew_member.hpp"
+
+namespace berth {
+
+/// Brings the row of a published upload in line with the storage, and gives it. A READY upload
+/// whose content is gone becomes LOST. One that was LOST so becomes READY when its content is back
+/// and has the recorded SHA-256. Nothing is removed, and a storage that is not mounted changes
+/// nothing.
+task<snapshot> look_for_published(crew_member& actor, snapshot row);
+
+}  // namespace berth

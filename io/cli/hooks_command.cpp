@@ -1,0 +1,35 @@
+// `berth hooks`.
+
+#include <iostream>
+
+#include "io/cli/command.hpp"
+#include "io/cli/serve/guards.hpp"
+#include "io/cli/stores.hpp"
+#include "persistence/metadata/outbox.hpp"
+
+namespace berth::cli {
+namespace {
+
+void define_hooks(command& hooks) {
+  const settings& chosen = hooks.store_options();
+  hooks.subcommand("secret", "Print the secret with which a receiver verifies hooks").on_run([&] {
+    const auto database = open_database(chosen, sql::opening::existing);
+    std::cout << hooks_secret_of(chosen, accounts(*database)) << '\n';
+    return exit_ok;
+  });
+  hooks.subcommand("off", "Record no more events, and discard those that wait").on_run([&] {
+    const auto database = open_database(chosen, sql::opening::existing);
+    const outbox events(*database);
+    const std::uint64_t waiting = events.backlog().depth;
+    events.subscribe({});
+    std::cout << "Events are off until a server starts with hooks-http. Discarded: " << waiting
+              << '\n';
+    return exit_ok;
+  });
+}
+
+const registration hooks_command{"hooks", "Show the hooks' secret, or switch events off",
+                                 define_hooks};
+
+}  // namespace
+}  // namespace berth::cli

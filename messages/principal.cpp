@@ -1,0 +1,30 @@
+#include "messages/principal.hpp"
+
+#include "messages/encoding.hpp"
+
+namespace berth {
+
+bool principal::sees(const upload& row) const {
+  if (has(scope::admin)) return true;
+  if (row.tenant != tenant) return false;
+  if (only) return *only == row.id;
+  if (granted) {
+    const bool is_owners = !owner.empty() && row.owner == owner;
+    // An expired grant lives on only to resume, so it reaches nothing that was begun later.
+    return granted->allowed.grant_id == row.allowed.grant_id ||
+           (is_owners && row.created_at < granted->expires_at);
+  }
+  return !is_tied_to_owner() || row.owner == owner || row.predates_owners;
+}
+
+std::string principal::owner_for(const std::string& in_tenant, const std::string& named) const {
+  if (named.empty()) return in_tenant == tenant ? owner : "";
+  if (!is_name(named)) fail(errc::invalid_request, "An owner is 1 to 256 bytes of printable text.");
+  const bool is_end_user = is_tied_to_owner() || granted || name == anonymous_tenant;
+  if (is_end_user && named != owner)
+    fail(errc::forbidden,
+         "Naming another owner needs an API key, or a token with the scope \"all-owners\".");
+  return named;
+}
+
+}  // namespace berth
