@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import test from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { makeCertificate } from "./support/certificate.js";
 import { assertClean } from "./support/embedded.js";
@@ -17,10 +18,11 @@ import {
 } from "./support/index.js";
 import { startNginx } from "./support/nginx.js";
 import { startReceiver } from "./support/receiver.js";
+import { startS3Front } from "./support/s3.js";
 
-async function serverOnS3(t, settings = {}) {
+async function serverOnS3(t, settings = {}, options = {}) {
   const s3 = await sharedS3();
-  const server = await startServer(t, settings, { storage: "s3" });
+  const server = await startServer(t, settings, { storage: "s3", ...options });
   const prefix = `${new URL(server.settings.storage).pathname.slice(1)}/`;
   const staged = async () => [
     ...(await s3.objects(`${prefix}staging/`)),
@@ -143,3 +145,122 @@ test("an S3 endpoint with TLS is used only if its certificate is trusted", needs
   const bytes = content(6 * MiB);
   assert.ok((await server.download(await server.upload(bytes))).equals(bytes));
 });
+
+/** An upload that has 6 of its 12 MiB when its server restarts with a check. */
+async function switchedOn(t, verdict = 200, options = {}) {
+  const settings = { tick: "50ms", lease: "1s" };
+  const { s3, server, prefix, staged } = await serverOnS3(t, settings, options);
+  const published = () => s3.objects(`${prefix}published/`);
+  const bytes = content(12 * MiB);
+  const seen = [];
+  const checker = await startReceiver(t, async ({ body }) => {
+    seen.push([body.equals(bytes), await published()]);
+    return verdict;
+  });
+  const url = await server.create(bytes.length);
+  await server.append(url, 0, bytes.subarray(0, 6 * MiB));
+  const front = await startS3Front(t, s3);
+  await server.restart({ "check-url": checker.url, "s3-endpoint": front.endpoint });
+  const finish = () => server.patch(url, 6 * MiB, bytes.subarray(6 * MiB));
+  /** Sends the rest, and kills the server as S3 answers the request that `step` matches. */
+  const dieAfter = async (step) => {
+    front.intercept = async (request) => {
+      if (!step.test(`${request.method} ${request.url}`)) return;
+      front.intercept = () => {};
+      await server.kill();
+    };
+    await assert.rejects(finish());
+  };
+  const key = `${prefix}published/${idOf(url)}`;
+  return { s3, server, front, url, key, bytes, seen, staged, published, finish, dieAfter };
+}
+
+async function assertFinished({ server, url, bytes, staged }) {
+  await until(async () => (await server.status(url)).state === "READY", "the upload to be READY");
+  assert.ok((await server.download(url)).equals(bytes));
+  await until(async () => (await staged()).length === 0, "staging to be empty");
+  await assertClean(server);
+}
+
+test("an upload that began before checks were switched on finishes, checked", needsS3, async (t) => {
+  const upload = await switchedOn(t);
+  const shown = new Set();
+  upload.front.intercept = async () => {
+    const { status, headers } = await upload.s3.request("HEAD", upload.key);
+    if (status !== 200) return;
+    const mark = headers["x-amz-meta-berth-approved"] ? "marked" : "unmarked";
+    shown.add(`${headers["content-length"] / MiB} MiB, ${mark}, ${upload.seen.length} checks`);
+  };
+  const answer = await upload.finish();
+  assert.equal(answer.status, 204, answer.text);
+  assert.deepEqual(upload.seen, [[true, []]]);
+  // No byte that came after the switch has the public name before the approval.
+  assert.deepEqual([...shown], ["6 MiB, unmarked, 0 checks", "12 MiB, marked, 1 checks"]);
+  await assertFinished(upload);
+});
+
+test("such an upload leaves nothing in the bucket when a check rejects it", needsS3, async (t) => {
+  const { finish, seen, published, staged } = await switchedOn(t, 422);
+  assert.equal((await finish()).status, 422);
+  assert.deepEqual(seen, [[true, []]]);
+  assert.deepEqual(await published(), []);
+  await until(async () => (await staged()).length === 0, "the rejected upload to be removed");
+});
+
+const completesRun = /^POST .*published.*uploadId/;
+for (const [name, step] of Object.entries({
+  "completes the run": completesRun,
+  "copies the run": /^PUT .*staging.*partNumber=9001/,
+  "completes the copy": /^POST .*staging.*-0\?uploadId/,
+  "removes the run": /^DELETE .*published/,
+})) {
+  test(`such an upload outlives a node that dies as S3 ${name}`, needsS3, async (t) => {
+    const upload = await switchedOn(t);
+    await upload.dieAfter(step);
+    await upload.server.start();
+    await assertFinished(upload);
+    assert.deepEqual(upload.seen, [[true, []]]);
+  });
+}
+
+test("a node without checks finishes a move that one with checks began", needsS3, async (t) => {
+  const upload = await switchedOn(t);
+  await upload.dieAfter(completesRun);
+  await upload.server.start({ "check-url": undefined });
+  await assertFinished(upload);
+});
+
+test("an upload that is cancelled during its move leaves nothing behind", needsS3, async (t) => {
+  const { server, front, url, published, staged, dieAfter } = await switchedOn(t);
+  await dieAfter(completesRun);
+  assert.equal((await published()).length, 1);
+  // The restarted node gets no further with the move, so only the cleanup can remove the object.
+  front.intercept = ({ method, url: path }) =>
+    method === "HEAD" && /staging.*-0$/.test(path) ? new Promise(() => {}) : undefined;
+  await server.start();
+  assert.equal((await server.delete(url)).status, 204);
+  await until(async () => [...(await published()), ...(await staged())].length === 0, "the removal");
+});
+
+test(
+  "C11: a node that is paused during a move does not remove what another has published",
+  needsS3,
+  async (t) => {
+    const upload = await switchedOn(t, 200, { database: "postgres" });
+    const { s3, server, front } = upload;
+    const { tick, lease, "check-url": check } = server.settings;
+    const settings = { tick, lease, "check-url": check, "s3-endpoint": s3.endpoint };
+    const other = await startServer(t, settings, { beside: server });
+    front.intercept = ({ headers }) => {
+      if (headers.range === "bytes=0-0") server.signal("SIGSTOP");
+    };
+    const finishing = upload.finish();
+    const onOther = { ...upload, server: other, url: other.filesUrl + idOf(upload.url) };
+    // A node trusts its look at the public name for two seconds.
+    await assertFinished(onOther);
+    await sleep(2000);
+    server.signal("SIGCONT");
+    await finishing;
+    await assertFinished(onOther);
+  },
+);

@@ -8,6 +8,8 @@
 namespace berth::s3 {
 namespace {
 
+constexpr const char* approval_mark = "x-amz-meta-berth-approved";
+
 [[noreturn]] void fail_malformed(const std::string& key, const char* what) {
   fail(errc::unavailable, "The storage failed.", "the reply about '" + key + "' has no " + what);
 }
@@ -94,6 +96,26 @@ void bucket::remove(const std::string& key) {
   client_.send({.method = "DELETE", .key = key, .tolerated = {"NoSuchKey"}});
 }
 
+void bucket::remove_unless_marked(const std::string& key) {
+  constexpr std::chrono::seconds max_look_age{2};
+  const auto looked_at = std::chrono::steady_clock::now();
+  // Unlike a HEAD, this tells a missing key from a proxy's 404.
+  const reply found = client_.send(
+      {.key = key, .headers = {{"range", byte_range(0, 1)}}, .tolerated = {"NoSuchKey"}});
+  if (!found.stream || !found.stream->header(approval_mark).empty()) return;
+  // While this process was paused, another may have published.
+  if (std::chrono::steady_clock::now() - looked_at > max_look_age)
+    fail(errc::unavailable, "The storage failed.", "the reply about '" + key + "' came too late");
+  // The condition spares an object that has taken the name meanwhile, on servers that honour it.
+  const reply removed =
+      client_.send({.method = "DELETE",
+                    .key = key,
+                    .headers = {{"if-match", required(found.stream->header("etag"), key, "ETag")}},
+                    .tolerated = {"NoSuchKey", "PreconditionFailed", "NotImplemented"},
+                    .once = true});
+  if (removed.error == "NotImplemented") remove(key);
+}
+
 bool bucket::list(const std::string& prefix,
                   const std::function<bool(const std::vector<std::string>&)>& visit) {
   request page{.query = {{"list-type", "2"}, {"prefix", client_.prefix() + prefix}},
@@ -111,11 +133,13 @@ bool bucket::list(const std::string& prefix,
   }
 }
 
-multipart bucket::create_multipart(const std::string& key) {
+multipart bucket::create_multipart(const std::string& key, bool marked) {
+  fields headers{{"content-type", "application/octet-stream"}};
+  if (marked) headers[approval_mark] = "true";
   const reply made = client_.send({.method = "POST",
                                    .key = key,
                                    .query = {{"uploads", ""}},
-                                   .headers = {{"content-type", "application/octet-stream"}},
+                                   .headers = std::move(headers),
                                    .expected_root = "InitiateMultipartUploadResult"});
   return {.key = key, .id = required(made.document["UploadId"].text, key, "upload id")};
 }

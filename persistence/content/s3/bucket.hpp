@@ -47,11 +47,14 @@ class bucket {
   /// The bytes from `offset` up to `end`, which is greater. Null if the object does not have them.
   std::unique_ptr<exchange> stream(const std::string& key, std::uint64_t offset, std::uint64_t end);
   void remove(const std::string& key);
+  /// Leaves an object that has the metadata `berth-approved`.
+  void remove_unless_marked(const std::string& key);
   /// Visits a page at a time, until `visit` returns false. Returns whether it reached the end.
   bool list(const std::string& prefix,
             const std::function<bool(const std::vector<std::string>&)>& visit);
 
-  multipart create_multipart(const std::string& key);
+  /// With `marked`, the object gets the metadata `berth-approved`.
+  multipart create_multipart(const std::string& key, bool marked = false);
   /// Returns the ETag. This and the next throw `content_conflict` if upload or source is unknown.
   std::string upload_part(const multipart& upload, int number, payload body,
                           std::string body_digest = {});

@@ -66,10 +66,13 @@ struct manifest {
 struct publication {
   /// What the target was filled from.
   manifest content;
-  /// A direct run that holds all the bytes.
+  /// A direct run that holds all the bytes. During a relocation, it is instead the staged run that
+  /// takes the bytes of the content's direct run.
   run target;
   /// If it has a single part. This saves a small file the listing.
   std::string only_etag;
+
+  bool is_relocating() const { return !target.is_direct(); }
 };
 
 std::string to_notes(const manifest& content);

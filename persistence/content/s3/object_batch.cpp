@@ -42,12 +42,15 @@ void object_batch::tidy_after_publish(const upload& row, bool may_have_strays) {
 
 void object_batch::remove(const upload& row) {
   // Notes that cannot be read must not keep an upload from being removed.
-  if (const result<publication> plan = catch_failure([&] { return publication_of(row); }))
-    objects_.abort(plan->target.upload);
+  const result<publication> plan = catch_failure([&] { return publication_of(row); });
+  const bool is_relocating = plan && plan->is_relocating();
+  if (plan) objects_.abort(plan->target.upload);
   if (const result<manifest> content = catch_failure([&] { return manifest_of(row); }))
     for (const run& each : content->runs) objects_.abort(each.upload);
   sweep(row.id);
-  if (may_have_published(row)) objects_.remove(public_key(row.id));
+  if (may_have_published(row) ||
+      (is_relocating && objects_.size_after_complete(public_key(row.id))))
+    objects_.remove(public_key(row.id));
 }
 
 void object_batch::sweep(const upload_id& id) {

@@ -40,13 +40,6 @@ bool is_in_tail(const manifest& content, const piece& wanted) {
 
 }  // namespace
 
-void expect_readable(const manifest& content) {
-  if (content.starts_direct())
-    fail(
-        errc::content_conflict,
-        "The upload began before checks were switched on, and they cannot read it. Send it again.");
-}
-
 part_writer::part_writer(std::shared_ptr<backend> shared, const upload& row)
     : shared_(std::move(shared)),
       id_(row.id),
@@ -56,8 +49,9 @@ part_writer::part_writer(std::shared_ptr<backend> shared, const upload& row)
       staged_(row.staged),
       settled_(manifest_of(row)),
       buffer_(shared_->buffers) {
-  if (must_be_readable_) expect_readable(settled_);
-  if (!settled_.runs.empty() && staged_.segments.back().sealed)
+  // Bytes that checks must read do not join a direct run.
+  if (!settled_.runs.empty() &&
+      (staged_.segments.back().sealed || (must_be_readable_ && settled_.runs.back().is_direct())))
     settled_.runs.back().next_part = last_written_part + 1;
   current_ = settled_;
   window_.emplace(*shared_);

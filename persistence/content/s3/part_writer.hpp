@@ -58,7 +58,4 @@ class part_writer final : public hashing_writer {
   bool failed_ = false;
 };
 
-/// Throws `content_conflict` for an upload that checks must read, and that cannot be read.
-void expect_readable(const manifest& content);
-
 }  // namespace berth::s3

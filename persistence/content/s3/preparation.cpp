@@ -6,6 +6,7 @@
 #include "messages/digest.hpp"
 #include "persistence/content/s3/object_reader.hpp"
 #include "persistence/content/s3/part_writer.hpp"
+#include "persistence/content/s3/relocation.hpp"
 
 namespace berth::s3 {
 namespace {
@@ -24,33 +25,10 @@ void close_runs(bucket& objects, const manifest& content) {
   }
 }
 
-void copy_runs(backend& shared, const manifest& content, run& target) {
-  constexpr std::uint64_t spare_numbers = last_part - last_written_part - max_runs - 1;
-  const std::uint64_t slice_bytes =
-      std::max(std::uint64_t{128} << 20, (content.length() / spare_numbers) + 1);
-  request_window window(shared, lane::copies);
-  int number = last_written_part;
-  for (const run& each : content.runs) {
-    if (each.is_direct()) continue;
-    // Slices of equal size, so that none is too small for a part.
-    const std::uint64_t slices = (each.length + slice_bytes - 1) / slice_bytes;
-    for (std::uint64_t i = 0; i < slices; ++i) {
-      const std::uint64_t offset = each.length * i / slices;
-      const std::uint64_t size = (each.length * (i + 1) / slices) - offset;
-      target.add_part(++number, size);
-      window.launch([&objects = shared.objects, upload = target.upload, number,
-                     key = each.upload.key, offset, size = slices == 1 ? 0 : size] {
-        objects.copy_part(upload, number, key, offset, size);
-      });
-    }
-  }
-  window.drain();
-}
-
 void fill_target(const std::shared_ptr<backend>& shared, publication& plan) {
   const manifest& content = plan.content;
   close_runs(shared->objects, content);
-  copy_runs(*shared, content, plan.target);
+  copy_runs(*shared, content.runs, plan.target);
   // Even an empty object needs a part.
   if (!content.tail.empty() || content.runs.empty()) {
     const std::shared_ptr<part_buffer> tail = read_back(shared, content.tail);
@@ -65,10 +43,13 @@ void fill_target(const std::shared_ptr<backend>& shared, publication& plan) {
 }
 
 source make_source(const std::shared_ptr<backend>& shared, const upload& row, manifest content) {
-  if (shared->must_be_readable(row)) expect_readable(content);
+  if (shared->must_be_readable(row) && content.starts_direct()) {
+    const publication move = plan_relocation(shared->objects, row, std::move(content));
+    return {.token = row.token, .length = move.content.length(), .notes = to_notes(move)};
+  }
   publication plan{.content = std::move(content)};
   const bool is_new = !plan.content.starts_direct();
-  plan.target = is_new ? run{.upload = shared->objects.create_multipart(public_key(row.id))}
+  plan.target = is_new ? run{.upload = shared->objects.create_multipart(public_key(row.id), true)}
                        : plan.content.runs.front();
   try {
     fill_target(shared, plan);
@@ -77,6 +58,13 @@ source make_source(const std::shared_ptr<backend>& shared, const upload& row, ma
     throw;
   }
   return {.token = row.token, .length = plan.target.length, .notes = to_notes(plan)};
+}
+
+/// The next step for a source that `needs_preparing`.
+source remake_source(const std::shared_ptr<backend>& shared, const upload& row) {
+  publication plan = publication_of(row);
+  return make_source(shared, row,
+                     plan.is_relocating() ? relocate(*shared, row) : std::move(plan.content));
 }
 
 void add_part_to(const std::shared_ptr<backend>& shared, const upload& part, part_writer& writer,
@@ -97,12 +85,19 @@ void add_part_to(const std::shared_ptr<backend>& shared, const upload& part, par
 
 }  // namespace
 
+bool needs_preparing(const backend& shared, const upload& row) {
+  const publication plan = publication_of(row);
+  return plan.is_relocating() || (shared.must_be_readable(row) && plan.content.starts_direct());
+}
+
 prepared prepare_upload(const std::shared_ptr<backend>& shared, const upload& row) {
+  if (row.approved_source) return {.made = remake_source(shared, row)};
   return {.made = make_source(shared, row, manifest_of(row))};
 }
 
 prepared prepare_concatenation(const std::shared_ptr<backend>& shared, const upload& row,
                                std::span<const snapshot> parts) {
+  if (row.approved_source) return {.made = remake_source(shared, row)};
   part_writer writer(shared, row);
   running_digest whole;
   try {
@@ -114,6 +109,29 @@ prepared prepare_concatenation(const std::shared_ptr<backend>& shared, const upl
     throw;
   }
   return {.made = make_source(shared, row, writer.content()), .digest = whole.value()};
+}
+
+void copy_runs(backend& shared, const std::vector<run>& runs, run& target) {
+  constexpr std::uint64_t spare_numbers = last_part - last_written_part - max_runs - 1;
+  const std::uint64_t slice_bytes =
+      std::max(std::uint64_t{128} << 20, (manifest{.runs = runs}.length() / spare_numbers) + 1);
+  request_window window(shared, lane::copies);
+  int number = last_written_part;
+  for (const run& each : runs) {
+    if (each.upload == target.upload) continue;
+    // Slices of equal size, so that none is too small for a part.
+    const std::uint64_t slices = (each.length + slice_bytes - 1) / slice_bytes;
+    for (std::uint64_t i = 0; i < slices; ++i) {
+      const std::uint64_t offset = each.length * i / slices;
+      const std::uint64_t size = (each.length * (i + 1) / slices) - offset;
+      target.add_part(++number, size);
+      window.launch([&objects = shared.objects, upload = target.upload, number,
+                     key = each.upload.key, offset, size = slices == 1 ? 0 : size] {
+        objects.copy_part(upload, number, key, offset, size);
+      });
+    }
+  }
+  window.drain();
 }
 
 std::optional<part_list> find_parts(bucket& objects, const run& recorded) {
@@ -134,7 +152,7 @@ std::optional<part_list> find_parts(bucket& objects, const run& recorded) {
 }
 
 std::vector<piece> objects_of(const manifest& content) {
-  expect_readable(content);
+  if (content.starts_direct()) fail(errc::unavailable, "The content cannot be read yet.");
   std::vector<piece> objects;
   objects.reserve(content.runs.size() + content.tail.size());
   for (const run& each : content.runs)

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
+import { once } from "node:events";
 import http from "node:http";
 
 import { environment } from "./cli.js";
@@ -135,4 +136,24 @@ export async function startS3() {
   const s3 = new S3(tempDir("s3"), await freePort());
   await s3.start();
   return s3;
+}
+
+/**
+ * Passes requests on to `s3` until the test ends. `front.intercept` sees each request once S3 has
+ * answered it, and the answer waits for what it returns.
+ */
+export async function startS3Front(t, s3) {
+  const front = { intercept: () => {} };
+  const server = http.createServer((request, response) => {
+    const { method, url, headers } = request;
+    const upstream = http.request(s3.endpoint + url, { method, headers }, async (answer) => {
+      const body = Buffer.concat(await answer.toArray());
+      await front.intercept(request);
+      response.writeHead(answer.statusCode, answer.headers).end(body);
+    });
+    request.pipe(upstream.on("error", () => response.destroy()));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+  return Object.assign(front, { endpoint: `http://127.0.0.1:${server.address().port}` });
 }

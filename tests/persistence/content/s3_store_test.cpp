@@ -123,15 +123,45 @@ TEST_CASE("an upload whose multipart upload the server has forgotten is never fi
   CHECK(fixture.published().empty());
 }
 
-TEST_CASE("C6: an upload that began before checks were switched on does not pass unread") {
+TEST_CASE("C6: a source that was made before checks were switched on becomes readable") {
   if (skips_minio()) return;
   content_fixture fixture(storage_kind::s3);
   driven_upload file(*fixture.store, "a", 5);
   file.append("hello");
-  const auto checking = fixture.open_again({.checks_read_source = true});
-  CHECK(error_from([&] { checking->prepare(file.row, {}); }).code == errc::content_conflict);
   file.approve();
-  CHECK(error_from([&] { checking->read_source(file.row); }).code == errc::content_conflict);
+  CHECK_FALSE(fixture.store->needs_preparing(file.row));
+  const auto checking = fixture.open_again({.checks_read_source = true});
+  REQUIRE(checking->needs_preparing(file.row));
+  file.row.approved_source = checking->prepare(file.row, {}).made;
+  CHECK(fixture.published().empty());
+
+  // From here on, a node without checks does the same.
+  const upload planned = file.row;
+  REQUIRE(fixture.store->needs_preparing(file.row));
+  file.row.approved_source = fixture.store->prepare(file.row, {}).made;
+  CHECK_FALSE(checking->needs_preparing(file.row));
+  CHECK(fixture.published().empty());
+  checking->check_staged(file.row);
+  CHECK(read_whole(*checking->read_source(file.row)) == "hello");
+  file.publish();
+
+  // A node that wakes with the old plan leaves the published object, even if it finds its copy.
+  CHECK_FALSE(catch_failure([&] { checking->prepare(planned, {}); }));
+  fixture.overwrite(s3::publication_of(planned).target.upload.key, "hello");
+  checking->prepare(planned, {});
+  CHECK(read_whole(*checking->read_published(file.row)) == "hello");
+}
+
+TEST_CASE("C11: a relocation leaves other content that has the public name") {
+  if (skips_minio()) return;
+  content_fixture fixture(storage_kind::s3);
+  driven_upload file(*fixture.store, "a", 5);
+  file.append("hello");
+  fixture.overwrite("published/a", "other");
+  const auto checking = fixture.open_again({.checks_read_source = true});
+  file.row.approved_source = checking->prepare(file.row, {}).made;
+  CHECK(error_from([&] { checking->prepare(file.row, {}); }).code == errc::content_conflict);
+  CHECK(read_whole(*checking->read_published(file.row)) == "other");
 }
 
 TEST_CASE("a presigned URL serves the content with the given headers, and only as signed") {
