@@ -1,6 +1,7 @@
 // Who may reach the actor port, and the programs that use it.
 
 import assert from "node:assert/strict";
+import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
@@ -233,4 +234,129 @@ test("the actor port's requests are counted, timed and logged", async (t) => {
   assert.match(text, /^berth_received_bytes_total 5$/m);
   const refusal = new RegExp(`actor_request upload=${lease.id} method=renew .*problem=stale-token`);
   await until(() => refusal.test(server.log), "the refusal's line");
+});
+
+/** A server with an actor port, and the commands of its operator and of its clients. */
+async function certified(t) {
+  const server = await startActorServer(t);
+  const dir = path.dirname(server.clientCertificates);
+  const certificates = async (...args) => {
+    const { code, stderr } = await berth(["certificates", dir, ...args]);
+    assert.equal(code, 0, stderr);
+  };
+  const upload = ({ client = "client", host = "127.0.0.1", args = [tempFile("a", "hello")] } = {}) => {
+    const reach = ["--server", `actor://${host}:${server.actorPort}`, "--key", server.key];
+    return berth(["upload", ...reach, "--actor-tls-dir", `${dir}/${client}`, ...args], { input: "hi" });
+  };
+  const read = (name) => new X509Certificate(fs.readFileSync(`${dir}/${name}/cert.pem`));
+  return { server, dir, certificates, upload, read };
+}
+
+/** Gives the server a certificate with only these extensions, as another tool would. */
+async function reissueServer(dir, extensions) {
+  const file = tempFile("extensions", `extendedKeyUsage=serverAuth\n${extensions}`);
+  const request = "x509 -new -subj /CN=server -force_pubkey public.pem -out server/cert.pem";
+  await output("openssl", "pkey -in server/key.pem -pubout -out public.pem".split(" "), { cwd: dir });
+  const signer = ["-CA", "ca.pem", "-CAkey", "ca-key.pem", "-extfile", file];
+  await output("openssl", [...request.split(" "), ...signer], { cwd: dir });
+}
+
+for (const [kind, extensions] of [
+  ["another host", "subjectAltName=DNS:other.example,IP:127.0.0.2"],
+  ["no host, as those of 0.1.0 do", ""],
+]) {
+  test(`a client refuses a certificate that names ${kind}, and says what to do`, async (t) => {
+    const { server, dir, certificates, upload } = await certified(t);
+    await reissueServer(dir, extensions);
+    await server.restart();
+    for (const host of ["127.0.0.1", "localhost"]) {
+      const { code, stderr } = await upload({ host });
+      assert.equal(code, 2, "the client refuses");
+      assert.ok(stderr.includes(`berth certificates DIR --host ${host}`), stderr);
+    }
+    await certificates("--host", "localhost");
+    await until(async () => (await upload({ host: "localhost" })).code === 0, "the new certificate");
+    assert.equal((await upload()).code, 2);
+  });
+}
+
+test("a revoked client is shut out of a running server, and no other is", async (t) => {
+  const { server, dir, certificates, upload, read } = await certified(t);
+  await certificates("--client", "billing");
+  fs.cpSync(`${dir}/billing`, `${dir}/.older`, { recursive: true });
+  await certificates("--renew");
+  const other = await connectPuppet(t, server);
+  const billing = await connectPuppet(t, server, { tls: `${dir}/billing` });
+  const [kept, held] = [await other.do("create", { length: 5 }), await billing.do("create")];
+
+  await certificates("--revoke", "billing");
+  await until(async () => (await billing.fault("status", held)) === "unavailable", "the cut");
+  assert.match(server.log, /shuts out 'billing': its certificate is revoked/);
+  await other.do("append", { ...kept, bytes: "hello" });
+  assert.equal((await other.do("finalize", kept)).state, "READY");
+
+  // Neither a lost list, nor a renewal, nor a restart lets it back in.
+  fs.rmSync(`${dir}/server/revoked.txt`);
+  const serial = read("billing").serialNumber;
+  await certificates("--renew");
+  assert.equal(read("billing").serialNumber, serial);
+  await server.restart();
+  for (const client of ["billing", ".older"]) assert.match((await upload({ client })).stderr, /revoked/);
+  assert.equal((await upload()).code, 0);
+  assert.match((await berth(["certificates", dir, "--client", "billing"])).stderr, /is revoked/);
+});
+
+test("certificates last a year, and a renewal keeps the hosts and needs no restart", async (t) => {
+  const { server, certificates, upload, read } = await certified(t);
+  const daysLeft = (name) => Math.round((Date.parse(read(name).validTo) - Date.now()) / 86_400_000);
+  assert.deepEqual(["server", "client"].map(daysLeft), [365, 365]);
+  const hosts = read("server").subjectAltName;
+  const connected = await connectPuppet(t, server);
+  await certificates("--renew", "--valid-for", "10d");
+  assert.deepEqual(["server", "client"].map(daysLeft), [10, 10]);
+  assert.equal(read("server").subjectAltName, hosts);
+  await until(() => /'server' has \d+ days left/.test(server.log), "the warning");
+  assert.equal((await upload()).code, 0);
+  assert.equal((await connected.do("create")).state, "UPLOADING");
+});
+
+test("a certificate that expires ends its connection, and its client is told why", async (t) => {
+  const { server, dir, certificates, upload } = await certified(t);
+  await certificates("--client", "brief", "--valid-for", "4s");
+  const brief = await connectPuppet(t, server, { tls: `${dir}/brief` });
+  await until(async () => (await brief.fault("status", { id: "none" })) === "unavailable", "the cut");
+  assert.match((await upload({ client: "brief" })).stderr, /has expired.*--renew/);
+});
+
+test("a damaged file in the server's folder leaves the port as it was", async (t) => {
+  const { server, dir, upload } = await certified(t);
+  fs.writeFileSync(`${dir}/server/cert.pem`, "half a cert");
+  await until(() => /keeps what it had read before/.test(server.log), "the error");
+  assert.equal((await upload()).code, 0);
+});
+
+test("berth certificates refuses what it cannot do, and makes nothing", async () => {
+  for (const [args, cause] of [
+    [["--host", "example.com:1081"], /without a port/],
+    [["--host", "a.example,DNS:b.example"], /no host name/],
+    [["--valid-for", "0"], /more than 0s/],
+    [["--renew"], /holds no CA/],
+    [["--revoke", "client"], /holds no CA/],
+  ]) {
+    const dir = tempDir();
+    assert.match((await berth(["certificates", dir, ...args])).stderr, cause);
+    assert.deepEqual(fs.readdirSync(dir), []);
+  }
+});
+
+test("berth upload --owner sends directories and streams over actor://", async (t) => {
+  const { server, upload } = await certified(t);
+  const folder = path.dirname(tempFile("a", "hello"));
+  const { code, stderr } = await upload({ args: ["--owner", "ann", folder, "-"] });
+  assert.equal(code, 0, stderr);
+  const { uploads } = (await server.api("GET", "/uploads")).json;
+  assert.deepEqual(uploads.map(({ state, metadata }) => [state, metadata.relativePath]).sort(), [
+    ["READY", undefined],
+    ["READY", `${path.basename(folder)}/a`],
+  ]);
 });

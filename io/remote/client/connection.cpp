@@ -74,6 +74,7 @@ remote::gateway connection::connect() {
   if (!published) fail_handshake(settings_);
   if (!system_.assignable<remote::gateway>(signatures))
     refuse_options(settings_.address + " does not speak version 1 of berth's actor protocol.");
+  knows_owners_ = system_.assignable<remote::gateway_with_owners>(signatures);
   return caf::actor_cast<remote::gateway>(published);
 }
 

@@ -2,6 +2,7 @@
 
 #include <netdb.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -40,12 +41,38 @@ remote::tls_session new_tls_session(const std::filesystem::path& directory) {
         return SSL_CTX_use_PrivateKey_file(into, file, SSL_FILETYPE_PEM);
       },
       "key.pem");
+  if (X509_cmp_current_time(X509_get0_notAfter(SSL_CTX_get0_certificate(tls.get()))) < 0)
+    refuse_options((directory / "cert.pem").string() +
+                   " has expired. Renew it with `berth certificates DIR --renew`.");
   SSL_CTX_set_min_proto_version(tls.get(), TLS1_3_VERSION);
   SSL_CTX_set_verify(tls.get(), SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_mode(tls.get(), SSL_MODE_ENABLE_PARTIAL_WRITE);
   remote::tls_session made(SSL_new(tls.get()), SSL_free);
   if (!made) throw std::bad_alloc();
   return made;
+}
+
+void expect_host(SSL* session, const std::string& host) {
+  X509_VERIFY_PARAM* checks = SSL_get0_param(session);
+  X509_VERIFY_PARAM_set_hostflags(
+      checks, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+  // With an empty name, OpenSSL would check none.
+  if (host.empty() || (X509_VERIFY_PARAM_set1_ip_asc(checks, host.c_str()) != 1 &&
+                       X509_VERIFY_PARAM_set1_host(checks, host.data(), host.size()) != 1))
+    refuse_options("'" + host + "' is no host name.");
+}
+
+/// Names what is wrong with the server's certificate, if the client knows.
+[[noreturn]] void fail_tls(const SSL* session, const options& settings, const std::string& host) {
+  const long verdict = SSL_get_verify_result(session);
+  const std::string subject = "The certificate of " + settings.address;
+  if (verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH)
+    refuse_options(subject + " is not made for the host " + host +
+                   ". If this is the right server, run `berth certificates DIR --host " + host +
+                   "`, and give it the new DIR/server.");
+  if (verdict == X509_V_ERR_CERT_HAS_EXPIRED)
+    refuse_options(subject + " has expired. Renew it with `berth certificates DIR --renew`.");
+  fail_handshake(settings);
 }
 
 int connect_socket(const options& settings, const std::string& host, std::uint16_t port) {
@@ -83,10 +110,11 @@ caf::io::scribe_ptr dial(caf::actor_system& system, const options& settings,
     block_sigpipe();
     auto tls = settings.plain_loopback ? remote::tls_session(nullptr, SSL_free)
                                        : new_tls_session(settings.tls_directory);
+    if (tls) expect_host(tls.get(), host);
     int socket = connect_socket(settings, host, port);
     if (tls && (SSL_set_fd(tls.get(), socket) != 1 || SSL_connect(tls.get()) != 1)) {
       ::close(socket);
-      fail_handshake(settings);
+      fail_tls(tls.get(), settings, host);
     }
     return remote::make_channel(system, socket, std::move(tls), max_unsent_request_bytes);
   };
@@ -101,7 +129,7 @@ void fail_handshake(const options& settings) {
   throw failure(remote::fault::unavailable, "unavailable",
                 "The handshake with " + settings.address +
                     " failed or got no answer. It must be berth's actor port, and both sides need "
-                    "certificates from one CA, or plain loopback.");
+                    "certificates from one CA that are not revoked, or plain loopback.");
 }
 
 }  // namespace berth::client

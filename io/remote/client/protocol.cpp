@@ -22,6 +22,7 @@ void configure(caf::actor_system_config& config) {
       .add_message_type<state_change>("berth.v1.state_change")
       .add_message_type<subscription_lost>("berth.v1.subscription_lost")
       .add_message_type<create>("berth.v1.create")
+      .add_message_type<create_for>("berth.v1.create_for")
       .add_message_type<acquire>("berth.v1.acquire")
       .add_message_type<take_over>("berth.v1.take_over")
       .add_message_type<append>("berth.v1.append")

@@ -14,12 +14,22 @@ failure failure::from(const caf::error& cause) {
 }
 
 session::session(connection& server)
-    : server_(server), gateway_(server.gateway()), self_(server.system()) {
+    : server_(server),
+      gateway_(caf::actor_cast<remote::gateway_with_owners>(server.gateway())),
+      self_(server.system()) {
   self_->monitor(gateway_);
 }
 
 session::~session() {
   self_->demonitor(gateway_.address());
+}
+
+remote::lease session::create(remote::create request, const std::string& owner) {
+  if (owner.empty()) return call(std::move(request));
+  if (!server_.knows_owners())
+    throw failure(remote::fault::invalid_request, "invalid-request",
+                  "The server is too old to record an owner.");
+  return call(remote::create_for{std::move(request), owner});
 }
 
 session::any_message session::next(clock::time_point deadline) {

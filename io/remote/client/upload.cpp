@@ -134,9 +134,10 @@ class resumable_upload {
   remote::lease open(session& talk) {
     remote::lease held;
     if (id_.empty()) {
-      held = talk.call(remote::create{.length = content_.size,
-                                      .metadata = settings_.metadata,
-                                      .idempotency_key = settings_.idempotency_key});
+      held = talk.create({.length = content_.size,
+                          .metadata = settings_.metadata,
+                          .idempotency_key = settings_.idempotency_key},
+                         settings_.owner);
       id_ = held.upload.id;
     }
     if (held.window == 0) held = talk.call(remote::take_over{{{}, id_}});

@@ -1,17 +1,46 @@
 #pragma once
 
+// A directory with a CA, an identity in `server/`, and one in a folder for each client. An identity
+// is `ca.pem`, `cert.pem` and `key.pem`. Each is good for one role, so no client can pose as the
+// server. All calls throw `failure`.
+
+#include <chrono>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
 namespace berth::remote {
 
-/// Makes a CA in `directory`, an identity in `server/`, and one in a folder for each client. An
-/// identity is `ca.pem`, `cert.pem` and `key.pem`. What exists is kept, so a later call adds
-/// clients. Gives the folders that it made, and throws `failure`.
-///
-/// The certificates are each good for one role, so no client can pose as the server.
-std::vector<std::filesystem::path> make_certificates(const std::filesystem::path& directory,
-                                                     const std::vector<std::string>& clients);
+struct certificate_order {
+  /// Those that have a certificate keep it.
+  std::vector<std::string> clients;
+  /// The names and addresses at which clients reach the server. If there are none, its certificate
+  /// keeps those that it has, and a first one is made for this machine.
+  std::vector<std::string> hosts;
+  /// Gives the server, and each client that is not revoked, a new certificate for the same key.
+  bool renew = false;
+  std::chrono::milliseconds lifetime = std::chrono::days{365};
+};
+
+struct issued_certificate {
+  std::filesystem::path folder;
+  /// Empty for a client.
+  std::vector<std::string> hosts;
+};
+
+/// Makes the CA and the server's identity if they are missing, and then what is ordered.
+std::vector<issued_certificate> make_certificates(const std::filesystem::path& directory,
+                                                  const certificate_order& order);
+
+/// Shuts out every certificate that was issued under these names, and gives the file that tells the
+/// server so.
+std::filesystem::path revoke_clients(const std::filesystem::path& directory,
+                                     const std::vector<std::string>& clients);
+
+/// It has one client's name on each line.
+inline constexpr const char* revocation_file = "revoked.txt";
+/// The names in a folder's `revocation_file`, which need not exist.
+std::set<std::string> read_revoked(const std::filesystem::path& folder);
 
 }  // namespace berth::remote

@@ -65,6 +65,10 @@ class gateway_state {
     open(from_wire(request), request.key, reply);
   }
 
+  void on(const create_for& request, client_reply& reply) {
+    open(from_wire(request), request.key, reply);
+  }
+
   void on(const acquire& request, client_reply& reply) {
     open(acquire_writer{{request.key}, id_from_wire(request.id), false}, request.key, reply);
   }
@@ -169,7 +173,8 @@ class gateway_state {
   std::size_t reading_ = 0;
 };
 
-using inner_gateway = gateway::extend<caf::reacts_to<relayed>, caf::reacts_to<caf::tick_atom>>;
+using inner_gateway =
+    gateway_with_owners::extend<caf::reacts_to<relayed>, caf::reacts_to<caf::tick_atom>>;
 
 /// A broker runs on the network thread, which spares each message a change of thread.
 class gateway_actor final : public inner_gateway::broker_base {
@@ -196,6 +201,7 @@ class gateway_actor final : public inner_gateway::broker_base {
             handler<get_status, status>("get_status"),
             handler<read, content>("read"),
             handler<subscribe, status>("subscribe"),
+            handler<create_for, lease>("create"),
             [this](relayed& message) { state_->resume(message); },
             [this](caf::tick_atom) {
               state_->tick(options_.silence);
@@ -216,6 +222,7 @@ class gateway_actor final : public inner_gateway::broker_base {
   }
 
   static std::string id_in(const create&) { return {}; }
+  static std::string id_in(const create_for&) { return {}; }
   static std::string id_in(const auto& request) { return request.id; }
 
   const berth::node& server_;

@@ -7,7 +7,6 @@
 #include <boost/asio/detached.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/redirect_error.hpp>
-#include <boost/asio/ssl/context.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -19,6 +18,8 @@
 
 #include "berth/detail/channel.hpp"
 #include "io/remote/gateway/gateway.hpp"
+#include "io/remote/gateway/mutual_tls.hpp"
+#include "messages/encoding.hpp"
 
 namespace berth::remote {
 namespace {
@@ -29,8 +30,17 @@ using asio::ip::tcp;
 constexpr long max_peers = 1024;
 constexpr long max_handshakes = 256;
 constexpr std::size_t max_unread_answer_bytes = 64 << 20;
+/// How soon a revocation or a renewal takes effect.
+constexpr std::chrono::seconds refresh_interval{1};
 
-std::optional<asio::ssl::context> mutual_tls(const port_options& options) {
+struct connected_client {
+  certificate_holder holder;
+  int socket = -1;
+  /// It lives as long as the connection.
+  std::weak_ptr<void> slot;
+};
+
+std::optional<mutual_tls> tls_for(const port_options& options) {
   const auto& directory = options.tls_directory;
   if (options.plain_loopback == !directory.empty())
     fail(errc::invalid_request,
@@ -41,19 +51,7 @@ std::optional<asio::ssl::context> mutual_tls(const port_options& options) {
     fail(errc::invalid_request,
          "actor-plain-loopback needs a loopback address, not " + options.host + ".");
   }
-  asio::ssl::context tls(asio::ssl::context::tlsv13_server);
-  tls.set_verify_mode(asio::ssl::verify_peer | asio::ssl::verify_fail_if_no_peer_cert);
-  SSL_CTX_set_mode(tls.native_handle(), SSL_MODE_ENABLE_PARTIAL_WRITE);
-  SSL_CTX_set_num_tickets(tls.native_handle(), 0);
-  try {
-    tls.load_verify_file(directory / "ca.pem");
-    tls.use_certificate_chain_file(directory / "cert.pem");
-    tls.use_private_key_file(directory / "key.pem", asio::ssl::context::pem);
-  } catch (const boost::system::system_error& thrown) {
-    fail(errc::invalid_request, "actor-tls-dir: " + directory.string() +
-                                    " must hold ca.pem, cert.pem and key.pem: " + thrown.what());
-  }
-  return tls;
+  return mutual_tls(directory);
 }
 
 tcp::acceptor listen_on(asio::thread_pool& thread, const port_options& options) {
@@ -88,11 +86,12 @@ class port::listener {
  public:
   listener(const node& server, const port_options& options)
       : handshake_timeout_(options.handshake_timeout),
-        tls_(mutual_tls(options)),
+        tls_(tls_for(options)),
         acceptor_(listen_on(thread_, options)),
         number_(acceptor_.local_endpoint().port()),
         gateway_(spawn_gateway(system_, server, options)) {
     asio::co_spawn(thread_, accept_all(), asio::detached);
+    if (tls_) asio::co_spawn(thread_, follow_certificates(), asio::detached);
   }
 
   ~listener() {
@@ -122,14 +121,50 @@ class port::listener {
   }
 
   asio::awaitable<void> admit(std::shared_ptr<tcp::socket> socket, std::shared_ptr<void> /*slot*/) {
-    tls_session session(tls_ ? SSL_new(tls_->native_handle()) : nullptr, SSL_free);
+    tls_session session = tls_ ? tls_->new_session() : tls_session(nullptr, SSL_free);
     if (tls_ && !(session && co_await shake_hands(socket, session.get()))) co_return;
+    const auto slot = std::make_shared<std::shared_ptr<void>>(peers_);
+    if (tls_) {
+      const connected_client client{mutual_tls::client_of(session.get()), socket->native_handle(),
+                                    slot};
+      if (must_leave(client)) co_return;
+      std::erase_if(clients_, [](const auto& each) { return each.slot.expired(); });
+      clients_.push_back(client);
+    }
     auto broker = system_.middleman().named_broker<caf::io::basp_broker>(caf::atom("BASP"));
-    caf::anon_send(broker, caf::publish_atom_v,
-                   make_channel(system_, socket->release(), std::move(session),
-                                max_unread_answer_bytes, peers_),
-                   number_, caf::actor_cast<caf::strong_actor_ptr>(gateway_),
-                   system_.message_types<gateway>());
+    caf::anon_send(
+        broker, caf::publish_atom_v,
+        make_channel(system_, socket->release(), std::move(session), max_unread_answer_bytes, slot),
+        number_, caf::actor_cast<caf::strong_actor_ptr>(gateway_),
+        system_.message_types<gateway_with_owners>());
+  }
+
+  bool must_leave(const connected_client& client) const {
+    const char* reason = tls_->refusal_of(client.holder);
+    if (reason != nullptr)
+      spdlog::warn("The actor port shuts out '{}': {}", printable(client.holder.name), reason);
+    return reason != nullptr;
+  }
+
+  asio::awaitable<void> follow_certificates() {
+    for (asio::steady_timer pause(thread_);;) {
+      pause.expires_after(refresh_interval);
+      co_await pause.async_wait(asio::use_awaitable);
+      tls_->refresh();
+      std::erase_if(clients_, [&](const connected_client& client) {
+        if (client.slot.expired()) return true;
+        if (!must_leave(client)) return false;
+        disconnect(client);
+        return true;
+      });
+    }
+  }
+
+  /// CAF closes sockets on its own thread, so only there does a live slot vouch for the descriptor.
+  void disconnect(const connected_client& client) {
+    system_.middleman().run_later([client] {
+      if (!client.slot.expired()) ::shutdown(client.socket, SHUT_RDWR);
+    });
   }
 
   asio::awaitable<bool> shake_hands(std::shared_ptr<tcp::socket> socket, SSL* session) {
@@ -154,7 +189,8 @@ class port::listener {
   }
 
   duration handshake_timeout_;
-  std::optional<asio::ssl::context> tls_;
+  std::optional<mutual_tls> tls_;
+  std::vector<connected_client> clients_;
   /// Each connection holds a copy of one of these, which counts it.
   std::shared_ptr<void> peers_ = std::make_shared<char>();
   std::shared_ptr<void> strangers_ = std::make_shared<char>();

@@ -30,7 +30,7 @@ using content_placer = std::function<bytes(std::string content, std::uint64_t of
 struct port_options {
   std::string host;
   std::uint16_t port = 0;
-  /// Holds `ca.pem`, `cert.pem` and `key.pem`.
+  /// Holds `ca.pem`, `cert.pem` and `key.pem`, and may hold `revoked.txt`.
   std::filesystem::path tls_directory;
   /// Instead, no TLS, on a loopback address only.
   bool plain_loopback = false;

@@ -100,4 +100,12 @@ create_upload from_wire(const create& request) {
   return asked;
 }
 
+create_upload from_wire(const create_for& request) {
+  if (printable(request.owner) != request.owner)
+    fail(errc::invalid_request, "An owner's name is short, printable text.");
+  create_upload asked = from_wire(static_cast<const create&>(request));
+  asked.owner = request.owner;
+  return asked;
+}
+
 }  // namespace berth::remote

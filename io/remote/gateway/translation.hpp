@@ -15,5 +15,6 @@ status to_wire(const upload& row);
 upload_id id_from_wire(const std::string& text);
 std::string digest_from_wire(const std::string& hex);
 create_upload from_wire(const create& request);
+create_upload from_wire(const create_for& request);
 
 }  // namespace berth::remote

@@ -63,6 +63,8 @@ class connection {
   remote::gateway gateway();
   caf::actor_system& system() { return system_; }
   const std::string& key() const { return settings_.key; }
+  /// Whether the server that was last reached takes `remote::create_for`.
+  bool knows_owners() const { return knows_owners_; }
 
   /// A new session costs the server work, so `upload` gives back those that hold nothing.
   std::unique_ptr<session> borrow_session();
@@ -77,6 +79,7 @@ class connection {
   std::uint16_t port_ = 0;
   std::mutex mutex_;
   std::atomic<bool> connected_ = false;
+  std::atomic<bool> knows_owners_ = false;
   caf::actor_system_config config_;
   caf::actor_system system_;
   remote::gateway gateway_;
@@ -113,9 +116,12 @@ class session {
   template <class Request>
   auto call(Request request) {
     send(std::move(request));
-    return receive<
-        caf::detail::tl_head_t<caf::response_type_t<remote::gateway::signatures, Request>>>();
+    return receive<caf::detail::tl_head_t<
+        caf::response_type_t<remote::gateway_with_owners::signatures, Request>>>();
   }
+
+  /// Creates an upload for `owner`. If that is empty, the key decides who owns it.
+  remote::lease create(remote::create request, const std::string& owner);
 
   /// Requests that have not been answered with success.
   std::size_t unanswered() const { return unanswered_; }
@@ -127,7 +133,7 @@ class session {
   any_message next(clock::time_point deadline);
 
   connection& server_;
-  remote::gateway gateway_;
+  remote::gateway_with_owners gateway_;
   caf::scoped_actor self_;
   std::size_t unanswered_ = 0;
 };
@@ -151,6 +157,8 @@ struct upload_options {
   std::chrono::milliseconds patience = std::chrono::minutes{1};
   /// Called once the upload has an id, and then as the server takes bytes.
   std::function<void(const std::string& id, std::uint64_t offset)> on_progress;
+  /// The user inside the tenant who owns a new upload. If it is empty, the key decides.
+  std::string owner;
 };
 
 /// Uploads, resuming as often as it takes, and returns when the upload is READY.

@@ -1,7 +1,7 @@
 #pragma once
 
-// Version 1 of what berth's gateway actor and its clients say to each other. Nothing here changes:
-// another version gets other type names, which the handshake compares.
+// Version 1 of what berth's gateway actor and its clients say to each other. No message changes:
+// a new request gets a new type name, and the handshake lists those that the server knows.
 
 #include <caf/error.hpp>
 #include <caf/fwd.hpp>
@@ -109,6 +109,11 @@ struct create {
   bool with_lease = true;
 };
 
+/// Creates the upload for a user inside the tenant. A key that is tied to a user can name no other.
+struct create_for : create {
+  std::string owner;
+};
+
 /// A request that names an upload.
 struct about_upload {
   std::string key;
@@ -171,6 +176,9 @@ using gateway = caf::typed_actor<
     // After the answer, the sender gets `state_change` messages.
     caf::replies_to<subscribe>::with<status>>;
 
+/// What a server later than 0.1.0 offers. A client that expects only `gateway` accepts it too.
+using gateway_with_owners = gateway::extend<caf::replies_to<create_for>::with<lease>>;
+
 /// Adds the message types, CAF's network layer and heartbeats to an actor system's configuration.
 void configure(caf::actor_system_config& config);
 
@@ -196,6 +204,7 @@ BERTH_MESSAGE(subscription_lost, x.id, x.reason)
 // CAF leaves what is omittable out of the text that it prints.
 #define BERTH_REQUEST(name, ...) BERTH_MESSAGE(name, caf::meta::omittable(), x.key, __VA_ARGS__)
 BERTH_REQUEST(create, x.length, x.metadata, x.sha256, x.idempotency_key, x.with_lease)
+BERTH_REQUEST(create_for, x.length, x.metadata, x.sha256, x.idempotency_key, x.with_lease, x.owner)
 BERTH_REQUEST(acquire, x.id)
 BERTH_REQUEST(take_over, x.id)
 BERTH_REQUEST(append, x.id, x.token, x.offset, caf::meta::omittable(), x.bytes)
