@@ -28,8 +28,10 @@ struct upload_arguments {
   std::uint64_t jobs = 32;
   std::string name;
   std::string type;
+  std::optional<std::string> owner;
   std::vector<std::string> metadata;
   actor_access actors;
+  bool follow_links = false;
   bool json = false;
   bool quiet = false;
 };
@@ -51,6 +53,7 @@ upload_metadata common_metadata(const upload_arguments& given) {
 /// What has to be equal for one run to resume another.
 std::string fingerprint_of(const upload_arguments& given, const server_access& server) {
   auto text = server.files_url + '\0' + std::to_string(given.plan.parallel);
+  if (given.owner) text += " for " + *given.owner;
   for (const auto& path : given.paths) {
     text += '\0';
     text += std::filesystem::absolute(path).lexically_normal().string();
@@ -65,14 +68,14 @@ class upload_run {
       : given_(given),
         server_(locate_server(where)),
         actors_(connect_to_actors(server_, given.actors)),
-        inputs_(list_inputs(given.paths)),
+        inputs_(list_inputs(given.paths, given.follow_links)),
         common_(common_metadata(given)),
         journal_(fingerprint_of(given, server_)),
         progress_(given.quiet) {}
 
   int run() {
-    for (const auto& path : inputs_.skipped)
-      progress_.note(printable(path) + ": skipped, since it is no file");
+    for (const auto& [path, reason] : inputs_.skipped)
+      progress_.problem(printable(path) + ": skipped, since " + reason);
     std::uint64_t bytes = 0;
     for (const auto& input : inputs_.files) bytes += input.size;
     progress_.expect(bytes, inputs_.files.size());
@@ -107,6 +110,8 @@ class upload_run {
 
   upload_receipt send(uploader& sender, const upload_input& input) {
     local_file file(input.path, O_RDONLY);
+    if (!input.confined_to.empty() && !lies_below(file.real_path(), input.confined_to))
+      fail(errc::digest_mismatch, "not sent, since it has become a link out of the directory");
     upload_job job{
         .file = file, .seekable = input.path != "-" && file.is_regular(), .metadata = common_};
     if (input.path != "-" && !common_.get("filename")) {
@@ -175,6 +180,13 @@ void expect_thread_count(const std::string& flag, std::uint64_t count) {
                         std::to_string(most_upload_threads));
 }
 
+/// A header field would lose the spaces at the ends of a name.
+std::string checked_owner(const std::string& name) {
+  if (name.empty() || printable(name) != name || config::trimmed(name) != name)
+    throw config::invalid("--owner: expected a name of printable text, with no space at its ends");
+  return name;
+}
+
 void define_upload(command& upload) {
   auto& given = upload.keep<upload_arguments>();
   upload.argument("FILE", given.paths, "Files and directories. - is standard input.");
@@ -186,6 +198,9 @@ void define_upload(command& upload) {
   upload.option("--name NAME", given.name, "The file name to record, in place of the file's own.");
   upload.option("--type TYPE", given.type, "The media type to record, such as image/png.");
   upload.option("--meta KEY=VALUE", given.metadata, "More metadata. May be repeated.");
+  upload.option("--owner NAME", given.owner, "The user, inside the tenant, who owns the uploads.");
+  upload.flag("--follow-links", given.follow_links,
+              "Also send the files and folders that a directory's symbolic links lead to.");
   upload.option("--actor-tls-dir DIR", given.actors.tls_dir,
                 "The certificates for an actor:// server.");
   upload.flag("--actor-plain-loopback", given.actors.plain_loopback,
@@ -198,6 +213,7 @@ void define_upload(command& upload) {
     expect_thread_count("--jobs", given.jobs);
     if (given.plan.chunk_bytes == 0)
       throw config::invalid("--chunk-size: expected at least 1 byte");
+    if (given.owner) given.plan.owner = checked_owner(*given.owner);
     return upload_run(given, where).run();
   });
 }

@@ -154,3 +154,22 @@ test("an upload whose earlier import was cancelled is a failure, and not there a
   assert.notEqual(code, 0);
   assert.match(stderr, /earlier import of it is CANCELLED/);
 });
+
+test("an import follows no link out of tusd's directory", async (t) => {
+  const server = await startServer(t);
+  const [dir, outside] = [tempDir("tusd"), tempDir("private")];
+  for (const [id, linked] of [["data", "data"], ["info", "info.info"]]) {
+    writeTusd(dir, id, "hello");
+    writeTusd(outside, id, "other", { MetaData: { secret: "yes" } });
+    fs.rmSync(path.join(dir, linked));
+    fs.symlinkSync(path.join(outside, linked), path.join(dir, linked));
+  }
+  fs.symlinkSync(outside, path.join(dir, "folder"));
+  writeTusd(dir, "named", "hello", { Storage: { Type: "filestore", Path: `${dir}/folder/data` } });
+
+  const { stdout, stderr } = await server.cli(["import", "tusd", dir]);
+  assert.match(stdout, /0 finished .* 3 failed/);
+  for (const id of ["data", "info", "named"]) assert.match(stderr, new RegExp(`${id}: .*outside`));
+  const allowed = await server.cli(["import", "tusd", dir, "--also-from", outside]);
+  assert.match(allowed.stdout, /3 finished .* 0 failed/);
+});

@@ -10,6 +10,7 @@ import {
   sharedPostgres, startServer, tempDir, tempFile, until,
 } from "./support/index.js";
 import { makeCertificate } from "./support/certificate.js";
+import { startReceiver } from "./support/receiver.js";
 import { startRelay } from "./support/relay.js";
 
 const large = content(13 * MiB + 7);
@@ -351,4 +352,82 @@ test("a stream that finds no space keeps none", async (t) => {
   const { code, stderr } = await berth([...upload, "--chunk-size=2B", "-"], { input: "hello" });
   assert.equal(code, 5, stderr);
   assert.deepEqual((await uploadsIn(server)).map(({ state }) => state), ["CANCELLED"]);
+});
+
+/** A directory whose links lead to a file in it, to a file and a folder outside, and in circles. */
+function linkedDirectory() {
+  const base = tempDir();
+  const files = ["site/own", "site-private/key", "site-private/keys/a"];
+  for (const file of files) {
+    fs.mkdirSync(path.dirname(path.join(base, file)), { recursive: true });
+    fs.writeFileSync(path.join(base, file), file);
+  }
+  const links = {
+    "site/alias": "own",
+    "site/file": "../site-private/key",
+    "site/chain": "file",
+    "site/folder": path.join(base, "site-private/keys"),
+    "site/through": "folder/a",
+    "site/up": "..",
+    "site-private/keys/again": ".",
+    "entrance": "site",
+  };
+  for (const [link, target] of Object.entries(links)) fs.symlinkSync(target, path.join(base, link));
+  return path.join(base, "entrance");
+}
+
+const pathsIn = async (server) =>
+  (await uploadsIn(server)).map(({ metadata }) => metadata.relativePath).sort();
+
+test("a link that leads out of a directory is skipped and named", async (t) => {
+  const server = await startServer(t);
+  const { code, stderr } = await server.cli(["upload", "--quiet", linkedDirectory()]);
+  assert.equal(code, 0, stderr);
+  assert.deepEqual(await pathsIn(server), ["site/alias", "site/own"]);
+  for (const name of ["file", "chain", "folder", "through"]) {
+    assert.match(stderr, new RegExp(`/${name}: skipped.*site-private.*--follow-links`));
+  }
+});
+
+test("--follow-links sends linked files and folders, and goes round no circle", async (t) => {
+  const server = await startServer(t);
+  const { code, stderr } = await server.cli(["upload", "--follow-links", linkedDirectory()]);
+  assert.equal(code, 0, stderr);
+  const names = ["alias", "chain", "file", "folder/a", "own", "through"];
+  assert.deepEqual(await pathsIn(server), names.map((name) => `site/${name}`));
+});
+
+test("a file that turns into a link while its directory is being sent stays at home", async (t) => {
+  const root = tempDir();
+  for (const name of ["a", "b"]) fs.writeFileSync(path.join(root, name), name);
+  const secret = tempFile("secret", "secret");
+  const checker = await startReceiver(t, () => {
+    fs.rmSync(`${root}/b`);
+    fs.symlinkSync(secret, `${root}/b`);
+  });
+  const server = await startServer(t, { "check-url": checker.url });
+  const { code, stderr } = await server.cli(["upload", "-j", "1", root]);
+  assert.deepEqual(checker.calls.map(({ body }) => String(body)), ["a"]);
+  assert.equal(code, 6);
+  assert.match(stderr, /b: not sent.*link/);
+});
+
+test("--owner goes with every creation, and resumes no other owner's upload", async (t) => {
+  const { server, relay, upload } = await relayed(t, { "max-size": "20MiB" });
+  let sent = "";
+  relay.up.alter = (piece) => (sent += piece.toString("latin1"));
+  const parts = await berth([...upload, "--owner", "ann", "--parallel", "3", tempFile("a", large)]);
+  await assertStored(server, parts, large);
+  assert.equal(sent.match(/POST \/files\//g).length, 4);
+  assert.equal(sent.match(/^Berth-Owner: ann\r$/gm).length, 4);
+
+  // The second file is refused, so each run keeps its journal.
+  const files = [tempFile("small", "hello"), tempFile("huge", Buffer.alloc(21 * MiB))];
+  const urlFor = async (owner) => (await berth([...upload, "--owner", owner, ...files])).stdout;
+  const first = await urlFor("ann");
+  assert.notEqual(await urlFor("bob"), first);
+  assert.equal(await urlFor("ann"), first);
+  for (const owner of ["", " ann", "ann\r\nBerth-Tenant: other"]) {
+    assert.equal((await berth([...upload, "--owner", owner, files[0]])).code, 2);
+  }
 });

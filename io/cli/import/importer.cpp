@@ -91,6 +91,7 @@ import_outcome import_upload(const tusd_upload& source, const std::string& tenan
 
   progress.expect_file(source.offset);
   local_file file(source.data, O_RDONLY);
+  if (file.real_path() != source.data) fail_as_changed(file);
   const bool is_whole = source.offset == source.length;
   tus_upload sent(client, {.retry_for = std::chrono::minutes{2}}, progress, source.id.text());
   tus_upload::header_lines lines = creation_lines(source, tenant);

@@ -20,11 +20,6 @@ std::filesystem::path real_path(const std::filesystem::path& path) {
   return real;
 }
 
-bool lies_below(const std::filesystem::path& path, const std::filesystem::path& root) {
-  const std::filesystem::path relative = path.lexically_relative(root);
-  return !relative.empty() && *relative.begin() != "..";
-}
-
 /// Go writes an empty map as null.
 nlohmann::json object_in(const nlohmann::json& info, const char* name) {
   const auto found = info.find(name);
@@ -64,8 +59,9 @@ tusd_upload tusd_directory::read(const std::string& name) const {
   tusd_upload found{.id = *id};
   bool is_joined = false;
   try {
-    const auto info = nlohmann::json::parse(
-        local_file(roots_.front() / (name + ".info"), O_RDONLY).read(max_info_bytes));
+    local_file info_file(roots_.front() / (name + ".info"), O_RDONLY);
+    expect_inside(info_file.real_path(), ".info file");
+    const auto info = nlohmann::json::parse(info_file.read(max_info_bytes));
     if (!info.at("Size").is_number_unsigned())
       fail(errc::invalid_request, "its .info file has no valid Size");
     if (!info.value("SizeIsDeferred", false)) found.length = info.at("Size").get<std::uint64_t>();
@@ -91,6 +87,13 @@ tusd_upload tusd_directory::read(const std::string& name) const {
   return found;
 }
 
+void tusd_directory::expect_inside(const std::filesystem::path& real,
+                                   const std::string& what) const {
+  if (std::ranges::none_of(roots_, [&](const auto& root) { return lies_below(real, root); }))
+    fail(errc::invalid_request, "its " + what + " is outside the directory, at " + real.string() +
+                                    ". Allow that with --also-from");
+}
+
 /// The stated paths are those of the time of the upload, and the directory may have moved since.
 std::filesystem::path tusd_directory::find_data(const std::string& name,
                                                 const std::filesystem::path& stated,
@@ -102,9 +105,7 @@ std::filesystem::path tusd_directory::find_data(const std::string& name,
            stated.is_relative())
     data = roots_.front() / (stated.empty() ? std::filesystem::path(name) : stated.filename());
   data = real_path(data);
-  if (std::ranges::none_of(roots_, [&](const auto& root) { return lies_below(data, root); }))
-    fail(errc::invalid_request, "its data is outside the directory, at " + data.string() +
-                                    ". Allow that with --also-from");
+  expect_inside(data, "data");
   if (!is_regular_file(data)) fail(errc::invalid_request, data.string() + " is not a plain file");
   return data;
 }

@@ -18,6 +18,7 @@ struct tusd_upload {
   std::optional<std::uint64_t> length;
   upload_metadata metadata;
   bool is_part = false;
+  /// With all links resolved.
   std::filesystem::path data;
   /// The data file's size. The offset in the `.info` file is stale.
   std::uint64_t offset = 0;
@@ -35,6 +36,7 @@ class tusd_directory {
   tusd_upload read(const std::string& name) const;
 
  private:
+  void expect_inside(const std::filesystem::path& real, const std::string& what) const;
   std::filesystem::path find_data(const std::string& name, const std::filesystem::path& stated,
                                   const std::filesystem::path& stated_info) const;
 

@@ -16,9 +16,13 @@ error cause_of(const client::failure& thrown) {
 
 class actor_uploader final : public uploader {
  public:
-  actor_uploader(client::connection& connection, std::string url, duration retry_for,
+  actor_uploader(client::connection& connection, std::string url, const upload_plan& plan,
                  progress_bar& progress)
-      : connection_(connection), url_(std::move(url)), retry_for_(retry_for), progress_(progress) {}
+      : connection_(connection),
+        url_(std::move(url)),
+        retry_for_(plan.retry_for),
+        owner_(plan.owner),
+        progress_(progress) {}
 
   upload_receipt upload(const upload_job& job) override {
     const auto pairs = job.metadata.pairs();
@@ -59,7 +63,8 @@ class actor_uploader final : public uploader {
                               {.metadata = metadata,
                                .idempotency_key = job.key + std::to_string(start),
                                .patience = retry_for_,
-                               .on_progress = show});
+                               .on_progress = show,
+                               .owner = owner_});
       } catch (const client::failure& thrown) {
         if (thrown.code() != remote::fault::gone || !id.empty() || start == most_fresh_starts)
           throw;
@@ -71,8 +76,9 @@ class actor_uploader final : public uploader {
     patience waiting(retry_for_, progress_, printable(job.file.path()));
     const remote::create creation{
         .metadata = metadata, .idempotency_key = job.key, .with_lease = false};
-    const auto id =
-        insist(waiting, [&](client::session& talk) { return talk.call(creation).upload; }).id;
+    const auto id = insist(waiting, [&](client::session& talk) {
+                      return talk.create(creation, owner_).upload;
+                    }).id;
     bool is_at_end = false;
     auto outcome = catch_failure([&] { return send_stream(job.file, id, waiting, is_at_end); });
     if (!outcome) give_up_stream(outcome.error(), is_at_end, url_ + "/" + id, [&] { discard(id); });
@@ -139,6 +145,7 @@ class actor_uploader final : public uploader {
   client::connection& connection_;
   std::string url_;
   duration retry_for_;
+  std::string owner_;
   progress_bar& progress_;
 };
 
@@ -158,7 +165,7 @@ std::shared_ptr<client::connection> connect_to_actors(const server_access& serve
 std::unique_ptr<uploader> make_actor_uploader(client::connection& connection,
                                               const server_access& server, const upload_plan& plan,
                                               progress_bar& progress) {
-  return std::make_unique<actor_uploader>(connection, server.url, plan.retry_for, progress);
+  return std::make_unique<actor_uploader>(connection, server.url, plan, progress);
 }
 
 }  // namespace berth::cli

@@ -12,17 +12,27 @@ struct upload_input {
   std::string relative_path;
   /// Zero for a stream.
   std::uint64_t size = 0;
+  /// The real path of the directory that the file must be in when it is opened, or empty.
+  std::string confined_to;
+};
+
+struct skipped_input {
+  std::string path;
+  std::string reason;
 };
 
 struct upload_inputs {
   std::vector<upload_input> files;
-  /// What a directory holds besides files and directories: sockets, devices, links to no file.
-  std::vector<std::string> skipped;
+  /// What a directory holds and is not sent: sockets, devices, and links that are not followed.
+  std::vector<skipped_input> skipped;
   bool from_directory = false;
 };
 
 /// Expands directories, in the order of their names. Throws `config::invalid` for a path that
 /// cannot be read, so that a mistake is found before anything is sent.
-upload_inputs list_inputs(const std::vector<std::string>& arguments);
+///
+/// Without `follow_links`, a link in a directory counts only if it leads to a file in that
+/// directory. A link that is itself an argument is always followed.
+upload_inputs list_inputs(const std::vector<std::string>& arguments, bool follow_links);
 
 }  // namespace berth::cli

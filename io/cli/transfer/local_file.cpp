@@ -37,6 +37,14 @@ local_file::~local_file() {
   ::close(descriptor_);
 }
 
+std::filesystem::path local_file::real_path() const {
+  std::error_code cause;
+  auto real = std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor_), cause);
+  if (cause) real = std::filesystem::canonical(path_, cause);
+  if (cause) fail_to("locate");
+  return real;
+}
+
 bool local_file::is_regular() const {
   return S_ISREG(facts_of(descriptor_).st_mode);
 }
@@ -100,6 +108,11 @@ bool local_file::try_lock() {
 void local_file::fail_to(std::string_view verb) const {
   const auto reason = std::generic_category().message(errno);
   fail(errc::internal, "cannot " + std::string(verb) + " " + printable(path_) + ": " + reason);
+}
+
+bool lies_below(const std::filesystem::path& path, const std::filesystem::path& root) {
+  const std::filesystem::path relative = path.lexically_relative(root);
+  return !relative.empty() && *relative.begin() != "..";
 }
 
 void fail_as_changed(const local_file& file) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +18,8 @@ class local_file {
   local_file& operator=(const local_file&) = delete;
 
   const std::string& path() const { return path_; }
+  /// Where the open file is, with all links resolved. Changing a link afterwards does not alter it.
+  std::filesystem::path real_path() const;
   bool is_regular() const;
   std::uint64_t size() const;
   /// Differs between files, and after any change to one.
@@ -39,6 +42,9 @@ class local_file {
   std::string path_;
   int descriptor_;
 };
+
+/// Whether `path` is `root` or is inside it. It compares the names, and resolves no link.
+bool lies_below(const std::filesystem::path& path, const std::filesystem::path& root);
 
 [[noreturn]] void fail_as_changed(const local_file& file);
 

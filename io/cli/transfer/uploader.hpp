@@ -23,6 +23,8 @@ struct upload_plan {
   std::uint64_t chunk_bytes = UINT64_MAX;
   /// How long to go on trying without progress.
   duration retry_for{};
+  /// The user for whom uploads are created. If it is empty, the credential decides.
+  std::string owner;
 };
 
 struct upload_job {
