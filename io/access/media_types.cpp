@@ -1,6 +1,7 @@
 #include "io/access/media_types.hpp"
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/string/predicate.hpp>
 #include <cctype>
 
@@ -20,13 +21,21 @@ bool is_media_name(std::string_view name) {
 }
 
 bool covers_type(std::string_view pattern, std::string_view type) {
-  if (pattern == "*/*") return true;
-  if (pattern.ends_with("/*"))
-    return boost::istarts_with(type, pattern.substr(0, pattern.size() - 1));
-  return boost::iequals(type, pattern);
+  if (!pattern.ends_with("/*")) return boost::iequals(type, pattern);
+  return !can_run_script(type) &&
+         (pattern == "*/*" || boost::istarts_with(type, pattern.substr(0, pattern.size() - 1)));
 }
 
 }  // namespace
+
+bool can_run_script(std::string_view type) {
+  // Any XML can hold XHTML or SVG elements, and a saved page or a mail holds HTML.
+  static constexpr auto endings = std::to_array<std::string_view>(
+      {"html", "xml", "/xsl", "/svg", "javascript", "ecmascript", "jscript", "vbscript", "/node",
+       "/wasm", "/hta", "php", "shockwave-flash", "/rfc822", "mimearchive"});
+  return boost::istarts_with(type, "multipart/") ||
+         std::ranges::any_of(endings, [&](auto ending) { return boost::iends_with(type, ending); });
+}
 
 void require_type_pattern(std::string_view pattern) {
   const auto slash = pattern.find('/');

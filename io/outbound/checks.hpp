@@ -14,7 +14,7 @@ struct check_options {
   std::vector<std::string> allowed_types;
   /// The path of a Unix socket, or `HOST:PORT`.
   std::string clamd;
-  /// clamd calls a file clean that is larger than its `MaxFileSize`, so none may be sent to it.
+  /// The most that clamd is set to scan.
   std::uint64_t clamd_max_size = std::uint64_t{25} << 20;
   /// A program and its arguments.
   std::vector<std::string> command;
@@ -24,7 +24,8 @@ struct check_options {
 };
 
 /// The chain, cheapest first. The check of types is always in it, since grants may ask for it.
-/// Throws `invalid_request` for options that cannot work.
+/// Throws `invalid_request` for options that cannot work, and for a running clamd that hides its
+/// limits.
 std::vector<std::shared_ptr<check>> make_checks(const check_options& options);
 
 std::shared_ptr<check> make_type_check(std::vector<std::string> allowed);

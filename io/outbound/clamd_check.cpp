@@ -1,25 +1,41 @@
 #include <arpa/inet.h>
 #include <netdb.h>
+#include <netinet/tcp.h>
 #include <poll.h>
+#include <spdlog/fmt/fmt.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <atomic>
 #include <charconv>
 #include <cstring>
+#include <functional>
+#include <numeric>
 #include <system_error>
 
 #include "io/outbound/checks.hpp"
 #include "io/outbound/timed_io.hpp"
 #include "messages/encoding.hpp"
+#include "messages/result.hpp"
 
 // clamd's INSTREAM: chunks that each follow their big-endian length, then an empty one. The reply
-// is "stream: OK", "stream: NAME FOUND" or "REASON ERROR", and ends with NUL.
+// is "stream: OK", "stream: NAME FOUND" or "REASON ERROR", and ends with NUL. After IDSESSION one
+// connection takes several streams, and each reply begins with its number, as in "1: stream: OK".
 
 namespace berth {
 namespace {
 
 constexpr std::size_t clamd_chunk_bytes = std::size_t{256} << 10;
 constexpr std::size_t longest_clamd_reply = 1024;
+constexpr std::uint64_t largest_clamav_file = std::uint64_t{2} << 30;
+/// A clamd that takes longer does not hold up the start. Each scan asks it again.
+constexpr duration clamd_start_wait = std::chrono::seconds{5};
+constexpr std::string_view clean_reply = "stream: OK";
+constexpr std::string_view limit_reply = "stream: Heuristics.Limits.Exceeded";
+constexpr const char* unreported_limits =
+    "clamd calls an archive clean that it has not scanned to the end. In clamd.conf, set "
+    "\"AlertExceedsMax yes\", give MaxFileSize and MaxScanSize the same value below 2G, such as "
+    "100M, and leave ScanArchive on. Then restart clamd.";
 
 [[noreturn]] void clamd_unanswered(const std::string& detail) {
   fail(errc::unavailable, "The virus scanner gave no usable answer.", "clamd: " + detail);
@@ -106,13 +122,16 @@ bool send_to_clamd(const channel& link, std::string_view data, const time_limit&
   return true;
 }
 
-bool stream_to_clamd(const channel& link, content_reader& content, const time_limit& limit) {
+/// Fills a buffer from an offset, and gives the count, which is zero at the end.
+using byte_source = std::function<std::size_t(std::uint64_t, std::span<char>)>;
+
+bool stream_to_clamd(const channel& link, const byte_source& read, const time_limit& limit) {
   using namespace std::string_view_literals;
   if (!send_to_clamd(link, "zINSTREAM\0"sv, limit)) return false;
   std::uint32_t length = 0;
   std::string chunk(sizeof length + clamd_chunk_bytes, '\0');
   for (std::uint64_t offset = 0;;) {
-    const std::size_t count = content.read(offset, std::span(chunk).subspan(sizeof length));
+    const std::size_t count = read(offset, std::span(chunk).subspan(sizeof length));
     length = htonl(static_cast<std::uint32_t>(count));
     std::memcpy(chunk.data(), &length, sizeof length);
     if (!send_to_clamd(link, {chunk.data(), sizeof length + count}, limit)) return false;
@@ -134,35 +153,118 @@ std::string reply_of_clamd(const channel& link, const time_limit& limit) {
   clamd_unanswered("the reply does not end");
 }
 
+/// A tar file whose one member claims a size. clamd holds the claim against its limits before it
+/// looks for the bytes, so 1 KiB tests a limit of any size.
+std::string tar_claiming(std::uint32_t size) {
+  constexpr std::size_t block_bytes = 512;
+  constexpr std::size_t size_at = 124;
+  constexpr std::size_t checksum_at = 148;
+  std::string file(2 * block_bytes, '\0');
+  const auto put = [&](std::size_t at, std::string_view text) {
+    text.copy(&file[at], text.size());
+  };
+  put(0, "berth-limit-probe");
+  put(size_at, fmt::format("{:011o}", size));
+  put(checksum_at, "        0");
+  put(257, "ustar");
+  put(checksum_at, fmt::format("{:06o}", std::accumulate(file.begin(), file.end(), 0)) + '\0');
+  return file;
+}
+
+/// Scans on one connection, and so by one clamd with one configuration.
+class clamd_session {
+ public:
+  clamd_session(const clamd_address& address, duration timeout)
+      : limit_(timeout), link_(address.connect(limit_)) {
+    using namespace std::string_view_literals;
+    // The end of a stream is a small write, which must not wait for an acknowledgement.
+    const int on = 1;
+    ::setsockopt(link_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    send_to_clamd(link_, "zIDSESSION\0"sv, limit_);
+  }
+
+  /// Gives the reply without its number.
+  std::string scan(const byte_source& read) {
+    const bool sent_all = stream_to_clamd(link_, read, limit_);
+    std::string reply = printable(reply_of_clamd(link_, limit_));
+    const std::string number = std::to_string(++scans_) + ": ";
+    if (reply.starts_with(number)) reply.erase(0, number.size());
+    if (!sent_all && reply == clean_reply) clamd_unanswered("it did not read all the content");
+    return reply;
+  }
+
+  /// Without `AlertExceedsMax`, clamd skips what lies past its limits, and calls the file clean.
+  /// Even with it, clamd silently cuts a ZIP's member off at `MaxFileSize`. So the first limit that
+  /// a growing member meets has to be `MaxScanSize`. `largest_member` is where that was last found.
+  bool reports_limits(std::atomic<std::uint32_t>& largest_member) {
+    std::uint32_t size = largest_member;
+    if (size > 0 && scan_claim(size) == clean_reply && exceeds_scan_size(size + 1)) return true;
+    size = 0;
+    for (std::uint32_t step = largest_clamav_file / 2; step > 0; step /= 2)
+      if (scan_claim(size + step) == clean_reply) size += step;
+    largest_member = size;
+    return size + 1 < largest_clamav_file && exceeds_scan_size(size + 1);
+  }
+
+ private:
+  std::string scan_claim(std::uint32_t size) {
+    const std::string archive = tar_claiming(size);
+    std::string reply = scan([&](std::uint64_t offset, std::span<char> buffer) {
+      return archive.copy(buffer.data(), buffer.size(), offset);
+    });
+    if (reply != clean_reply && !reply.starts_with(limit_reply)) clamd_unanswered(reply);
+    return reply;
+  }
+
+  bool exceeds_scan_size(std::uint32_t size) {
+    return scan_claim(size).ends_with(".MaxScanSize FOUND");
+  }
+
+  time_limit limit_;
+  channel link_;
+  int scans_ = 0;
+};
+
 class clamd_check final : public check {
  public:
   clamd_check(const std::string& address, std::uint64_t max_size, duration timeout)
-      : address_(address), max_size_(max_size), timeout_(timeout) {}
+      : address_(address), max_size_(max_size), timeout_(timeout) {
+    if (max_size > largest_clamav_file)
+      fail(errc::invalid_request, "clamd-max-size can be at most 2GiB: ClamAV scans no more.");
+    const result<bool> reports = catch_failure(
+        [&] { return clamd_session(address_, clamd_start_wait).reports_limits(largest_member_); });
+    if (reports && !reports.value()) fail(errc::invalid_request, unreported_limits);
+  }
 
   bool applies_to(const upload& /*row*/) const override { return true; }
 
   void examine(const upload& row, content_reader& content) override {
+    // Such an upload was admitted before the limit was set, or by another node.
     if (row.length > max_size_)
       fail(errc::rejected, "The upload is too large for the virus scanner, which takes " +
                                std::to_string(max_size_) + " bytes.");
-    const time_limit limit(timeout_);
-    const channel link = address_.connect(limit);
-    const bool sent_all = stream_to_clamd(link, content, limit);
-    const std::string reply = printable(reply_of_clamd(link, limit));
+    clamd_session session(address_, timeout_);
+    const std::string reply = session.scan(std::bind_front(&content_reader::read, &content));
     constexpr std::string_view before = "stream: ";
     constexpr std::string_view after = " FOUND";
+    if (reply.starts_with(limit_reply))
+      fail(errc::rejected, "The upload unpacks to more than the virus scanner can examine.", reply);
     if (reply.starts_with(before) && reply.ends_with(after))
       reject_saying("The virus scanner found " +
                     reply.substr(before.size(), reply.size() - before.size() - after.size()) + ".");
     if (reply.starts_with("INSTREAM size limit exceeded"))
       fail(errc::rejected, "The upload is too large for the virus scanner.");
-    if (!sent_all || reply != "stream: OK") clamd_unanswered(reply);
+    if (reply != clean_reply) clamd_unanswered(reply);
+    // clamd may have been restarted with another configuration since the last scan.
+    if (!session.reports_limits(largest_member_))
+      fail(errc::unavailable, "The virus scanner gave no usable answer.", unreported_limits);
   }
 
  private:
   clamd_address address_;
   std::uint64_t max_size_;
   duration timeout_;
+  std::atomic<std::uint32_t> largest_member_ = 0;
 };
 
 }  // namespace

@@ -3,9 +3,12 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
@@ -19,11 +22,49 @@ namespace berth {
 namespace {
 
 constexpr std::size_t command_chunk_bytes = std::size_t{256} << 10;
-constexpr std::size_t kept_output_bytes = 1024;
+constexpr std::size_t kept_output_bytes = 4096;
+constexpr std::size_t logged_error_bytes = 640;
 constexpr int exit_poll_ms = 5;
 
 [[noreturn]] void command_unanswered(const std::string& detail) {
   fail(errc::unavailable, "The checking command gave no usable answer.", printable(detail));
+}
+
+/// A traceback names its cause last, so the log gets the end of standard error.
+[[noreturn]] void command_failed(const std::string& how, std::string errors) {
+  boost::trim(errors);
+  boost::replace_all(errors, "\n", " ");
+  errors.erase(0, errors.size() - std::min(errors.size(), logged_error_bytes));
+  command_unanswered(errors.empty() ? how : how + ": " + errors);
+}
+
+/// Interpreters exit with 1 on an uncaught error, as a check does to refuse. They always explain
+/// themselves on standard error, where a refusal has at most warnings beside its reason.
+bool has_crashed(const std::string& output, const std::string& errors) {
+  static constexpr auto crash_marks = std::to_array<std::string_view>({
+      "Traceback (most recent call last)",
+      "\n  File \"",  // Python
+      "\n    at ",
+      "\nNode.js v",  // JavaScript
+      ":in `",
+      ":in '",  // Ruby
+      "Exception in thread",
+      "\n\tat ",  // Java
+      "stack traceback:",
+      "Execution halted",
+      "Fatal error",  // Lua, R and PHP
+      ": line ",
+      ": not found",
+      "No such file or directory",  // A shell, and its tools
+      "Permission denied",
+      "No space left on device",
+      "Cannot allocate memory",
+  });
+  if (boost::trim_copy(errors).empty()) return false;
+  return boost::trim_copy(output).empty() ||
+         std::ranges::any_of(crash_marks, [&](std::string_view mark) {
+           return errors.find(mark) != std::string::npos;
+         });
 }
 
 /// The server keeps both ends open. So a command that stops reading raises no SIGPIPE.
@@ -39,13 +80,11 @@ struct command_pipe {
     return {channel(ends[0]), channel(ends[1])};
   }
 
-  /// Takes what is waiting, and keeps the beginning of it all.
-  void drain_into(std::string& kept) const {
+  /// Takes what is waiting.
+  std::string drain() const {
     std::array<char, 65'536> buffer;
     const ssize_t count = ::read(reading.get(), buffer.data(), buffer.size());
-    if (count > 0)
-      kept.append(buffer.data(),
-                  std::min(static_cast<std::size_t>(count), kept_output_bytes - kept.size()));
+    return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
   }
 };
 
@@ -174,18 +213,19 @@ class command_check final : public check {
     std::string complained;
     std::optional<int> status;
     while (!status) {
-      if (limit.left_ms() == 0) command_unanswered("timed out");
+      if (limit.left_ms() == 0) command_failed("timed out", complained);
       std::array<pollfd, 3> watched{{{.fd = input.writing.get(), .events = POLLOUT},
                                      {.fd = output.reading.get(), .events = POLLIN},
                                      {.fd = errors.reading.get(), .events = POLLIN}}};
       ::poll(watched.data(), watched.size(), exit_poll_ms);
       if (watched[0].revents != 0) feeder.feed(input.writing);
       status = child.exit_status();
-      output.drain_into(said);
-      errors.drain_into(complained);
+      said += output.drain().substr(0, kept_output_bytes - said.size());
+      complained += errors.drain();
+      complained.erase(0, complained.size() - std::min(complained.size(), kept_output_bytes));
     }
-    if (*status == 1) reject_saying(said);
-    if (*status != 0) command_unanswered("status " + std::to_string(*status) + ": " + complained);
+    if (*status == 1 && !has_crashed(said, complained)) reject_saying(said);
+    if (*status != 0) command_failed("status " + std::to_string(*status), complained);
   }
 
  private:

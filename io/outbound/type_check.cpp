@@ -1,6 +1,9 @@
 #include <magic.h>
 
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/join.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 #include <nlohmann/json.hpp>
 
 #include "io/access/media_types.hpp"
@@ -61,10 +64,38 @@ std::string type_of_content(magic_set* sniffer, std::string_view head, bool cut)
   return magic_type(sniffer, unmarked);
 }
 
-void require_allowed_type(const std::vector<std::string>& patterns, const std::string& type) {
-  if (!allows_type(patterns, type))
-    fail(errc::rejected,
-         "The content is " + type + ", and only " + boost::join(patterns, ", ") + " is allowed.");
+/// The type that a browser could give content which libmagic calls `type`, or empty. libmagic looks
+/// for a few tags near the start, and takes `<!--ftypavif--><svg>` for a photograph.
+std::string hidden_markup_type(std::string head, bool cut, const std::string& type) {
+  if (can_run_script(type)) return {};
+  // Without its zero bytes, the markup of UTF-16 reads as ASCII.
+  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) std::erase(head, '\0');
+  const auto first = head.find_first_not_of(" \t\r\n\f\xef\xbb\xbf\xfe\xff");
+  if (first == std::string::npos) return cut && type.starts_with("text/") ? "text/html" : "";
+  const char second = head[first + 1];
+  const bool begins_with_tag =
+      head[first] == '<' &&
+      (second == '!' || second == '?' || std::isalpha(static_cast<unsigned char>(second)) != 0);
+  if (!begins_with_tag && !type.starts_with("text/")) return {};
+  boost::to_lower(head);
+  if (begins_with_tag && head.find("<svg") != std::string::npos) return "image/svg+xml";
+  return begins_with_tag || head.find("<script") != std::string::npos ? "text/html" : "";
+}
+
+void require_allowed_type(const std::vector<std::string>& patterns, const std::string& sniffed,
+                          const std::string& markup) {
+  // Text and documents that are allowed by name may hold tags. Pictures and sound begin with none.
+  const bool is_named = std::ranges::any_of(
+      patterns, [&](const std::string& pattern) { return boost::iequals(pattern, sniffed); });
+  const bool may_hold_tags = sniffed.starts_with("text/") || sniffed.starts_with("application/");
+  const std::string& type = markup.empty() || (is_named && may_hold_tags) ? sniffed : markup;
+  if (allows_type(patterns, type)) return;
+  const bool has_wildcard = std::ranges::any_of(
+      patterns, [](const std::string& pattern) { return pattern.ends_with('*'); });
+  fail(errc::rejected,
+       "The content is " + type + ", and only " + boost::join(patterns, ", ") + " is allowed." +
+           (has_wildcard && can_run_script(type) ? " A wildcard covers no type that can run script."
+                                                 : ""));
 }
 
 class type_check final : public check {
@@ -80,10 +111,11 @@ class type_check final : public check {
   void examine(const upload& row, content_reader& content) override {
     std::string head(std::min<std::uint64_t>(row.length.value_or(0), sniffed_bytes), '\0');
     head.resize(content.read(0, head));
-    const std::string type =
-        type_of_content(sniffers_.borrow().get(), head, row.length > head.size());
-    require_allowed_type(row.allowed.types, type);
-    require_allowed_type(allowed_, type);
+    const bool cut = row.length > head.size();
+    const std::string type = type_of_content(sniffers_.borrow().get(), head, cut);
+    const std::string markup = hidden_markup_type(std::move(head), cut, type);
+    require_allowed_type(row.allowed.types, type, markup);
+    require_allowed_type(allowed_, type, markup);
   }
 
  private:

@@ -12,8 +12,13 @@ import { until } from "./wait.js";
 /** Content that holds these bytes anywhere is found to be `Berth.Test`. */
 export const infection = Buffer.from("a harmless marker that the test's signature matches");
 
-/** It listens at `socket` and at `address`, and takes streams of up to 2 MiB. */
-export async function startClamd(t) {
+/** The limits of the `clamd.conf` that Debian installs. */
+export const debianLimits = { MaxScanSize: "100M", MaxFileSize: "25M", StreamMaxLength: "25M" };
+/** With these, clamd reports an archive that it cannot scan to the end. */
+export const reportedLimits = { MaxScanSize: "25M", MaxFileSize: "25M", AlertExceedsMax: "yes" };
+
+/** It listens at `socket` and at `address`. By default it takes streams of up to 2 MiB. */
+export async function startClamd(t, limits = { ...reportedLimits, StreamMaxLength: "2M" }) {
   const directory = tempDir("clamd");
   const socket = path.join(directory, "clamd.sock");
   const config = path.join(directory, "clamd.conf");
@@ -27,9 +32,7 @@ export async function startClamd(t) {
     `LocalSocket ${socket}`,
     "TCPAddr 127.0.0.1",
     `TCPSocket ${port}`,
-    "StreamMaxLength 2M",
   ];
-  fs.writeFileSync(config, `${lines.join("\n")}\n`);
 
   let child;
   const answers = async () => {
@@ -40,7 +43,9 @@ export async function startClamd(t) {
   const clamd = {
     socket,
     address: `127.0.0.1:${port}`,
-    async start() {
+    async start(chosen = limits) {
+      const more = Object.entries(chosen).map((pair) => pair.join(" "));
+      fs.writeFileSync(config, `${[...lines, ...more].join("\n")}\n`);
       const env = { PATH: `${process.env.PATH}:/usr/sbin` };
       child = new Child("clamd", ["--config-file", config], { env }).background();
       await until(() => child.ended || answers(), "clamd to start");

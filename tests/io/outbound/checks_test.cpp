@@ -95,9 +95,20 @@ TEST_CASE("A command gets all the content, however much it prints meanwhile") {
 TEST_CASE("Only status 1 of a command rejects, and only status 0 approves") {
   CHECK(verdict_of_script("printf 'Too blurry.\\r\\nmore'; exit 1") == "rejected: Too blurry.");
   CHECK(verdict_of_script("exit 1") == "rejected: A check refused the content.");
-  CHECK(verdict_of_script("echo broken >&2; exit 2").ends_with("(status 2: broken?)"));
+  CHECK(verdict_of_script("echo broken >&2; exit 2").ends_with("(status 2: broken)"));
   CHECK(verdict_of_script("kill -HUP $$").starts_with("unavailable"));
   CHECK(verdict_of_script("sleep 60", "", duration{50}).ends_with("(timed out)"));
+}
+
+TEST_CASE("Status 1 with the words of a crash is no answer") {
+  const auto after_printing = [](const std::string& errors) {
+    return verdict_of_script("echo Checking; printf \"" + errors + "\" >&2; exit 1");
+  };
+  CHECK(verdict_of_script("echo Died >&2; exit 1").ends_with("(status 1: Died)"));
+  CHECK(after_printing("check.rb:1:in '<main>': boom (RuntimeError)").starts_with("unavailable"));
+  CHECK(after_printing("java.lang.Error\\n\\tat Check.main").starts_with("unavailable"));
+  CHECK(after_printing("check.sh: line 2: X: unbound variable").starts_with("unavailable"));
+  CHECK(after_printing("check.py:3: DeprecationWarning: old") == "rejected: Checking");
 }
 
 TEST_CASE("A command is heard by a server that was started with SIGCHLD ignored") {
