@@ -64,6 +64,9 @@ struct acquire_writer {
   write_intent intent;
 };
 
+/// In an upload's history: its deferred length was declared when it had all its bytes already.
+inline constexpr std::string_view closed_without_bytes = "closed";
+
 struct append_bytes {
   fencing_token token{};
   bytes content;

@@ -228,6 +228,7 @@ class session final : public crew_member {
       co_return lend(std::move(content), request.intent);
     co_await raise_token([&limits = limits(), request](upload& row, timestamp now) {
       rules::acquire(row, now, limits.times, request.take_over);
+      if (!row.length && request.length == row.offset) row.history.add(now, closed_without_bytes);
       apply_request(row, limits, request);
     });
     lease issued(*this, row_);
@@ -346,7 +347,9 @@ class session final : public crew_member {
       }
       if (env().now() >= until || actors().draining) {
         if (ambiguous_ || is_ambiguous(*row_)) throw failure(ambiguity());
-        fail(errc::verifying, "The upload has all its bytes, and is being verified. Ask again.");
+        throw failure({.code = errc::verifying,
+                       .message = "The upload has all its bytes, and is being verified. Ask again.",
+                       .upload = id_.text()});
       }
       const std::shared_ptr<finishing> run = is_finishing_here() ? finishing_ : nullptr;
       co_await news_.wait();

@@ -61,6 +61,9 @@ class exchange {
   awaitable<void> send_interim(unsigned status, header_list headers);
   /// Sends `answer`. With `streamed_size`, only its header: the caller sends so many bytes after.
   awaitable<void> send_answer(std::optional<std::uint64_t> streamed_size = {});
+  /// Sends `answer` without a length. The caller may add to its body, which ends with the
+  /// connection.
+  awaitable<void> send_open_answer();
   bool is_answered() const { return answered_; }
   void count_sent(std::size_t size);
   /// Ends the connection, in the middle of the answer if need be.
@@ -100,6 +103,7 @@ class exchange {
   bool body_broke_off_ = false;
   bool client_left_ = false;
   bool answered_ = false;
+  bool answer_is_open_ = false;
   bool abandoned_ = false;
   bool keeps_alive_ = false;
 };

@@ -76,9 +76,11 @@ std::string exchange::answer_text(std::optional<std::uint64_t> streamed_size) {
   for (const auto& [name, value] : answer.headers) append_field(text, name, value);
   if (is_bodiless) return std::move(text) + "\r\n";
   if (!answer.content_type.empty()) append_field(text, "Content-Type", answer.content_type);
-  text.append("Content-Length: ")
-      .append(std::to_string(streamed_size.value_or(answer.body.size())));
-  text += "\r\n\r\n";
+  if (!answer_is_open_)
+    text.append("Content-Length: ")
+        .append(std::to_string(streamed_size.value_or(answer.body.size())))
+        .append("\r\n");
+  text += "\r\n";
   if (head_.method != "HEAD") {
     text += answer.body;
     bytes_sent_ += answer.body.size();
@@ -88,13 +90,19 @@ std::string exchange::answer_text(std::optional<std::uint64_t> streamed_size) {
 
 awaitable<void> exchange::send_answer(std::optional<std::uint64_t> streamed_size) {
   answered_ = true;
-  keeps_alive_ = head_.keep_alive && body_finished_ && !home().draining && !link_.is_surplus;
+  keeps_alive_ = head_.keep_alive && body_finished_ && !home().draining && !link_.is_surplus &&
+                 !answer_is_open_;
   if (abandoned_) co_return;
   const std::string text = answer_text(streamed_size);
   const bool more = streamed_size.value_or(0) > 0 && head_.method != "HEAD";
   if (co_await link_.write_all(text, more)) co_return;
   client_left_ = true;
   abandon();
+}
+
+awaitable<void> exchange::send_open_answer() {
+  answer_is_open_ = true;
+  return send_answer();
 }
 
 void exchange::count_sent(std::size_t size) {

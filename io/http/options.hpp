@@ -58,6 +58,8 @@ struct options {
   duration header_timeout = std::chrono::seconds{10};
   /// Silence in a body, in either direction, and between requests.
   duration body_timeout = std::chrono::seconds{60};
+  /// How long an answer may stay open for a verdict.
+  duration longest_verification = std::chrono::minutes{20};
   /// All body buffers together.
   std::size_t buffer_bytes = std::size_t{128} << 20;
   /// Zero is what the descriptor limit allows.

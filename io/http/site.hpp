@@ -7,6 +7,7 @@
 #include "io/http/cors.hpp"
 #include "io/http/forwarding.hpp"
 #include "io/http/options.hpp"
+#include "io/http/unanswered_creations.hpp"
 
 namespace berth {
 class node;
@@ -29,6 +30,7 @@ struct site {
   const forwarding proxies;
   const origin_policy origins;
   const std::shared_ptr<buffer_pool> buffers;
+  unanswered_creations empty_uploads;
 
   std::atomic<bool> draining = false;
   /// What is held of headers and small bodies beyond their ordinary size.

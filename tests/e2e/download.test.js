@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { assertAnswer, assertProblem } from "./support/answers.js";
+import { grantHolder, jwt, jwtSettings, linkHolder } from "./support/credentials.js";
 import {
   MiB,
   RawConnection,
@@ -254,4 +255,19 @@ test("a reset in the middle of a download leaves the server up", async () => {
   await connection.writeHead("GET", url, server.authorization);
   await until(() => connection.closed, "the reset");
   assert.ok((await server.download(url)).equals(bytes));
+});
+
+test("?token= takes a link or a grant, and no API key or JWT", async (t) => {
+  const own = await startServer(t, jwtSettings);
+  const user = own.as(jwt());
+  const url = await user.upload("hello");
+  const withToken = (token, target = url) => own.as().get(`${target}?token=${token}`);
+  for (const token of [own.key, user.key]) {
+    const { detail } = assertProblem(await withToken(token), 401, "unauthenticated");
+    assert.match(detail, /Authorization header/);
+  }
+  assertAnswer(await withToken((await linkHolder(user, url)).key), 200);
+  const granted = await grantHolder(user);
+  const its = await granted.upload("hello");
+  assertAnswer(await withToken(granted.key, its), (await granted.get(its)).status);
 });

@@ -1,15 +1,28 @@
 #include "io/cli/serve/translation.hpp"
 
+#include <algorithm>
+
 #include "io/cli/stores.hpp"
 
 namespace berth::cli {
+namespace {
+
+/// The types aside, a chain has at most four checks, and each may take its time.
+constexpr int most_slow_checks = 4;
+
+/// What the virus scanner could not examine is refused before it is sent.
+std::uint64_t largest_upload(const settings& chosen) {
+  return chosen.clamd.empty() ? chosen.max_size : std::min(chosen.max_size, chosen.clamd_max_size);
+}
+
+}  // namespace
 
 policy policy_of(const settings& chosen) {
   return {.times = {.idle = chosen.expire_after,
                     .unstarted = chosen.expire_unstarted,
                     .history = chosen.keep_history,
                     .lease = chosen.lease},
-          .max_size = chosen.max_size,
+          .max_size = largest_upload(chosen),
           .max_metadata_bytes = chosen.max_metadata_size,
           .max_parts = chosen.max_parts,
           .creation_rate = static_cast<std::uint32_t>(chosen.creation_rate),
@@ -36,10 +49,11 @@ http::options http_options_of(const settings& chosen) {
           .trusted_proxies = chosen.trusted_proxies,
           .proxy_passes_104 = chosen.proxy_passes_104,
           .allowed_origins = chosen.allowed_origins,
-          .max_size = chosen.max_size,
+          .max_size = largest_upload(chosen),
           .max_header_bytes = chosen.max_header_size,
           .header_timeout = chosen.header_timeout,
           .body_timeout = chosen.body_timeout,
+          .longest_verification = most_slow_checks * chosen.check_timeout,
           .buffer_bytes = chosen.buffer_memory,
           .max_connections = chosen.max_connections,
           .describe_requests = !chosen.hooks_http.empty()};

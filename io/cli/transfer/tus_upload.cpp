@@ -12,6 +12,8 @@ namespace {
 constexpr auto tus_version_line = "Tus-Resumable: 1.0.0";
 constexpr auto tus_body_type_line = "Content-Type: application/offset+octet-stream";
 constexpr auto want_digest_line = "Want-Repr-Digest: sha-256=1";
+/// The waiting for a verdict is done here, where `--retry-for` bounds it.
+constexpr auto ask_again_line = "Prefer: respond-async";
 
 std::optional<std::uint64_t> offset_in(const http_response& response) {
   const auto text = response.header("upload-offset").value_or("");
@@ -90,7 +92,7 @@ void tus_upload::with_retries(const std::function<void()>& step) {
 }
 
 http_response tus_upload::post(header_lines headers, std::optional<std::string_view> whole) {
-  headers.insert(headers.end(), {tus_version_line, want_digest_line});
+  headers.insert(headers.end(), {tus_version_line, want_digest_line, ask_again_line});
   if (whole) headers.emplace_back(tus_body_type_line);
   const auto& endpoint = client_.server().files_url;
   auto response = client_.fetch({.method = "POST",
@@ -111,7 +113,7 @@ void tus_upload::patch(std::uint64_t end, const reader& read, const header_lines
   auto position = start;
   http_request request{.method = "PATCH", .url = url_, .headers = closing};
   request.headers.insert(request.headers.end(),
-                         {tus_version_line, tus_body_type_line, want_digest_line,
+                         {tus_version_line, tus_body_type_line, want_digest_line, ask_again_line,
                           "Upload-Offset: " + std::to_string(start)});
   request.source_length = end - start;
   request.source = [&](std::span<char> buffer) {
@@ -126,8 +128,10 @@ void tus_upload::patch(std::uint64_t end, const reader& read, const header_lines
 }
 
 void tus_upload::probe() {
-  const auto response = client_.send(
-      {.method = "HEAD", .url = url_, .headers = {tus_version_line, want_digest_line}});
+  const auto response =
+      client_.send({.method = "HEAD",
+                    .url = url_,
+                    .headers = {tus_version_line, want_digest_line, ask_again_line}});
   if (response.ok() && offset_in(response)) return learn_from(response);
   // The answer to a HEAD has no body. An empty PATCH gets the same refusal, with its reason.
   if (response.status == 410) patch(offset_, [](auto, auto) {}, {});

@@ -84,7 +84,11 @@ export class Transfer {
         if (this.offset > before) failures = 0;
         const passing = error instanceof Problem && passing_statuses.includes(error.status);
         // The user has seen this refusal, so a retry may start afresh.
-        if (error instanceof Problem && error.status === 422) this.offset = 0;
+        if (error instanceof Problem && error.status === 422) {
+          this.#forget();
+          ++this.#generation;
+          this.offset = 0;
+        }
         if (!passing || failures >= most_failures) return this.#enter("failed", error);
         this.#enter("retrying", error);
         await new Promise((wake) => setTimeout(wake, Math.min(longest_wait_ms, 250 << failures)));

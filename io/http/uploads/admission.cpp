@@ -2,6 +2,7 @@
 
 #include "actors/call.hpp"
 #include "actors/node.hpp"
+#include "io/access/signer.hpp"
 #include "io/http/problem.hpp"
 
 namespace berth::http {
@@ -28,6 +29,8 @@ bool leaves_upload_open(errc code) {
 awaitable<result<opened>> ask_create(exchange& current, create_upload message) {
   result<opened> made = co_await ask_admission(current, std::move(message));
   if (made) current.upload = made->row->id;
+  if (made.is(errc::verifying))
+    current.upload = upload_id::parse(made.error().upload).value_or(upload_id{});
   co_return made;
 }
 
@@ -46,14 +49,24 @@ awaitable<result<snapshot>> ask_probe(exchange& current) {
   return ask_admission(current, probe_upload{current.who(), current.upload});
 }
 
+awaitable<result<snapshot>> ask_inspect(exchange& current) {
+  return ask_admission(current, inspect_upload{current.who(), current.upload});
+}
+
 awaitable<result<>> ask_cancel(exchange& current) {
   return ask_admission(current, cancel_upload{current.who(), current.upload});
 }
 
 awaitable<result<download>> ask_download(exchange& current) {
   open_download message{current.who(), current.upload};
-  for (auto& [name, value] : current.parameters())
-    if (name == "token") message.from.credential = std::move(value);
+  for (auto& [name, value] : current.parameters()) {
+    if (name != "token") continue;
+    if (!value.empty() && !signer::is_signed(value))
+      fail(errc::unauthenticated,
+           "?token= takes only a download link or a grant, because URLs end up in logs. Send an "
+           "API key or a JWT in the Authorization header.");
+    message.from.credential = std::move(value);
+  }
   return ask_admission(current, std::move(message));
 }
 
@@ -70,8 +83,7 @@ awaitable<std::optional<std::uint64_t>> length_of_parts(exchange& current, snaps
 
 awaitable<snapshot> resumable_row(exchange& current, errc failed_with) {
   if (!leaves_upload_open(failed_with)) co_return nullptr;
-  const result<snapshot> found =
-      co_await ask_admission(current, inspect_upload{current.who(), current.upload});
+  const result<snapshot> found = co_await ask_inspect(current);
   if (!found || found.value()->state != upload_state::uploading || is_finishing(*found.value()))
     co_return nullptr;
   co_return found.value();

@@ -7,12 +7,17 @@
 #include "io/http/uploads/admission.hpp"
 #include "io/http/uploads/feed.hpp"
 #include "io/http/uploads/handlers.hpp"
+#include "io/http/uploads/open_verdict.hpp"
 #include "io/http/uploads/statements.hpp"
+#include "messages/encoding.hpp"
+#include "messages/host.hpp"
 
 namespace berth::http {
 namespace {
 
 constexpr std::string_view tus_media_type = "application/offset+octet-stream";
+/// How long after the end of an answer its client's retry is expected.
+constexpr duration retry_time = std::chrono::minutes{1};
 
 std::optional<std::uint64_t> tus_count(const exchange& current, std::string_view name) {
   const std::optional<std::string_view> field = current.header(name);
@@ -35,7 +40,7 @@ void add_tus_length(const exchange& current, create_upload& message) {
   }
 }
 
-awaitable<result<opened>> ask_tus_creation(exchange& current, bool has_body) {
+create_upload stated_tus_creation(const exchange& current, bool has_body) {
   create_upload message = stated_creation(current);
   if (const auto field = current.header("Upload-Concat")) {
     concatenation stated = parse_concatenation(*field).value();
@@ -50,7 +55,16 @@ awaitable<result<opened>> ask_tus_creation(exchange& current, bool has_body) {
     expect_media_type(current, tus_media_type);
     message.write = stated_intent(current);
   }
-  return ask_create(current, std::move(message));
+  return message;
+}
+
+/// What a client's retry of a creation has in common with its first try.
+std::string creation_fingerprint(const exchange& current) {
+  std::string stated = current.client_address();
+  for (const std::string_view name : {"Authorization", "Cookie", "Upload-Metadata", "Repr-Digest",
+                                      "Berth-Upload-Id", "Berth-Tenant", "Berth-Owner"})
+    stated.append("\n").append(current.header(name).value_or(""));
+  return sha256(stated);
 }
 
 acquire_writer stated_tus_append(const exchange& current) {
@@ -72,15 +86,21 @@ void add_tus_progress(exchange& current, const upload& row) {
   add_digest(current, row);
 }
 
-void answer_tus_creation(exchange& current, const upload& row, const opened& made) {
+void answer_tus_creation(exchange& current, const opened& made) {
   current.answer.status = 201;
-  add_tus_progress(current, row);
   current.answer.headers.emplace_back("Location", upload_url(current));
   if (made.reply) apply_hook_reply(*made.reply, current.answer);
 }
 
-void answer_tus_offset(exchange& current, const upload& row, std::optional<std::uint64_t> length) {
-  add_tus_progress(current, row);
+void add_tus_progress(exchange& current, const resumption& place) {
+  header_list& headers = current.answer.headers;
+  headers.emplace_back("Upload-Offset", std::to_string(place.offset));
+  if (can_expire(*place.row))
+    headers.emplace_back("Upload-Expires", date_field(place.row->expires_at));
+}
+
+void describe_tus_upload(exchange& current, const upload& row,
+                         std::optional<std::uint64_t> length) {
   header_list& headers = current.answer.headers;
   headers.emplace_back("Cache-Control", "no-store");
   if (length)
@@ -101,35 +121,110 @@ awaitable<void> refuse_tus_append(exchange& current, const error& cause) {
     add_tus_progress(current, *row);
 }
 
+/// Sets the answer. Bytes that wait for their verdict get a URL, so that none is sent again.
+awaitable<void> create_and_feed(exchange& current, create_upload message) {
+  const result<opened> made = co_await ask_create(current, std::move(message));
+  if (!made) {
+    current.answer = problem(made.error());
+    co_return;
+  }
+  result<snapshot> fed = made->row;
+  if (made->writer) fed = co_await feed_body(current, made.value(), {});
+  if (fed) {
+    add_tus_progress(current, *fed.value());
+    co_return answer_tus_creation(current, made.value());
+  }
+  std::optional<resumption> place;
+  if (fed.is(errc::verifying)) place = co_await find_resumption(current);
+  if (!place) co_return co_await cancel_unreachable(current, made.value());
+  current.answer = {};
+  add_tus_progress(current, *place);
+  answer_tus_creation(current, made.value());
+}
+
+/// Any success of this request is the upload's success, so it cannot give a URL before the verdict.
+/// A key of the server's own leads the retry to the same upload.
+awaitable<void> create_empty(exchange& current, create_upload message) {
+  site& home = current.home();
+  const std::string request = creation_fingerprint(current);
+  const std::string key = home.empty_uploads.take(request).value_or(to_hex(random_secret(16)));
+  message.idempotency_key = key;
+  co_await create_and_feed(current, std::move(message));
+  if (current.answer.status == 423)
+    home.empty_uploads.keep(request, key,
+                            deadline_in(home.settings.longest_verification + retry_time));
+}
+
+/// Whether this PATCH sends the last byte again, because `find_resumption` held it back.
+awaitable<bool> repeats_last_byte(exchange& current) {
+  const std::optional<resumption> place = co_await find_resumption(current);
+  co_return place &&
+      place->length&& parse_count(current.header("Upload-Offset").value_or("")) == place->offset;
+}
+
+/// The server has the byte already, so the request only waits for the verdict.
+awaitable<void> await_tus_verdict(exchange& current) {
+  acquire_writer message = stated_tus_append(current);
+  message.offset.reset();
+  message.intent = {};
+  co_await current.read_small_body(1);
+  const std::function<acquire_writer()> state = [&] { return message; };
+  const result<opened> judged = co_await ask_acquire(current, state);
+  if (!judged) {
+    current.answer = problem(judged.error());
+    co_return co_await hold_until_verdict(current);
+  }
+  current.answer.status = 204;
+  add_tus_progress(current, *judged->row);
+}
+
 }  // namespace
 
 awaitable<void> tus_create(exchange& current) {
   // Some clients send an empty POST chunked and without a type.
   const bool has_body = !current.body_finished() && (media_type_of(current) == tus_media_type ||
                                                      !co_await current.body_is_empty());
-  const opened made = (co_await ask_tus_creation(current, has_body)).value();
-  if (!made.writer) co_return answer_tus_creation(current, *made.row, made);
-  const result<snapshot> fed = co_await feed_body(current, made, {});
-  if (fed) co_return answer_tus_creation(current, *fed.value(), made);
-  co_await cancel_unreachable(current, made);
+  create_upload message = stated_tus_creation(current, has_body);
+  const bool is_empty = message.length == 0 && message.kind == upload_kind::plain;
+  const bool has_no_bytes = is_empty || message.kind == upload_kind::concatenation;
+  if (is_empty && message.idempotency_key.empty())
+    co_await create_empty(current, std::move(message));
+  else
+    co_await create_and_feed(current, std::move(message));
+  if (has_no_bytes) co_await hold_until_verdict(current);
 }
 
 awaitable<void> tus_append(exchange& current) {
+  if (current.head().body_size.value_or(1) == 1 && co_await repeats_last_byte(current))
+    co_return co_await await_tus_verdict(current);
   const result<opened> lease =
       co_await ask_acquire(current, [&] { return stated_tus_append(current); });
   if (!lease) co_return co_await refuse_tus_append(current, lease.error());
   const result<snapshot> fed = co_await feed_body(current, lease.value(), {});
-  if (!fed) co_return co_await refuse_tus_append(current, fed.error());
+  if (!fed) {
+    co_await refuse_tus_append(current, fed.error());
+    // A request that only states the length leaves no byte to send again.
+    if (current.bytes_received() == 0) co_await hold_until_verdict(current);
+    co_return;
+  }
   current.answer.status = 204;
   add_tus_progress(current, *fed.value());
 }
 
 awaitable<void> tus_offset(exchange& current) {
-  const snapshot row = (co_await ask_probe(current)).value();
+  const result<snapshot> probed = co_await ask_probe(current);
+  if (probed.is(errc::verifying) || probed.is(errc::gone)) {
+    if (const std::optional<resumption> place = co_await find_resumption(current)) {
+      add_tus_progress(current, *place);
+      co_return describe_tus_upload(current, *place->row, place->length);
+    }
+  }
+  const snapshot& row = probed.value();
   std::optional<std::uint64_t> length = row->length;
   if (!length && row->kind == upload_kind::concatenation)
     length = co_await length_of_parts(current, row);
-  answer_tus_offset(current, *row, length);
+  add_tus_progress(current, *row);
+  describe_tus_upload(current, *row, length);
 }
 
 awaitable<void> terminate_upload(exchange& current) {
