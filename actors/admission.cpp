@@ -222,7 +222,7 @@ class admission final : public crew_member {
   pending<snapshot> first_with_key(snapshot draft) {
     return run(actors().lookups, [draft](const environment& env) {
       const snapshot row = env.metadata.find(draft->id);
-      const bool same = row && row->tenant == draft->tenant && !row->idempotency_key.empty() &&
+      const bool same = row && row->tenant == draft->tenant && row->owner == draft->owner && !row->idempotency_key.empty() &&
                         row->idempotency_key == draft->idempotency_key;
       return same ? row : nullptr;
     });

@@ -85,9 +85,6 @@ upload draft_upload(const create_upload& request, const principal& who, const en
 void complete_draft(upload& draft, const principal& who) {
   if (who.is_tied_to_owner() && !who.granted && draft.owner != who.owner)
     fail(errc::forbidden, "The application has given the upload to another owner.");
-  // C13: two users may choose the same key.
-  if (!draft.owner.empty() && !draft.idempotency_key.empty())
-    draft.idempotency_key = to_hex(sha256(draft.owner + '\n' + draft.idempotency_key));
   if (draft.kind != upload_kind::part) draft.path = path_of(draft, who.granted.get());
 }
 

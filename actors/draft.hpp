@@ -10,8 +10,7 @@ namespace berth {
 /// create, and what is past a limit.
 upload draft_upload(const create_upload& request, const principal& who, const environment& env);
 
-/// Fills in what depends on the members that a hook may change: the path, and the owner's part of
-/// the idempotency key.
+/// Checks the owner and sets the path, once a hook can no longer change the draft.
 void complete_draft(upload& draft, const principal& who);
 
 /// Checks that the parts are the principal's own, and gives the draft their length if all have one.

@@ -64,6 +64,8 @@ struct error {
   /// The durable offset, where the client can continue from it.
   std::optional<std::uint64_t> offset;
   std::shared_ptr<const hook_reply> reply;
+  /// With `verifying`: the upload's id, which a creation has no other way to learn.
+  std::string upload;
 };
 
 /// The code that `name_of` gives this name.

@@ -111,7 +111,7 @@ struct upload {
   std::vector<upload_id> parts;
   std::string concat_header;
   restrictions allowed;
-  /// Unique in the tenant, or empty.
+  /// Unique among the uploads of its tenant and owner, or empty.
   std::string idempotency_key;
   /// With such a key: the raw SHA-256 of the metadata before any hook changed it.
   std::string stated_metadata_digest;

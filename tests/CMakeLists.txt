@@ -31,6 +31,7 @@ berth_tests(http io/http berth_http rapidcheck)
 target_compile_definitions(test_http PRIVATE BERTH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 berth_tests(access io/access berth_access PkgConfig::cjose nlohmann_json::nlohmann_json)
 berth_tests(outbound io/outbound berth_outbound)
+berth_tests(gateway io/remote/gateway berth_gateway)
 
 add_executable(actor_puppet io/remote/actor_puppet.cpp)
 target_link_libraries(actor_puppet PRIVATE berth::client nlohmann_json::nlohmann_json)

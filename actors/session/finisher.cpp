@@ -68,6 +68,15 @@ task<> finisher::take_steps() {
       co_return co_await lease_->commit(rules::await_parts);
     co_await make_source();
   }
+  while (actor_.env().content.needs_preparing(lease_->row())) {
+    co_await lease_->commit();
+    const prepared next = co_await prepare();
+    lease_->stage(
+        [next, &times = actor_.limits().times](upload& row, timestamp now, fencing_token token) {
+          rules::renew(row, now, times, token, false);
+          row.approved_source = next.made;
+        });
+  }
   co_await verify();
   co_await lease_->commit(rules::approve);
 }

@@ -129,6 +129,10 @@ class content_store {
   /// parts of a concatenation. What is assembled is named by the row's token.
   virtual prepared prepare(const upload& row, std::span<const snapshot> pieces) = 0;
 
+  /// Whether the row's source needs another `prepare` before it is verified. Each source is
+  /// committed before the next call. Does not block.
+  virtual bool needs_preparing(const upload& /*row*/) const { return false; }
+
   /// Reads the row's `approved_source`, before it is published.
   virtual std::unique_ptr<content_reader> read_source(const upload& row) = 0;
 

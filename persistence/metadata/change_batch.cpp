@@ -99,8 +99,9 @@ class change_batch {
   void expect(const upload* before, const upload& after) {
     ledger_.expect(before, after);
     if (before != nullptr || after.idempotency_key.empty()) return;
-    std::string key = tenant_key(after.tenant, after.idempotency_key);
-    if (key_holders_.try_emplace(key).second) wanted_keys_.push_back(std::move(key));
+    for (const std::string& owner : {after.owner, std::string()})
+      if (std::string key = idempotency_column(after, owner); key_holders_.try_emplace(key).second)
+        wanted_keys_.push_back(std::move(key));
   }
 
   /// The tenant's lock also keeps its idempotency keys from being taken meanwhile.
@@ -131,14 +132,15 @@ class change_batch {
     const result<> charged =
         catch_failure([&] { ledger_.charge(made.before.get(), *after, wanted); });
     if (!charged) return charged.error();
-    if (takes_key) key_holders_[tenant_key(after->tenant, after->idempotency_key)] = after;
+    if (takes_key) key_holders_[idempotency_column(*after, after->owner)] = after;
     append_events(event_writes_, link_.wanted_events(), made.before.get(), *after, now_);
     return row.accepted = after;
   }
 
   snapshot holder_of_key(const upload& row) const {
-    snapshot holder = key_holders_.at(tenant_key(row.tenant, row.idempotency_key));
-    if (!holder) return nullptr;
+    snapshot holder = key_holders_.at(idempotency_column(row, row.owner));
+    if (!holder) holder = key_holders_.at(idempotency_column(row, ""));
+    if (!holder || (holder->owner != row.owner && !holder->predates_owners)) return nullptr;
     if (const auto locked = rows_.find(holder->id);
         locked != rows_.end() && locked->second.accepted)
       holder = locked->second.accepted;

@@ -115,7 +115,7 @@ upload_metadata read_metadata(const sql::value& cell) {
 
 sql::value idempotency_of(const upload& row) {
   if (row.idempotency_key.empty()) return {};
-  return tenant_key(row.tenant, row.idempotency_key);
+  return idempotency_column(row, row.owner);
 }
 
 /// The last eight of `BERTH_SNAPSHOT_COLUMNS`.
@@ -217,6 +217,10 @@ std::string searchable(std::string_view text) {
 
 std::string tenant_key(std::string_view tenant, std::string_view name) {
   return to_hex(sha256(std::string(tenant).append("\n").append(name)).substr(0, 20));
+}
+
+std::string idempotency_column(const upload& row, const std::string& owner) {
+  return tenant_key(row.tenant, (owner.empty() ? "" : owner + '\n') + row.idempotency_key);
 }
 
 sql::statement select_for_update(const upload_id& id) {

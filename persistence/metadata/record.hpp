@@ -39,6 +39,9 @@ std::string searchable(std::string_view text);
 /// Stands for a name of any length and content, within one tenant, in an index.
 std::string tenant_key(std::string_view tenant, std::string_view name);
 
+/// The column `idempotency` of a row, if it had this owner.
+std::string idempotency_column(const upload& row, const std::string& owner);
+
 sql::statement select_for_update(const upload_id& id);
 sql::statement insert_upload(const upload& row);
 /// The statement fails, and so its transaction, unless the stored token is still `before`'s.

@@ -28,6 +28,7 @@ tus_upload::tus_upload(http_client& client, const upload_plan& plan, progress_ba
                        std::string subject)
     : client_(client),
       chunk_bytes_(plan.chunk_bytes),
+      owner_(plan.owner),
       progress_(progress),
       patience_(plan.retry_for, progress, std::move(subject)) {}
 
@@ -93,6 +94,7 @@ void tus_upload::with_retries(const std::function<void()>& step) {
 
 http_response tus_upload::post(header_lines headers, std::optional<std::string_view> whole) {
   headers.insert(headers.end(), {tus_version_line, want_digest_line, ask_again_line});
+  if (!owner_.empty()) headers.push_back("Berth-Owner: " + owner_);
   if (whole) headers.emplace_back(tus_body_type_line);
   const auto& endpoint = client_.server().files_url;
   auto response = client_.fetch({.method = "POST",

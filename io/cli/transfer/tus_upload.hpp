@@ -55,6 +55,7 @@ class tus_upload {
 
   http_client& client_;
   std::uint64_t chunk_bytes_;
+  std::string owner_;
   progress_bar& progress_;
   patience patience_;
   std::string location_;

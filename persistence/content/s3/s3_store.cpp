@@ -49,6 +49,10 @@ class object_store final : public content_store {
                                                   : prepare_upload(shared_, row);
   }
 
+  bool needs_preparing(const upload& row) const override {
+    return s3::needs_preparing(*shared_, row);
+  }
+
   std::unique_ptr<content_reader> read_source(const upload& row) override {
     return std::make_unique<object_reader>(shared_, objects_of(publication_of(row).content));
   }
@@ -76,7 +80,8 @@ class object_store final : public content_store {
   duration publish_lag() const override { return 10 * shared_->options.timeout; }
 
   void check_staged(const upload& row) override {
-    const manifest content = manifest_of(row);
+    if (row.approved_source && publication_of(row).is_relocating()) return;
+    const manifest content = row.approved_source ? publication_of(row).content : manifest_of(row);
     for (const run& each : content.runs) expect_run(each);
     for (const piece& each : content.tail) expect_object(each);
     if (row.approved_source) expect_run(publication_of(row).target);
