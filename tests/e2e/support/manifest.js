@@ -35,6 +35,13 @@ export function assertHolds(actual, expected, what) {
   assert.deepEqual({ [what]: narrowed(actual, expected) }, { [what]: expected });
 }
 
+/** Goes on after a failure, so that one loss does not hide the next. */
+async function assertEach(items, assertItem) {
+  const failures = [];
+  for (const item of items) await assertItem(item).catch((error) => failures.push(error.message));
+  if (failures.length > 0) assert.fail(failures.join("\n"));
+}
+
 export function without(object, ...names) {
   return Object.fromEntries(Object.entries(object).filter(([name]) => !names.includes(name)));
 }
@@ -170,11 +177,16 @@ async function assertDocuments(upgrade, copies) {
   }
 }
 
-async function assertAnswers(upgrade) {
-  for (const upload of upgrade.manifest.uploads)
-    assertHolds(await upgrade.transferAnswers(upload), upload.answers, upload.name);
-  for (const each of upgrade.manifest.api)
-    assertHolds(await upgrade.apiAnswer(each), each.answer, `${each.path} as ${each.by}`);
+function assertTransferAnswers(upgrade) {
+  return assertEach(upgrade.manifest.uploads, async (upload) =>
+    assertHolds(await upgrade.transferAnswers(upload), upload.answers, upload.name),
+  );
+}
+
+function assertApiAnswers(upgrade) {
+  return assertEach(upgrade.manifest.api, async (each) =>
+    assertHolds(await upgrade.apiAnswer(each), each.answer, `${each.path} as ${each.by}`),
+  );
 }
 
 async function assertEvents(upgrade, copies) {
@@ -211,13 +223,14 @@ async function assertLink(upgrade) {
   assert.equal((await get("photo")).status, 404);
 }
 
-async function assertRepeatedCreations(upgrade) {
-  for (const upload of upgrade.manifest.uploads.filter((each) => each.repeatable)) {
+function assertRepeatedCreations(upgrade) {
+  const repeatable = upgrade.manifest.uploads.filter((each) => each.repeatable);
+  return assertEach(repeatable, async (upload) => {
     const response = await upgrade.as(upload.by).tus("POST", upgrade.server.filesUrl, upload.headers);
     const isRejected = upload.document.state === "REJECTED";
     assert.equal(response.status, isRejected ? 410 : 201, `${upload.name}: ${response.text}`);
     if (!isRejected) assert.equal(idOf(response.headers.get("location")), upload.id, upload.name);
-  }
+  });
 }
 
 async function assertGrants(upgrade) {
@@ -266,15 +279,31 @@ async function assertUploadsFinish(upgrade) {
   }
 }
 
-async function assertPartsJoinAgain(upgrade) {
-  const parts = ["second-part", "first-part"].map((name) => upgrade.named(name));
-  const client = upgrade.as(parts[0].by);
-  const headers = { "Upload-Concat": `final;${parts.map((each) => upgrade.urlOf(each)).join(" ")}` };
-  const response = await client.tus("POST", client.filesUrl, headers);
-  assert.equal(response.status, 201, response.text);
-  const url = response.headers.get("location");
-  await client.untilState(url, "READY");
-  assert.deepEqual(await client.download(url), Buffer.concat(parts.map(contentOf)));
+/** A client that missed its last answer asks with HEAD, and starts anew if that fails. */
+function assertMakersSeeTheFinish(upgrade) {
+  const resumed = upgrade.manifest.uploads.filter(({ document }) => document.state === "UPLOADING");
+  return assertEach(resumed, async (upload) => {
+    const { status, headers } = await upgrade.as(upload.by).head(upgrade.urlOf(upload));
+    const expected = { status: 200, offset: String(upgrade.bytesOf(upload).length) };
+    assertHolds({ status, offset: headers.get("upload-offset") }, expected, upload.name);
+  });
+}
+
+function assertPartsJoinAgain(upgrade) {
+  const joins = [
+    ["second-part", "first-part"],
+    ["part-by-alice", "part-by-alice"],
+  ];
+  return assertEach(joins, async (names) => {
+    const parts = names.map((name) => upgrade.named(name));
+    const client = upgrade.as(parts[0].by);
+    const headers = { "Upload-Concat": `final;${parts.map((each) => upgrade.urlOf(each)).join(" ")}` };
+    const response = await client.tus("POST", client.filesUrl, headers);
+    assert.equal(response.status, 201, `${names}: ${response.text}`);
+    const url = response.headers.get("location");
+    await upgrade.server.untilState(url, "READY");
+    assert.deepEqual(await client.download(url), Buffer.concat(parts.map(contentOf)));
+  });
 }
 
 async function assertOnlyConflictIsLeft(upgrade) {
@@ -286,7 +315,8 @@ async function assertOnlyConflictIsLeft(upgrade) {
 export const manifestClaims = {
   "uploads that were being finished or removed get there": (upgrade) => upgrade.settle(),
   "every upload is listed and counted, and has its document and history": assertDocuments,
-  "HEAD, downloads, keys, usage and searches give the same answers": assertAnswers,
+  "HEAD and GET give each upload's maker the same answers": assertTransferAnswers,
+  "keys, tokens, usage, quotas, searches and the recovery queue are the same": assertApiAnswers,
   "waiting events arrive in order, with their ids and bodies": assertEvents,
   "C6: only the upload that awaited its verdict is checked": assertApprovals,
   "berth check --deep finds what it found before": assertCheck,
@@ -295,6 +325,7 @@ export const manifestClaims = {
   "grants keep their terms and counts": assertGrants,
   "a quota leaves the room that it left before": assertQuota,
   "C10: unfinished uploads resume at their offsets, and have the right bytes": assertUploadsFinish,
+  "whoever resumed an upload can see that it is finished": assertMakersSeeTheFinish,
   "finished parts can be joined again": assertPartsJoinAgain,
   "C12: after all that, berth check --deep finds only the conflict": assertOnlyConflictIsLeft,
 };
