@@ -11,7 +11,7 @@ import { addCopies, copiesTenant, restoreStore } from "./support/old-store.js";
 
 const wantedKills = Number(process.env.BERTH_TEST_MIGRATION_KILLS ?? 10);
 const copyCount = 20_000;
-const originals = ["photo", "odd-metadata", "decomposed-name", "rejected", "deleted"];
+const originals = ["photo", "odd-metadata", "decomposed-name", "wrong-digest", "deleted"];
 
 const migrating = /migrat/i;
 const listening = /^berth is listening/m;

@@ -116,9 +116,9 @@ function packed(bytes) {
 }
 
 /**
- * Adds `count` copies of the rows of the named uploads, which must be READY or have ended, in turn.
- * They belong to a tenant of their own. They are a millisecond apart, from the store's first upload
- * on, so the store's own rows lie among them.
+ * Adds `count` copies of the named uploads' rows, in turn. Those must be READY or have ended, and
+ * have no idempotency key. The copies belong to a tenant of their own. They are a millisecond apart,
+ * from the store's first upload on, so the store's own rows lie among them.
  *
  * The first `withEvents` copies get the waiting events of their originals. With `ownDigests`, each
  * has a random digest, which no content matches. Gives a function that describes copy `n`.
