@@ -102,19 +102,20 @@ export class Upgrade {
   }
 
   /** The answers to HEAD and GET that the upload's maker gets. */
-  async transferAnswers(upload) {
+  async transferAnswers(upload, credential = this.manifest.credentials[upload.by]) {
+    const client = holder(this.server, credential);
     const pick = ({ status, headers }, names) => ({
       status,
       ...Object.fromEntries(names.map((name) => [name, headers.get(name)])),
     });
-    const get = await this.as(upload.by).get(this.urlOf(upload));
+    const get = await client.get(this.urlOf(upload));
     const download =
       get.status === 200
         ? { ...pick(get, downloadHeaders), sha256: sha256(get.body) }
         : { status: get.status, type: get.json.type };
     // A HEAD would wait for the parked upload's verdict.
     if (upload.name === "parked") return { download };
-    const head = await this.as(upload.by).head(this.urlOf(upload));
+    const head = await client.head(this.urlOf(upload));
     return { head: pick(head, head.status < 300 ? headHeaders : []), download };
   }
 
@@ -178,9 +179,17 @@ async function assertDocuments(upgrade, copies) {
 }
 
 function assertTransferAnswers(upgrade) {
-  return assertEach(upgrade.manifest.uploads, async (upload) =>
-    assertHolds(await upgrade.transferAnswers(upload), upload.answers, upload.name),
-  );
+  return assertEach(upgrade.manifest.uploads, async (upload) => {
+    const found = await upgrade.transferAnswers(upload);
+    const credential = upgrade.manifest.credentials[upload.by];
+    if (!credential?.sub || upload.document.state !== "READY") {
+      return assertHolds(found, upload.answers, upload.name);
+    }
+    // C13: format 1 does not say whose a finished upload is, so it is the tenant's and no user's.
+    assertHolds(found, { head: { status: 404 }, download: { status: 404 } }, upload.name);
+    const widened = { ...credential, scope: "upload read all-owners" };
+    assertHolds(await upgrade.transferAnswers(upload, widened), upload.answers, upload.name);
+  });
 }
 
 function assertApiAnswers(upgrade) {
