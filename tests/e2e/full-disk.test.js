@@ -5,11 +5,11 @@ import path from "node:path";
 import test from "node:test";
 
 import { assertClean, embedded, sqlite } from "./support/embedded.js";
-import { content, KiB, MiB, startServer, until } from "./support/index.js";
+import { content, KiB, MiB, output, startServer, until } from "./support/index.js";
 import { makeVolume, needsVolume } from "./support/volume.js";
 
-async function serverOnSmallDisk(t) {
-  const volume = await makeVolume(160 * MiB);
+async function serverOnSmallDisk(t, format = "ext4") {
+  const volume = await makeVolume(160 * MiB, format);
   const dataDir = path.join(volume.dir, "data");
   const server = await startServer(t, { "log-level": "warn" }, { ...embedded, dataDir });
   return { volume, server };
@@ -47,6 +47,32 @@ test("on a full disk deleting works, and uploads resume once there is room", nee
   }, "the upload to finish");
   assert.ok((await server.download(url)).equals(bytes));
   await assertClean(server);
+});
+
+for (const format of ["btrfs", "ext4 with 1 KiB blocks"]) {
+  test(`deleting works on ${format} that another program has filled`, needsVolume, async (t) => {
+    const { volume, server } = await serverOnSmallDisk(t, format);
+    const urls = [];
+    while (urls.length < 40) urls.push(await server.upload(""));
+    await server.stop();
+    await server.start();
+    volume.fill();
+    for (const url of urls) assert.equal((await server.delete(url)).status, 204);
+    assert.equal((await server.get("/readyz")).status, 200);
+    await assertClean(server);
+  });
+}
+
+test("a server outlives a full btrfs whose snapshot holds every block", needsVolume, async (t) => {
+  const { volume, server } = await serverOnSmallDisk(t, "btrfs");
+  const [kept, doomed] = [await server.upload("hello"), await server.upload("world")];
+  await output("btrfs", ["subvolume", "snapshot", "-r", volume.dir, `${volume.dir}/snapshot`]);
+  const free = volume.fill();
+  const { status } = await server.delete(doomed);
+  assert.ok([204, 507].includes(status), `DELETE answered ${status}`);
+  assert.equal(String(await server.download(kept)), "hello");
+  free();
+  await until(() => server.upload("again"), "room for an upload");
 });
 
 test("the database outlasts its log on a disk that stays full", needsVolume, async (t) => {

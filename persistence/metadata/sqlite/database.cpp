@@ -8,6 +8,7 @@
 #include "persistence/metadata/pool.hpp"
 #include "persistence/metadata/sqlite/connection.hpp"
 #include "persistence/metadata/sqlite/files.hpp"
+#include "persistence/metadata/sqlite/log_space.hpp"
 
 namespace berth::sql {
 namespace {
@@ -40,6 +41,10 @@ void begin_and_run(sqlite_connection& link, const std::function<void(connection&
   }
 }
 
+[[noreturn]] void fail_in_doubt(const error& cause) {
+  fail(errc::outcome_unknown, "The database did not confirm a change.", cause.detail);
+}
+
 class memory_database final : public database {
  public:
   void write(const std::function<void(connection&)>& work) override {
@@ -63,6 +68,7 @@ class file_database final : public database {
   file_database(const std::string& path, const options& chosen)
       : path_(path),
         chosen_(chosen),
+        main_file_(path),
         spare_(chosen.mode == opening::create ? directory_of(path) : "", O_TMPFILE | O_WRONLY),
         writer_(1, chosen.timeout, [this] { return connect_writer(); }),
         readers_(std::max<std::size_t>(chosen.connections, 2) - 1, chosen.timeout,
@@ -74,25 +80,39 @@ class file_database final : public database {
     if (chosen_.mode == opening::read_only)
       fail(errc::forbidden, "The database is open for reading only.");
     const auto link = writer_.borrow();
-    const result<> first = catch_failure([&] { transact(*link, work); });
-    if (first.is(errc::no_space) && checkpoint(link->handle())) return transact(*link, work);
-    first.value();
+    if (misplaced_) expect_in_place(true);
+    const auto attempt = [&] { return catch_failure([&] { transact(*link, work); }); };
+    result<> outcome = attempt();
+    if (outcome.is(errc::no_space)) {
+      // The index's pages do not tell a full disk from one that has stopped.
+      log_file_.expect_writable();
+      if (checkpoint(link->handle())) outcome = attempt();
+    }
+    // A file system that copies on write needs free space even to overwrite the log.
+    if (outcome.is(errc::no_space) && spare_.give_up_space()) outcome = attempt();
+    outcome.value();
   }
 
   void read(const std::function<void(connection&)>& work) override { work(*readers_.borrow()); }
 
  private:
   std::unique_ptr<sqlite_connection> connect_reader() const {
+    main_file_.expect_in_place();
     auto link = std::make_unique<sqlite_connection>(path_, SQLITE_OPEN_READONLY, chosen_.timeout);
+    guard_index(link->handle());
     link->run_script("PRAGMA temp_store = MEMORY; PRAGMA schema_version");
     return link;
   }
 
   std::unique_ptr<sqlite_connection> connect_writer() {
+    main_file_.expect_in_place();
     auto link = std::make_unique<sqlite_connection>(path_, SQLITE_OPEN_READWRITE, chosen_.timeout);
+    guard_index(link->handle());
     link->use_write_ahead_log(chosen_.timeout);
     link->run_script(writer_settings);
     link->run_script("PRAGMA schema_version");
+    log_file_ = named_file(path_ + "-wal");
+    index_file_ = named_file(path_ + "-shm");
     int growth_bytes = 1 << 20;
     sqlite3_file_control(link->handle(), "main", SQLITE_FCNTL_CHUNK_SIZE, &growth_bytes);
     const auto after_commit = [](void* self, sqlite3* handle, const char*, int log_pages) {
@@ -128,23 +148,48 @@ class file_database final : public database {
     return code == SQLITE_OK;
   }
 
+  /// SQLite goes on with files that have lost their names, though no later start will find them.
+  /// A commit depends on the database and its log. `thoroughly` adds what only later ones need.
+  void expect_in_place(bool thoroughly) {
+    misplaced_ = true;
+    main_file_.expect_in_place();
+    log_file_.expect_in_place();
+    if (thoroughly) {
+      index_file_.expect_in_place();
+      log_file_.expect_writable();
+    }
+    misplaced_ = false;
+  }
+
   void transact(sqlite_connection& link, const std::function<void(connection&)>& work) {
+    const std::int64_t changes_before = sqlite3_total_changes64(link.handle());
     begin_and_run(link, work);
     const result<> committed = catch_failure([&] {
       if (in_doubt_) link.run_script("PRAGMA user_version = 0");
       link.run({"COMMIT"});
     });
     in_doubt_ = !committed;
-    if (committed) return;
+    if (committed) {
+      // A transaction that changes nothing has not tried the disk, and readiness relies on one.
+      if (sqlite3_total_changes64(link.handle()) == changes_before) return expect_in_place(true);
+      const result<> found = catch_failure([&] { expect_in_place(false); });
+      if (!found) fail_in_doubt(found.error());
+      return;
+    }
     link.roll_back();
     // Without space the commit record was not written. After a failed sync it may be on the disk.
     if (committed.is(errc::no_space)) throw failure(committed.error());
-    fail(errc::outcome_unknown, "The database did not confirm a change.", committed.error().detail);
+    fail_in_doubt(committed.error());
   }
 
   std::string path_;
   options chosen_;
+  named_file main_file_;
   side_file spare_;
+  // The members from here to the pools belong to whoever has borrowed the writer.
+  named_file log_file_;
+  named_file index_file_;
+  bool misplaced_ = false;
   /// The log may end in a failed commit, which a restart would find. The next transaction writes
   /// over it even if it changes nothing, so that what it read stays true.
   bool in_doubt_ = false;
@@ -156,6 +201,7 @@ class file_database final : public database {
 
 std::unique_ptr<database> open_sqlite(const std::string& path, const options& chosen) {
   if (path == ":memory:") return std::make_unique<memory_database>();
+  reserve_log_space();
   // The file holds signing secrets, so it is made private. SQLite gives its log the same mode.
   if (chosen.mode == opening::create) const side_file made(path, O_CREAT | O_EXCL | O_WRONLY);
   std::error_code cause;

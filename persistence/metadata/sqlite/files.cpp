@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -33,6 +34,26 @@ bool side_file::give_up_space() const noexcept {
   struct stat status{};
   return ::fstat(descriptor_, &status) == 0 && status.st_blocks > 0 &&
          ::ftruncate(descriptor_, 0) == 0;
+}
+
+std::optional<named_file::inode> named_file::find_inode() const {
+  struct statx found{};
+  if (::statx(AT_FDCWD, path_.c_str(), 0, STATX_INO, &found) != 0) return std::nullopt;
+  return inode{makedev(found.stx_dev_major, found.stx_dev_minor), found.stx_ino};
+}
+
+void named_file::expect_in_place() const {
+  if (find_inode() != inode_)
+    fail(errc::unavailable, "The database is unavailable.",
+         path_ + " was removed, moved or replaced while it was open");
+}
+
+void named_file::expect_writable() const {
+  if (::utimensat(AT_FDCWD, path_.c_str(), nullptr, 0) == 0) return;
+  // Only a file's owner may be allowed to set its times.
+  if (errno == EROFS || errno == EIO)
+    fail(errc::unavailable, "The database is unavailable.",
+         "cannot write " + path_ + ": " + std::generic_category().message(errno));
 }
 
 }  // namespace berth::sql

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <utility>
 
 namespace berth::sql {
 
@@ -23,6 +25,25 @@ class side_file {
  private:
   int descriptor_;
   int open_error_;
+};
+
+/// Remembers which file has a name now. That file must stay open, so that no other gets its inode.
+class named_file {
+ public:
+  named_file() = default;
+  explicit named_file(std::string path) : path_(std::move(path)), inode_(find_inode()) {}
+
+  /// Throws `unavailable` if the file has been removed, moved or replaced. Costs one stat.
+  void expect_in_place() const;
+  /// Throws `unavailable` if its file system takes no changes. A full one passes.
+  void expect_writable() const;
+
+ private:
+  using inode = std::pair<std::uint64_t, std::uint64_t>;
+  std::optional<inode> find_inode() const;
+
+  std::string path_;
+  std::optional<inode> inode_;
 };
 
 }  // namespace berth::sql

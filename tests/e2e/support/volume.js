@@ -1,4 +1,4 @@
-// A private ext4 file system on a loop device, which can lose power and run full.
+// A private file system on a loop device, which can lose power and run full.
 
 import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
@@ -34,6 +34,11 @@ class Volume {
     execFileSync("perl", ["-e", shutDown, this.dir, this.device]);
   }
 
+  /** Turns it read-only under its open files, as ext4 does after an error. */
+  async abort() {
+    await output("mount", ["-o", "remount,abort,errors=remount-ro", this.dir]);
+  }
+
   /** No process may have a file open on it. */
   async remount() {
     await output("umount", [this.dir]);
@@ -46,19 +51,28 @@ class Volume {
     // Blocks that are reserved for unwritten pages come free as those are written.
     for (const round of [1, 2, 3]) {
       spawnSync("fallocate", ["-l", fs.statSync(this.image).size, `${filler}/${round}`]);
+      spawnSync("dd", ["if=/dev/zero", `of=${filler}/${round}-rest`, "bs=4096"]);
       execFileSync("sync", ["-f", this.dir]);
     }
     return () => fs.rmSync(filler, { recursive: true });
   }
 }
 
+const ext4 = (blockBytes) => ["mkfs.ext4", "-q", "-b", blockBytes, "-m", "0", "-N", "20000"];
+const formats = {
+  ext4: ext4("4096"),
+  "ext4 with 1 KiB blocks": ext4("1024"),
+  btrfs: ["mkfs.btrfs", "-q"],
+};
+
 /** It is unmounted when the test process exits. */
-export async function makeVolume(sizeBytes) {
+export async function makeVolume(sizeBytes, format = "ext4") {
   const volume = new Volume(tempDir("volume"));
   fs.mkdirSync(volume.dir);
   fs.writeFileSync(volume.image, "");
   fs.truncateSync(volume.image, sizeBytes);
-  await output("mkfs.ext4", ["-q", "-b", "4096", "-m", "0", "-N", "20000", volume.image]);
+  const [program, ...options] = formats[format];
+  await output(program, [...options, volume.image]);
   await volume.mount();
   process.prependListener("exit", () => spawnSync("umount", ["--lazy", volume.dir]));
   return volume;
