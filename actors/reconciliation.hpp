@@ -11,6 +11,8 @@ namespace berth {
 bool is_stray(const content_store& content, const upload* row, const staged_name& name);
 
 /// Blocks. Removes the stray names of the staging area, until it is through or `stop` is set.
-void reconcile(const environment& env, const std::atomic<bool>& stop);
+/// The first pass after a start leaves names that have no row. A database that is older by a moment
+/// cannot always be told from the right one, and a short run on it must remove no newer upload.
+void reconcile(const environment& env, bool is_first_pass, const std::atomic<bool>& stop);
 
 }  // namespace berth

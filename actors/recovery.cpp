@@ -69,11 +69,11 @@ class recovery final : public crew_member {
   }
 
   task<> reconcile_staging() {
-    reconcile_at_ = timestamp::max();
-    const result<> outcome =
-        co_await attempt(run(actors().rereads, [others = shared_actors()](const environment& env) {
-          reconcile(env, others->draining);
-        }));
+    const bool is_first_pass = std::exchange(reconcile_at_, timestamp::max()) == timestamp{};
+    const auto pass = [others = shared_actors(), is_first_pass](const environment& env) {
+      reconcile(env, is_first_pass, others->draining);
+    };
+    const result<> outcome = co_await attempt(run(actors().rereads, pass));
     if (!outcome) note(probe::scan_failed, {}, describe(outcome.error()));
     reconcile_at_ = env().now() + limits().reconcile_interval;
   }

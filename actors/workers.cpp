@@ -24,7 +24,11 @@ auto contain(Function function) -> decltype(catch_failure(function)) {
 std::vector<result<snapshot>> run_batch(const environment& env, std::span<const change> changes) {
   // Storage that cannot tell its room admits nothing new, and hinders no other change.
   const auto room = catch_failure([&] { return env.content.room(); });
-  return env.metadata.apply(changes, room ? room.value() : 0);
+  std::vector<result<snapshot>> outcomes = env.metadata.apply(changes, room ? room.value() : 0);
+  if (!room)
+    for (result<snapshot>& each : outcomes)
+      if (each.is(errc::no_space)) each = room.error();
+  return outcomes;
 }
 
 std::vector<result<>> run_batch(const environment& env, std::span<const content_job> jobs) {

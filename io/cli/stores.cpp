@@ -1,5 +1,8 @@
 #include "io/cli/stores.hpp"
 
+#include "io/access/api_key.hpp"
+#include "io/cli/last_change.hpp"
+#include "io/cli/left_behind.hpp"
 #include "io/cli/serve/guards.hpp"
 #include "persistence/content/open.hpp"
 #include "persistence/metadata/catalog.hpp"
@@ -43,11 +46,14 @@ default_quotas quotas_of(const settings& chosen) {
 stores::stores(const settings& chosen, sql::opening mode, std::vector<event_kind> events)
     : quotas(quotas_of(chosen)),
       database(open_database(chosen, mode)),
-      metadata(make_sql_store(*database, {.events = std::move(events), .quotas = quotas})),
       content(open_storage(chosen)),
+      metadata(make_sql_store(*database, {.events = std::move(events), .quotas = quotas})),
       people(*database, quotas) {
   const std::string id = metadata->store_id();
   if (mode == sql::opening::create) {
+    // A database that knows the data directory's key has been served from it before.
+    const std::optional<std::string> key = read_admin_key(chosen.data_dir);
+    if (!key || !people.find_key(*key)) expect_nothing_left_behind(chosen, id);
     // Empty storage beside a database with uploads is a missing mount, and not a fresh start.
     const bool is_fresh = catalog(*database).scan({}, 1).is_empty();
     const auto pair = [&] {
@@ -61,14 +67,13 @@ stores::stores(const settings& chosen, sql::opening mode, std::vector<event_kind
       sql::pair_once(*database, pair);
   }
   const std::string found = content->store_id();
-  if (found.empty())
-    fail(errc::wrong_store,
-         "The storage has no store id, though the database has been used with one. Is it mounted, "
-         "and is --storage right?");
+  if (found.empty()) refuse_new_storage(*database);
   if (found != id)
     fail(errc::wrong_store, "The storage has the store id " + found + " and the database has " +
                                 id +
                                 ". They do not belong together: check --database and --storage.");
+  if (mode == sql::opening::create)
+    metadata = track_last_change(std::move(metadata), *database, *content);
 }
 
 bool is_embedded(const settings& chosen) {

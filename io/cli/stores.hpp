@@ -13,13 +13,14 @@ namespace berth::cli {
 /// The database and the storage that the settings name, open and known to belong together.
 struct stores {
   /// With `create` it makes and migrates what is missing. Throws `wrong_store` if the two do not
-  /// belong together, as when a mount is missing. `events` go to the outbox.
+  /// belong together, as when a mount is missing. With `create` it also throws that if the database
+  /// is an older copy, or uploads would be left behind. `events` go to the outbox.
   stores(const settings& chosen, sql::opening mode, std::vector<event_kind> events = {});
 
   default_quotas quotas;
   std::unique_ptr<sql::database> database;
-  std::unique_ptr<metadata_store> metadata;
   std::unique_ptr<content_store> content;
+  std::unique_ptr<metadata_store> metadata;
   accounts people;
 };
 

@@ -20,6 +20,7 @@ http::response try_stores(const environment& env, sql::database& database) {
   database.write([](sql::connection& connection) { connection.now(); });
   if (env.content.store_id() != env.metadata.store_id())
     fail(errc::wrong_store, "The storage is missing, or belongs to another database.");
+  env.content.expect_writable();
   return health_answer("ready");
 }
 

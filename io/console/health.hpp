@@ -17,7 +17,7 @@ namespace berth::console {
 http::route liveness_route();
 
 /// `/readyz`: this node is not draining, has a worker to spare, can begin a transaction, and finds
-/// the storage that belongs to its database.
+/// the storage that belongs to its database, in place and writable.
 class readiness {
  public:
   readiness(const node& actors, const environment& env, sql::database& database);

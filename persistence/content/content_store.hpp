@@ -154,10 +154,20 @@ class content_store {
   /// The space that may still be promised, if the store has a limit.
   virtual std::optional<std::uint64_t> room() = 0;
 
-  /// Read afresh at each call. Empty if the store has none.
+  /// Throws unless the store takes changes, as far as it can tell cheaply. A full one passes.
+  virtual void expect_writable() {}
+
+  /// Read afresh at each call. Empty if the store has none. Throws if a part of the store has been
+  /// moved away or replaced since it was opened.
   virtual std::string store_id() = 0;
   /// Durably gives the store an id, unless it has one.
   virtual void adopt_store_id(const std::string& id) = 0;
+
+  /// The note of the database's last change, or nothing. It may be torn.
+  virtual std::string read_last_change() = 0;
+  /// Replaces the note with at most 512 bytes. It is quick, and makes nothing durable.
+  virtual void write_last_change(const std::string& text) = 0;
+  virtual void sync_last_change() = 0;
 
   /// Where an application finds published content, in the form of tusd's `Storage` field.
   virtual std::vector<std::pair<std::string, std::string>> address_of(const upload& row) const = 0;

@@ -6,7 +6,7 @@ import path from "node:path";
 import test from "node:test";
 
 import { assertClean, embedded, publishedPath, stagedPaths } from "./support/embedded.js";
-import { berth, startServer, tempDir, until } from "./support/index.js";
+import { berth, freshStores, startServer, tempDir, until } from "./support/index.js";
 
 function serve(dataDir, storage) {
   const stores = ["--data-dir", dataDir, "--storage", `file://${storage}`];
@@ -33,6 +33,42 @@ test("a server does not start on stores that do not belong together", async (t) 
   assert.equal(String(await server.download(finished)), "hello");
   assert.equal(await server.offset(begun), 5);
   await assertClean(server);
+});
+
+test("a start with new stores names the uploads that it would leave behind", async (t) => {
+  const server = await startServer(t, {}, embedded);
+  const urls = [await server.upload("hello"), await server.create(10, {}, "01234")];
+  await server.delete(await server.upload("deleted"));
+  await server.stop();
+
+  const { database } = (await freshStores({ database: "postgres", storage: "disk" })).settings;
+  const directory = tempDir();
+  const storage = `file://${directory}`;
+  const start = (changes) => server.start({ database: undefined, storage: undefined, ...changes });
+  await assert.rejects(start({ database, storage }), /has 2 uploads .*berth download.*--data-dir/);
+  await assert.rejects(start({ database }), /has 2 uploads .*berth download.*--data-dir/);
+  await assert.rejects(start({ storage }), /leave 2 uploads behind.*copy store-id.*--data-dir/);
+  assert.deepEqual(fs.readdirSync(directory), []);
+
+  // The ways that the refusals name work.
+  await startServer(t, { database, storage: `file://${tempDir()}` });
+  for (const name of ["store-id", "published", "staging"])
+    fs.cpSync(path.join(server.dataDir, name), path.join(directory, name), { recursive: true });
+  await start({ storage });
+  await server.append(urls[1], 5, "56789");
+  assert.equal(String(await server.download(urls[0])), "hello");
+  assert.equal(String(await server.download(urls[1])), "0123456789");
+});
+
+test("uploads are counted when only their rows, or only their files, are in the data directory", async (t) => {
+  const fresh = async () => (await freshStores({ database: "postgres", storage: "disk" })).settings;
+  for (const settings of [{ storage: `file://${tempDir()}` }, await fresh()]) {
+    const server = await startServer(t, settings, embedded);
+    await server.upload("hello");
+    await server.stop();
+    const changes = { ...(await fresh()), storage: `file://${tempDir()}` };
+    await assert.rejects(server.start(changes), /has 1 upload that/);
+  }
 });
 
 test("nothing is removed while the storage has another's id", async (t) => {

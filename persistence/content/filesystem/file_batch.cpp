@@ -66,6 +66,8 @@ void file_batch::commit() {
   files_.disk().sync_all(files);
   if (sync_staging_) staging.sync();
   if (sync_published_) published.sync();
+  if (sync_staging_ || !writers_.empty()) files_.expect_in_place(staging);
+  if (sync_published_) files_.expect_in_place(published);
   if (failed_syncs_before_publish_ && failed_syncs_before_publish_ != published.failed_syncs())
     fail(errc::unavailable, "The storage failed.", "a failed sync covered a published name");
   for (const segment_writer* writer : writers_) writer->expect_name_intact();

@@ -79,6 +79,11 @@ class open_directory {
   /// Visits the names, without `.` and `..`, until `visit` returns false. `visit` may remove files.
   virtual void list(const std::function<bool(std::string_view name)>& visit) = 0;
   virtual disk_space space() = 0;
+
+  /// Throws if the path by which it was opened leads elsewhere now. Costs one stat.
+  virtual void expect_in_place() {}
+  /// Throws if it takes no changes, as on a read-only mount. A full disk passes.
+  virtual void expect_writable() {}
 };
 
 class file_system {

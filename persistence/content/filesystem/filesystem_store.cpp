@@ -119,6 +119,7 @@ class file_store final : public content_store {
   void discard(const staged_name& name) override { staging().remove(name.name); }
 
   std::optional<std::uint64_t> room() override {
+    files_.expect_in_place();
     const disk_space space = staging().space();
     const std::uint64_t kept =
         keep_free_.value_or(std::min(space.total / 20, std::uint64_t{10} << 30));
@@ -126,8 +127,17 @@ class file_store final : public content_store {
     return spare - std::min(spare, assemblies_.total(staging()));
   }
 
+  void expect_writable() override {
+    staging().expect_writable();
+    published().expect_writable();
+  }
+
   std::string store_id() override { return files_.store_id(); }
   void adopt_store_id(const std::string& id) override { files_.adopt_store_id(id); }
+
+  std::string read_last_change() override { return files_.read_last_change(); }
+  void write_last_change(const std::string& text) override { files_.write_last_change(text); }
+  void sync_last_change() override { files_.sync_last_change(); }
 
   std::vector<std::pair<std::string, std::string>> address_of(const upload& row) const override {
     return {{"Type", "filestore"}, {"Path", files_.published_path(row.id.text())}};

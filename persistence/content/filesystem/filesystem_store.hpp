@@ -13,6 +13,7 @@ namespace berth {
 /// Keeps content in plain files:
 ///
 ///     ROOT/store-id
+///     ROOT/last-change
 ///     ROOT/staging/ID.TOKEN          a segment
 ///     ROOT/staging/ID.TOKEN-whole    an assembled source
 ///     ROOT/published/ID

@@ -8,6 +8,9 @@ namespace berth::on_disk {
 namespace {
 
 constexpr const char* store_id_name = "store-id";
+constexpr const char* last_change_name = "last-change";
+/// One sector.
+constexpr std::size_t max_text_bytes = 512;
 
 }  // namespace
 
@@ -28,20 +31,79 @@ layout::layout(std::shared_ptr<file_system> disk, std::string root)
 
 directories& layout::open() {
   const std::scoped_lock lock(opening_);
-  if (opened_) return *opened_;
-  if (store_id().empty())
-    fail(errc::wrong_store, "The storage is not there.", "no store id in " + root_);
-  opened_ = std::make_unique<directories>(make_and_open(root_ + "/staging"),
-                                          make_and_open(root_ + "/published"));
+  if (!opened_) {
+    if (read_text(store_id_name).empty())
+      fail(errc::wrong_store, "The storage is not there.", "no store id in " + root_);
+    top_ = make_and_open(root_);
+    opened_ = std::make_unique<directories>(make_and_open(root_ + "/staging"),
+                                            make_and_open(root_ + "/published"));
+  }
+  if (misplaced_) {
+    opened_->staging->expect_in_place();
+    opened_->published->expect_in_place();
+    misplaced_ = false;
+  }
   return *opened_;
 }
 
+void layout::expect_in_place(const shared_directory& directory) {
+  try {
+    directory->expect_in_place();
+  } catch (const failure&) {
+    misplaced_ = true;
+    throw;
+  }
+}
+
+void layout::expect_in_place() {
+  const auto& [staging, published] = open();
+  expect_in_place(staging);
+  expect_in_place(published);
+}
+
 std::string layout::store_id() {
+  std::string id = read_text(store_id_name);
+  std::unique_lock lock(opening_);
+  const bool is_open = opened_ != nullptr;
+  lock.unlock();
+  if (is_open && !id.empty()) expect_in_place();
+  return id;
+}
+
+std::string layout::read_last_change() const {
+  return read_text(last_change_name);
+}
+
+void layout::write_last_change(const std::string& text) {
+  open();
+  std::unique_ptr<open_file> file = top_->open(last_change_name, open_mode::write);
+  if (!file) {
+    file = top_->create(last_change_name);
+    last_change_is_new_ = true;
+  }
+  // Another writer has made it meanwhile, and notes a change that is as new.
+  if (!file) return;
+  // Its length never changes, so it needs no new block on a full disk.
+  std::string padded = text;
+  padded.resize(max_text_bytes, ' ');
+  file->write(0, std::array{bytes::of(std::move(padded))});
+  // This hands the bytes to the system, where they outlast the process.
+  file->status();
+}
+
+void layout::sync_last_change() {
+  open();
+  const std::unique_ptr<open_file> file = top_->open(last_change_name, open_mode::write);
+  if (!file) fail(errc::unavailable, "The storage failed.", "it could not be made in " + root_);
+  file->sync();
+  if (last_change_is_new_.exchange(false)) top_->sync();
+}
+
+std::string layout::read_text(const std::string& name) const {
   const std::unique_ptr<open_directory> root = disk_->open(root_);
-  const std::unique_ptr<open_file> file =
-      root ? root->open(store_id_name, open_mode::read) : nullptr;
+  const std::unique_ptr<open_file> file = root ? root->open(name, open_mode::read) : nullptr;
   if (!file) return {};
-  std::array<char, 256> buffer{};
+  std::array<char, max_text_bytes> buffer{};
   const std::string_view text(buffer.data(), file->read(0, buffer));
   return std::string(text.substr(0, text.find_last_not_of(" \r\n") + 1));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The directories of a filesystem store, and its store id.
+// The directories of a filesystem store, its store id, and its note of the last change.
 
 #include <atomic>
 #include <cstdint>
@@ -42,21 +42,35 @@ class layout {
  public:
   layout(std::shared_ptr<file_system> disk, std::string root);
 
-  /// Opens them at the first call. Throws `wrong_store` while there is no store id.
+  /// Opens them at the first call. Throws `wrong_store` while there is no store id, and
+  /// `unavailable` from when a directory is found out of place until it is back.
   directories& open();
+  /// An open directory follows its inode, so what is put there after a move would be lost to the
+  /// next start. Each of these throws if that has happened.
+  void expect_in_place(const shared_directory& directory);
+  void expect_in_place();
   file_system& disk() const { return *disk_; }
 
   std::string store_id();
   void adopt_store_id(const std::string& id);
+  std::string read_last_change() const;
+  void write_last_change(const std::string& text);
+  void sync_last_change();
   std::string published_path(const std::string& name) const;
 
  private:
+  /// The start of a small file in the root, without white space at its end.
+  std::string read_text(const std::string& name) const;
   std::unique_ptr<open_directory> make_and_open(const std::string& path);
 
   std::shared_ptr<file_system> disk_;
   std::string root_;
   std::mutex opening_;
   std::unique_ptr<directories> opened_;
+  /// Opened with the directories.
+  std::unique_ptr<open_directory> top_;
+  std::atomic<bool> misplaced_ = false;
+  std::atomic<bool> last_change_is_new_ = false;
 };
 
 }  // namespace berth::on_disk

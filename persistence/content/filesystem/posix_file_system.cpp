@@ -4,6 +4,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -109,10 +110,19 @@ class posix_file final : public open_file {
   file_output output_;
 };
 
+/// The two numbers of a device, and that of a file on it.
+using inode = std::array<std::uint64_t, 3>;
+
+std::optional<inode> inode_at(int directory, const std::string& path) {
+  struct statx found{};
+  if (::statx(directory, path.c_str(), AT_EMPTY_PATH, STATX_INO, &found) != 0) return std::nullopt;
+  return inode{found.stx_dev_major, found.stx_dev_minor, found.stx_ino};
+}
+
 class posix_directory final : public open_directory {
  public:
   posix_directory(int descriptor, std::string path)
-      : descriptor_(descriptor), path_(std::move(path)) {}
+      : descriptor_(descriptor), path_(std::move(path)), inode_(inode_at(descriptor, "")) {}
   posix_directory(const posix_directory&) = delete;
   posix_directory& operator=(const posix_directory&) = delete;
   ~posix_directory() override { ::close(descriptor_); }
@@ -188,6 +198,19 @@ class posix_directory final : public open_directory {
     return {.available = found.f_bavail * found.f_frsize, .total = found.f_blocks * found.f_frsize};
   }
 
+  void expect_in_place() override {
+    if (inode_at(AT_FDCWD, path_) != inode_)
+      fail(errc::unavailable, "The storage failed.",
+           path_ + " was removed, moved or replaced while it was open");
+  }
+
+  void expect_writable() override {
+    // A file system that has stopped after an error may say so only when it is asked for a change.
+    if (::faccessat(descriptor_, ".", W_OK, 0) != 0 ||
+        (::futimens(descriptor_, nullptr) != 0 && (errno == EROFS || errno == EIO)))
+      fail_with_errno("write", path_);
+  }
+
  private:
   std::unique_ptr<open_file> open_with(const std::string& name, int flags, int expected_errno) {
     std::string path = path_ + "/" + name;
@@ -199,6 +222,7 @@ class posix_directory final : public open_directory {
 
   int descriptor_;
   std::string path_;
+  std::optional<inode> inode_;
 };
 
 class posix_disk final : public file_system {

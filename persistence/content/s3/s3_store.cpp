@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 
 #include "persistence/content/record.hpp"
 #include "persistence/content/s3/object_batch.hpp"
@@ -14,6 +15,7 @@ namespace s3 {
 namespace {
 
 constexpr const char* store_id_key = "store-id";
+constexpr const char* last_change_key = "last-change";
 
 /// Passes on a page of a listing. `parse` gives nothing for an entry to leave out.
 template <class Entry, class Parse>
@@ -127,6 +129,20 @@ class object_store final : public content_store {
     objects_.put_if_absent(store_id_key, std::array{std::string_view(line)});
   }
 
+  std::string read_last_change() override { return objects_.get(last_change_key).value_or(""); }
+
+  void write_last_change(const std::string& text) override {
+    const std::scoped_lock lock(noting_);
+    last_change_ = text;
+  }
+
+  void sync_last_change() override {
+    std::unique_lock lock(noting_);
+    const std::string text = last_change_;
+    lock.unlock();
+    objects_.put(last_change_key, std::array{std::string_view(text)});
+  }
+
   std::vector<std::pair<std::string, std::string>> address_of(const upload& row) const override {
     return {{"Type", "s3store"},
             {"Bucket", shared_->requests.bucket_name()},
@@ -146,6 +162,8 @@ class object_store final : public content_store {
 
   std::shared_ptr<backend> shared_;
   bucket& objects_ = shared_->objects;
+  std::mutex noting_;
+  std::string last_change_;
 };
 
 }  // namespace

@@ -292,6 +292,17 @@ TEST_CASE("a store keeps its first id, and another place has none") {
   CHECK(fixture.open_again()->store_id().empty());
 }
 
+TEST_CASE("a store keeps the latest note of a change, apart from its content") {
+  content_fixture fixture(each_storage());
+  CHECK(fixture.store->read_last_change().empty());
+  fixture.store->write_last_change("the first and longer");
+  fixture.store->write_last_change("the second");
+  fixture.store->sync_last_change();
+  CHECK(fixture.open_again()->read_last_change() == "the second");
+  CHECK(fixture.staged().empty());
+  CHECK(fixture.published().empty());
+}
+
 TEST_CASE("a location that is no storage is refused by name") {
   for (const char* location :
        {"", "ftp://host/x", "file://host/x", "s3://", "s3://key:secret@bucket", "s3://bucket//x",
