@@ -6,7 +6,7 @@ import path from "node:path";
 import test from "node:test";
 
 import { assertClean, embedded, publishedPath, stagedPaths } from "./support/embedded.js";
-import { berth, freshStores, startServer, tempDir, until } from "./support/index.js";
+import { berth, freshStores, idOf, needsS3, sharedS3, startServer, tempDir, until } from "./support/index.js";
 
 function serve(dataDir, storage) {
   const stores = ["--data-dir", dataDir, "--storage", `file://${storage}`];
@@ -58,6 +58,22 @@ test("a start with new stores names the uploads that it would leave behind", asy
   await server.append(urls[1], 5, "56789");
   assert.equal(String(await server.download(urls[0])), "hello");
   assert.equal(String(await server.download(urls[1])), "0123456789");
+});
+
+test("finished uploads follow their store id from the disk to S3", needsS3, async (t) => {
+  const server = await startServer(t, {}, embedded);
+  const url = await server.upload("hello");
+  await server.stop();
+  const { settings, env } = await freshStores({ database: "sqlite", storage: "s3" });
+  const s3 = await sharedS3();
+  for (const name of ["store-id", `published/${idOf(url)}`]) {
+    const body = fs.readFileSync(path.join(server.dataDir, name));
+    await s3.expect("PUT", `${settings.storage.split("/").at(-1)}/${name}`, { body });
+  }
+  Object.assign(server.env, env);
+  await server.start(settings);
+  assert.equal(String(await server.download(url)), "hello");
+  await assertClean(server);
 });
 
 test("uploads are counted when only their rows, or only their files, are in the data directory", async (t) => {
