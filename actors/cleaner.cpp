@@ -1,6 +1,7 @@
 #include "actors/cleaner.hpp"
 
 #include "actors/crew_member.hpp"
+#include "actors/missing_content.hpp"
 
 namespace berth {
 namespace {
@@ -34,7 +35,9 @@ class cleaner final : public crew_member {
     std::vector<upload_id> forgotten;
     std::vector<pending<done>> sweeps;
     for (const snapshot& row : due) {
-      if (row->purged)
+      if (row->content_missing)
+        sweeps.push_back(launch(look_again(row)));
+      else if (row->purged)
         forgotten.push_back(row->id);
       else
         sweeps.push_back(launch(sweep(row)));
@@ -48,6 +51,8 @@ class cleaner final : public crew_member {
     for (const upload_id& id : forgotten) note(probe::forgotten, id);
     co_return due.size() == cleanup_batch&& cleaned > 0;
   }
+
+  task<> look_again(snapshot row) { co_await look_for_published(*this, std::move(row)); }
 
   task<> sweep(snapshot seen) {
     snapshot claimed = co_await commit(

@@ -113,7 +113,7 @@ std::span<const section> sections() {
        "Media types such as image/* that the content must have. Empty allows all."},
       {"clamd", &s::clamd, text, "", "Scan with ClamAV, at HOST:PORT or a socket's path."},
       {"clamd-max-size", &s::clamd_max_size, size, "25MiB",
-       "The most that clamd is set to scan. A larger upload is rejected.", "1"},
+       "The most that clamd is set to scan. A larger upload is refused. At most 2GiB.", "1"},
       {"check-command", &s::check_command, words, "",
        "A program, with its arguments, that must approve each upload. No shell is involved."},
       {"check-url", &s::check_url, url, "",

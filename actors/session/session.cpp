@@ -127,7 +127,7 @@ class session final : public crew_member {
     // The writer is not told that the upload is gone, since the claim may yet fail.
     co_await stop_writer(ending::discard, superseded());
     co_await terminate([may_delete = who.has(scope::remove)](const upload& row) {
-      if (row.state == upload_state::ready && !may_delete)
+      if (was_published(row) && !may_delete)
         fail(errc::forbidden, "Deleting a finished upload needs the scope \"remove\".");
     });
   }

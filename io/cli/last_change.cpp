@@ -165,7 +165,6 @@ class tracking_store final : public metadata_store {
 
 std::unique_ptr<metadata_store> track_last_change(std::unique_ptr<metadata_store> rows,
                                                   sql::database& database, content_store& content) {
-  sql::create_generation(database);
   const std::optional<last_change> note = parse_note(content.read_last_change());
   if (!note)
     sql::advance_generation(database);

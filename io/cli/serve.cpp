@@ -65,7 +65,7 @@ int serve(const settings& chosen) {
                                                    : console::log_format::text);
 
   const directory_lock lock(chosen);
-  stores data(chosen, sql::opening::create, events_of(chosen));
+  stores data(chosen, sql::opening::create);
   ensure_admin_key(data.people, chosen.data_dir);
   guards door(chosen, data);
   console::probe_log probes;

@@ -1,5 +1,6 @@
 #include "io/cli/stores.hpp"
 
+#include <spdlog/spdlog.h>
 #include "io/access/api_key.hpp"
 #include "io/cli/last_change.hpp"
 #include "io/cli/left_behind.hpp"
@@ -32,7 +33,7 @@ std::unique_ptr<sql::database> open_database(const settings& chosen, sql::openin
                                                         .connections = chosen.database_connections,
                                                         .timeout = chosen.database_timeout});
   if (mode == sql::opening::create)
-    sql::migrate(*database);
+    sql::migrate(*database, [](const std::string& progress) { spdlog::info("{}", progress); });
   else
     sql::expect_current_schema(*database);
   return database;
@@ -43,11 +44,11 @@ default_quotas quotas_of(const settings& chosen) {
           .anonymous = {chosen.anonymous_quota, chosen.anonymous_max_open}};
 }
 
-stores::stores(const settings& chosen, sql::opening mode, std::vector<event_kind> events)
+stores::stores(const settings& chosen, sql::opening mode)
     : quotas(quotas_of(chosen)),
       database(open_database(chosen, mode)),
       content(open_storage(chosen)),
-      metadata(make_sql_store(*database, {.events = std::move(events), .quotas = quotas})),
+      metadata(make_sql_store(*database, {.quotas = quotas})),
       people(*database, quotas) {
   const std::string id = metadata->store_id();
   if (mode == sql::opening::create) {

@@ -14,8 +14,8 @@ namespace berth::cli {
 struct stores {
   /// With `create` it makes and migrates what is missing. Throws `wrong_store` if the two do not
   /// belong together, as when a mount is missing. With `create` it also throws that if the database
-  /// is an older copy, or uploads would be left behind. `events` go to the outbox.
-  stores(const settings& chosen, sql::opening mode, std::vector<event_kind> events = {});
+  /// is an older copy, or uploads would be left behind.
+  stores(const settings& chosen, sql::opening mode);
 
   default_quotas quotas;
   std::unique_ptr<sql::database> database;

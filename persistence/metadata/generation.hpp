@@ -9,9 +9,6 @@
 
 namespace berth::sql {
 
-/// Makes the table, unless it exists. Several processes may call it at once.
-void create_generation(database& target);
-
 /// Zero until it is first advanced.
 std::uint64_t read_generation(database& source);
 

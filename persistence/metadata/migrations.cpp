@@ -99,6 +99,12 @@ void pair_once(database& target, const std::function<bool()>& pair) {
   });
 }
 
+bool is_empty(database& target) {
+  condition found{};
+  target.read([&](connection& link) { found = condition_of(link); });
+  return found == condition::empty;
+}
+
 void expect_current_schema(database& target) {
   condition found{};
   target.read([&](connection& link) { found = condition_of(link); });

@@ -41,6 +41,9 @@ void migrate(database& target, const migration_report& report = {});
 /// Processes take turns.
 void pair_once(database& target, const std::function<bool()>& pair);
 
+/// Whether the database has none of berth's tables.
+bool is_empty(database& target);
+
 /// Throws `wrong_store` unless the schema is exactly this program's. Changes nothing.
 void expect_current_schema(database& target);
 

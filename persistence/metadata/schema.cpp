@@ -69,6 +69,7 @@ CREATE TABLE berth_store (
   version BIGINT NOT NULL,
   migrating_from BIGINT,
   paired BIGINT NOT NULL DEFAULT 0,
+  generation BIGINT NOT NULL DEFAULT 0,
   has_admin_key BIGINT NOT NULL DEFAULT 0,
   events TEXT NOT NULL DEFAULT '');
 

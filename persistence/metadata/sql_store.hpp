@@ -11,8 +11,6 @@
 namespace berth {
 
 struct store_options {
-  /// The kinds of event that go to the outbox.
-  std::vector<event_kind> events;
   default_quotas quotas;
 };
 

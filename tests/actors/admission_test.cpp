@@ -7,7 +7,7 @@ namespace berth::testing {
 
 TEST_CASE_METHOD(actor_fixture, "C1: admission checks authorization, then quota, then storage") {
   options.quotas.tenant.bytes = 100;
-  options.events = {event_kind::created};
+  outbox(*sound_database).subscribe(std::array{event_kind::created});
   disk.set_capacity(disk.used() + 50);
   const auto denial = [&](const char* credential, std::uint64_t length) {
     return outcome_of(ask(create_upload{.from = {credential}, .length = length}));

@@ -88,7 +88,8 @@ TEST_CASE_METHOD(actor_fixture,
                  "Events arrive in order once the receiver is back, across a crash") {
   bool is_down = true;
   std::vector<event_kind> arrived;
-  options.events = {event_kind::created, event_kind::finished, event_kind::terminated};
+  const std::vector wanted{event_kind::created, event_kind::finished, event_kind::terminated};
+  outbox(*sound_database).subscribe(wanted);
   hooks.deliver = [&](simulated_node&, const outbox_event& event) {
     if (is_down) fail(errc::unavailable, "The receiver is down.");
     arrived.push_back(event.kind);
@@ -102,7 +103,7 @@ TEST_CASE_METHOD(actor_fixture,
   is_down = false;
   server();
   run_until([&] { return arrived.size() == 3; });
-  CHECK(arrived == options.events);
+  CHECK(arrived == wanted);
 }
 
 }  // namespace berth::testing

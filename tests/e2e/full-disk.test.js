@@ -86,7 +86,7 @@ test("the database outlasts its log on a disk that stays full", needsVolume, asy
   await sqlite(
     server,
     `CREATE TABLE padding (bytes); INSERT INTO padding VALUES (randomblob(60000));
-     CREATE TRIGGER pad AFTER UPDATE ON uploads BEGIN
+     CREATE TRIGGER pad AFTER UPDATE ON berth_upload_rows BEGIN
        UPDATE padding SET bytes = randomblob(60000) WHERE rowid = 1;
        INSERT INTO padding VALUES (randomblob(10000));
      END`,

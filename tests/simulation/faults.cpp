@@ -24,8 +24,9 @@ void faults::install_hooks() {
   if (world_.chosen.has_check) cluster.hooks.check = std::bind_front(&faults::on_check, this);
   if (world_.chosen.has_outbox) {
     cluster.hooks.deliver = std::bind_front(&faults::on_event, this);
-    for (int kind = 0; kind <= static_cast<int>(event_kind::lost); ++kind)
-      cluster.options.events.push_back(static_cast<event_kind>(kind));
+    using enum event_kind;
+    outbox(*cluster.sound_database)
+        .subscribe(std::array{created, received, finished, terminated, rejected, expired, lost});
   }
   cluster.hooks.work_delay = [this] {
     if (!strikes(fault::slow_work, 12)) return duration{};

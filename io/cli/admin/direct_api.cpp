@@ -16,7 +16,10 @@ namespace {
 sql::opening opening_for(const settings& chosen, bool may_create) {
   namespace fs = std::filesystem;
   if (!may_create) return sql::opening::existing;
-  if (!is_embedded(chosen)) return sql::opening::create;
+  // Only a server migrates, since that shuts out the servers of the older version.
+  if (!is_embedded(chosen))
+    return sql::is_empty(*sql::open(chosen.database)) ? sql::opening::create
+                                                      : sql::opening::existing;
   // A directory with anything in it may belong to a server whose database is elsewhere.
   if (!chosen.database.empty() || (fs::exists(chosen.data_dir) && !fs::is_empty(chosen.data_dir)))
     return sql::opening::existing;

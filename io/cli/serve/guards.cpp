@@ -37,10 +37,6 @@ access_options access_options_of(const settings& chosen) {
 
 }  // namespace
 
-std::vector<event_kind> events_of(const settings& chosen) {
-  return hooks_chosen(chosen).events();
-}
-
 std::string hooks_secret_of(const settings& chosen, const accounts& people) {
   return chosen.hooks_secret.empty() ? "whsec_" + to_base64(people.signing_secret("hooks"))
                                      : chosen.hooks_secret;

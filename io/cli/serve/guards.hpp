@@ -19,9 +19,6 @@ std::string hooks_secret_of(const settings& chosen, const accounts& people);
 
 struct stores;
 
-/// The events that the outbox has to keep.
-std::vector<event_kind> events_of(const settings& chosen);
-
 /// Whether every upload has to pass a check before it is published.
 bool checks_every_upload(const settings& chosen);
 

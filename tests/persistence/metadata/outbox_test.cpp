@@ -11,7 +11,7 @@ namespace {
 
 constexpr duration long_lease = std::chrono::hours{1};
 
-store_options with_events() {
+fixture_options with_events() {
   return {.events = {event_kind::created, event_kind::received, event_kind::terminated}};
 }
 

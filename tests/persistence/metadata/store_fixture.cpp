@@ -70,7 +70,7 @@ std::optional<errc> failure_of(const std::function<void()>& work) {
   return outcome ? std::nullopt : std::optional(outcome.error().code);
 }
 
-store_fixture::store_fixture(backend kind, const store_options& options,
+store_fixture::store_fixture(backend kind, const fixture_options& options,
                              const sql::options& opening)
     : backend_note_(Catch::MessageBuilder("INFO", CATCH_INTERNAL_LINEINFO, Catch::ResultWas::Info)
                     << note_on(kind)) {
@@ -84,7 +84,8 @@ store_fixture::store_fixture(backend kind, const store_options& options,
     database = sql::open(location, opening);
     sql::migrate(*database);
   }
-  store = make_sql_store(*database, options);
+  outbox(*database).subscribe(options.events);
+  store = make_sql_store(*database, {.quotas = options.quotas});
 }
 
 result<snapshot> store_fixture::apply(const change& one, std::optional<std::uint64_t> room) const {

@@ -6,6 +6,7 @@
 
 #include "messages/lifecycle.hpp"
 #include "persistence/metadata/open.hpp"
+#include "persistence/metadata/outbox.hpp"
 #include "persistence/metadata/sql_store.hpp"
 #include "postgres_server.hpp"
 #include "tests/support/catch.hpp"
@@ -37,6 +38,11 @@ void run_together(int threads, const std::function<void(int)>& work);
 /// The code of the `failure` that `work` throws, or nothing.
 std::optional<errc> failure_of(const std::function<void()>& work);
 
+struct fixture_options {
+  std::vector<event_kind> events;
+  default_quotas quotas;
+};
+
 /// A metadata store on a fresh database.
 class store_fixture {
   metadata_scratch directory_;
@@ -44,7 +50,7 @@ class store_fixture {
   Catch::ScopedMessage backend_note_;
 
  public:
-  explicit store_fixture(backend kind, const store_options& options = {},
+  explicit store_fixture(backend kind, const fixture_options& options = {},
                          const sql::options& opening = {});
 
   result<snapshot> apply(const change& one, std::optional<std::uint64_t> room = {}) const;
