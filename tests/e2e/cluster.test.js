@@ -27,6 +27,9 @@ const on = (node, url) => node.url + new URL(url).pathname;
 test("nodes that start together on empty stores become one cluster", needsS3, async (t) => {
   const { settings, env } = await freshStores({ database: "postgres", storage: "s3" });
   const nodes = await Promise.all([1, 2, 3].map(() => startServer(t, settings, { env })));
+  const keys = nodes.map((node) => node.key).filter(Boolean);
+  assert.equal(keys.length, 1);
+  for (const node of nodes) node.key = keys[0];
   const url = await nodes[0].create(nodes.length);
   for (const [offset, node] of nodes.entries())
     await node.as(nodes[0].key).append(on(node, url), offset, String(offset));

@@ -144,6 +144,7 @@ test("with the receiver down and the server killed, the finish event still arriv
 test("blocking hooks", async (t) => {
   const settings = {
     "allow-anonymous": true,
+    "anonymous-scopes": "upload,read,remove",
     "hooks-events": "pre-create,pre-finish,pre-terminate,post-finish",
     "hooks-forward-headers": "Cookie",
   };

@@ -182,7 +182,7 @@ function assertTransferAnswers(upgrade) {
   return assertEach(upgrade.manifest.uploads, async (upload) => {
     const found = await upgrade.transferAnswers(upload);
     const credential = upgrade.manifest.credentials[upload.by];
-    if (!credential?.sub || upload.document.state !== "READY") {
+    if (!credential?.tenant || upload.document.state !== "READY") {
       return assertHolds(found, upload.answers, upload.name);
     }
     // C13: format 1 does not say whose a finished upload is, so it is the tenant's and no user's.

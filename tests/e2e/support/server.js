@@ -62,7 +62,9 @@ export class Server extends Client {
     }
     this.port = Number(new URL(this.url).port);
     this.filesUrl = this.url + (this.settings["base-path"] ?? "/files/");
-    this.key ??= fs.readFileSync(path.join(this.dataDir, "admin.key"), "utf8").trim();
+    // Only the first node of a database has this file.
+    const keyFile = path.join(this.dataDir, "admin.key");
+    if (fs.existsSync(keyFile)) this.key ??= fs.readFileSync(keyFile, "utf8").trim();
     return this;
   }
 

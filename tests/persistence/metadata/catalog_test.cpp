@@ -135,19 +135,19 @@ TEST_CASE("background scans and listings each use their index, and sort nothing"
     recorder.plans.clear();
     query();
     CAPTURE(index, recorder.plans);
-    CHECK(recorder.plans.find("uploads USING INDEX " + index) != std::string::npos);
+    CHECK(recorder.plans.find("upload_rows USING INDEX " + index) != std::string::npos);
     CHECK(recorder.plans.find("FOR ORDER BY") == std::string::npos);
   };
-  uses("uploads_for_recovery", [&] { store->due(duty::recovery, {}, 9); });
-  uses("uploads_for_cleanup", [&] { store->due(duty::cleanup, {}, 9); });
-  uses("uploads_by_time", [&] { all.list({}, "", 9); });
-  uses("uploads_by_tenant", [&] { all.list({.tenant = "acme"}, "", 9); });
-  uses("uploads_by_state", [&] { all.list({.state = upload_state::lost}, "", 9); });
-  uses("uploads_by_state",
+  uses("berth_uploads_for_recovery", [&] { store->due(duty::recovery, {}, 9); });
+  uses("berth_uploads_for_cleanup", [&] { store->due(duty::cleanup, {}, 9); });
+  uses("berth_uploads_by_time", [&] { all.list({}, "", 9); });
+  uses("berth_uploads_by_tenant", [&] { all.list({.tenant = "acme"}, "", 9); });
+  uses("berth_uploads_by_state", [&] { all.list({.state = upload_state::lost}, "", 9); });
+  uses("berth_uploads_by_state",
        [&] { all.list({.tenant = "acme", .state = upload_state::lost}, "", 9); });
-  uses("uploads_queued", [&] { all.recovery_queue("", 9); });
-  uses("uploads_queued", [&] { all.counts(); });
-  uses("sqlite_autoindex_uploads_1", [&] { all.scan("", 9); });
+  uses("berth_uploads_queued", [&] { all.recovery_queue("", 9); });
+  uses("berth_uploads_queued", [&] { all.counts(); });
+  uses("sqlite_autoindex_berth_upload_rows_1", [&] { all.scan("", 9); });
 }
 
 }  // namespace berth::testing

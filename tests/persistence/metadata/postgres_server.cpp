@@ -92,7 +92,7 @@ std::string postgres_server::url() const {
 std::string postgres_server::fresh_url() {
   const std::string schema = "test_" + std::to_string(++schemas_);
   const std::string command = "CREATE SCHEMA " + schema;
-  sql::execute(*sql::open(url()), {command});
+  sql::open(url())->write([&](sql::connection& link) { link.run({command}); });
   return url() + "&options=-csearch_path%3D" + schema;
 }
 
