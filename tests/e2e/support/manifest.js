@@ -115,7 +115,8 @@ export class Upgrade {
         : { status: get.status, type: get.json.type };
     // A HEAD would wait for the parked upload's verdict.
     if (upload.name === "parked") return { download };
-    const head = await client.head(this.urlOf(upload));
+    // Without this preference, a later version leads the client of a rejected upload to its reason.
+    const head = await client.head(this.urlOf(upload), { Prefer: "respond-async" });
     return { head: pick(head, head.status < 300 ? headHeaders : []), download };
   }
 
