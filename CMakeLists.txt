@@ -20,6 +20,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 include(cmake/dependencies.cmake)
 include(cmake/folder.cmake)
 
+add_subdirectory(base)
 add_subdirectory(messages)
 add_subdirectory(config)
 add_subdirectory(persistence/metadata)

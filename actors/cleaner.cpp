@@ -1,16 +1,16 @@
 #include "actors/cleaner.hpp"
 
-#include "actors/crew_member.hpp"
 #include "actors/missing_content.hpp"
+#include "actors/store_actor.hpp"
 
 namespace berth {
 namespace {
 
 constexpr std::size_t cleanup_batch = 256;
 
-class cleaner final : public crew_member {
+class cleaner final : public store_actor {
  public:
-  using crew_member::crew_member;
+  using store_actor::store_actor;
 
   cleaner_actor::behavior_type behavior() {
     return {[this](purge_request& m) { return answer_with(purge(std::move(m.claimed))); },
@@ -29,7 +29,7 @@ class cleaner final : public crew_member {
 
   /// Says whether another batch is worth trying at once.
   task<bool> clean_batch() {
-    const std::vector<snapshot> due = co_await run(actors().calls, [](const environment& env) {
+    const std::vector<snapshot> due = co_await run(actors().queries, [](const environment& env) {
       return env.metadata.due(duty::cleanup, {}, cleanup_batch);
     });
     std::vector<upload_id> forgotten;
@@ -46,7 +46,7 @@ class cleaner final : public crew_member {
     for (const pending<done>& each : sweeps)
       if (co_await attempt(each)) ++cleaned;
     if (!forgotten.empty())
-      co_await run(actors().calls,
+      co_await run(actors().queries,
                    [forgotten](const environment& env) { env.metadata.forget(forgotten); });
     for (const upload_id& id : forgotten) note(probe::forgotten, id);
     co_return due.size() == cleanup_batch&& cleaned > 0;
@@ -88,7 +88,7 @@ class cleaner final : public crew_member {
 
 }  // namespace
 
-cleaner_actor spawn_cleaner(caf::actor_system& system, std::shared_ptr<crew> others) {
+cleaner_actor spawn_cleaner(caf::actor_system& system, std::shared_ptr<actor_registry> others) {
   return spawn_actor<cleaner_actor, cleaner>(system, std::move(others));
 }
 

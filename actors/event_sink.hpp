@@ -16,9 +16,10 @@ enum class receipt : std::uint8_t {
 class event_sink {
  public:
   virtual ~event_sink() = default;
-  /// Blocks, on any thread, for at most `patience`. If it throws, the event is sent again later.
+  /// Blocks, on any thread, for at most `delivery_timeout`. If it throws, the event is sent again
+  /// later.
   virtual receipt deliver(const outbox_event& event) = 0;
-  virtual duration patience() const = 0;
+  virtual duration delivery_timeout() const = 0;
 };
 
 }  // namespace berth

@@ -2,15 +2,15 @@
 
 namespace berth {
 
-lease::lease(crew_member& actor, snapshot row)
+lease::lease(store_actor& actor, snapshot row)
     : actor_(actor),
       token_(row->token),
       committed_(std::move(row)),
       renewed_at_(committed_->lease_until == timestamp{} ? timestamp{} : actor.env().now()) {}
 
 void lease::stage(fenced_rule next) {
-  if (!draft_) draft_ = std::make_unique<upload>(*committed_);
-  next(*draft_, actor_.env().now(), token_);
+  if (!pending_) pending_ = std::make_unique<upload>(*committed_);
+  next(*pending_, actor_.env().now(), token_);
   staged_.push_back(std::move(next));
 }
 
@@ -22,7 +22,7 @@ task<> lease::commit() {
   };
   const result<snapshot> after = co_await attempt(actor_.commit(committed_->id, std::move(all)));
   committing_ = false;
-  draft_.reset();
+  pending_.reset();
   if (after.is(errc::stale_token))
     actor_.note(probe::stale_token_refused, committed_->id, "by the database");
   if (after.value()->lease_until > committed_->lease_until) renewed_at_ = actor_.env().now();

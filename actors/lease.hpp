@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/crew_member.hpp"
+#include "actors/store_actor.hpp"
 
 namespace berth {
 
@@ -11,12 +11,12 @@ class lease {
   using fenced_rule = std::function<void(upload& row, timestamp now, fencing_token token)>;
 
   /// `row` is the result of the change that issued the token.
-  lease(crew_member& actor, snapshot row);
+  lease(store_actor& actor, snapshot row);
 
   fencing_token token() const { return token_; }
   const snapshot& committed() const { return committed_; }
   /// The committed row, with the staged rules applied.
-  const upload& row() const { return draft_ ? *draft_ : *committed_; }
+  const upload& row() const { return pending_ ? *pending_ : *committed_; }
 
   /// Applies a rule to `row()` now, and to the database with the next commit.
   void stage(fenced_rule next);
@@ -29,10 +29,10 @@ class lease {
   bool keep_alive(bool bytes_arrived);
 
  private:
-  crew_member& actor_;
+  store_actor& actor_;
   fencing_token token_;
   snapshot committed_;
-  std::unique_ptr<upload> draft_;
+  std::unique_ptr<upload> pending_;
   std::vector<fenced_rule> staged_;
   timestamp renewed_at_;
   bool committing_ = false;

@@ -14,8 +14,8 @@ bool has_published_content(const environment& env, const upload& row) {
 
 }  // namespace
 
-task<snapshot> look_for_published(crew_member& actor, snapshot row) {
-  const bool is_there = co_await actor.run(actor.actors().rereads, [row](const environment& env) {
+task<snapshot> look_for_published(store_actor& actor, snapshot row) {
+  const bool is_there = co_await actor.run(actor.actors().bulk, [row](const environment& env) {
     return has_published_content(env, *row);
   });
   if (is_there && !row->content_missing) co_return row;

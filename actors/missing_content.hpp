@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/crew_member.hpp"
+#include "actors/store_actor.hpp"
 
 namespace berth {
 
@@ -8,6 +8,6 @@ namespace berth {
 /// whose content is gone becomes LOST. One that was LOST so becomes READY when its content is back
 /// and has the recorded SHA-256. Nothing is removed, and a storage that is not mounted changes
 /// nothing.
-task<snapshot> look_for_published(crew_member& actor, snapshot row);
+task<snapshot> look_for_published(store_actor& actor, snapshot row);
 
 }  // namespace berth

@@ -9,7 +9,7 @@
 
 namespace berth {
 
-struct crew;
+struct actor_registry;
 
 /// One server's actors, as front ends and tests see them. Calls may come from any thread.
 class node {
@@ -35,10 +35,10 @@ class node {
   void drain(std::function<void()> then) const;
 
   /// The handles of all long-lived actors, for tests that crash them.
-  const crew& actors() const { return *crew_; }
+  const actor_registry& actors() const { return *registry_; }
 
  private:
-  std::shared_ptr<crew> crew_;
+  std::shared_ptr<actor_registry> registry_;
 };
 
 }  // namespace berth

@@ -1,7 +1,7 @@
 #include "actors/notifier.hpp"
 
-#include "actors/crew_member.hpp"
 #include "actors/event_sink.hpp"
+#include "actors/store_actor.hpp"
 
 namespace berth {
 namespace {
@@ -9,9 +9,9 @@ namespace {
 /// A claim outlasts the longest delivery by so much.
 constexpr duration claim_margin = std::chrono::seconds{5};
 
-class notifier final : public crew_member {
+class notifier final : public store_actor {
  public:
-  using crew_member::crew_member;
+  using store_actor::store_actor;
 
   notifier_actor::behavior_type behavior() {
     return {[this](tick) {
@@ -46,7 +46,7 @@ class notifier final : public crew_member {
           if (!delivered.empty()) env.events->finish(delivered);
           if (!failed.empty()) env.events->postpone(failed);
           if (room == 0) return std::vector<outbox_event>{};
-          return env.events->claim(room, env.listener->patience() + claim_margin,
+          return env.events->claim(room, env.listener->delivery_timeout() + claim_margin,
                                    [&](const error& damage) {
                                      env.watcher.note(probe::scan_failed, {}, describe(damage));
                                    });
@@ -95,7 +95,7 @@ class notifier final : public crew_member {
 
 }  // namespace
 
-notifier_actor spawn_notifier(caf::actor_system& system, std::shared_ptr<crew> others) {
+notifier_actor spawn_notifier(caf::actor_system& system, std::shared_ptr<actor_registry> others) {
   return spawn_actor<notifier_actor, notifier>(system, std::move(others));
 }
 

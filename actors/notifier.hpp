@@ -2,7 +2,7 @@
 
 #include <caf/fwd.hpp>
 
-#include "actors/crew.hpp"
+#include "actors/registry.hpp"
 
 namespace berth {
 
@@ -11,6 +11,6 @@ inline constexpr std::size_t delivery_concurrency = 32;
 
 /// The actor that takes the outbox's events to the application: at least once, and in order for
 /// each upload. Every node runs one.
-notifier_actor spawn_notifier(caf::actor_system& system, std::shared_ptr<crew> others);
+notifier_actor spawn_notifier(caf::actor_system& system, std::shared_ptr<actor_registry> others);
 
 }  // namespace berth

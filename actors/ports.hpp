@@ -35,9 +35,9 @@ class authenticator {
 class gatekeeper {
  public:
   virtual ~gatekeeper() = default;
-  /// May change the draft's id, owner, metadata and origin. Gives what to add to the answer, or
+  /// May change the proposal's id, owner, metadata and origin. Gives what to add to the answer, or
   /// null.
-  virtual std::shared_ptr<const hook_reply> before_create(const caller& from, upload& draft) = 0;
+  virtual std::shared_ptr<const hook_reply> before_create(const caller& from, upload& proposal) = 0;
   virtual bool guards_termination() const = 0;
   virtual void before_terminate(const caller& from, const upload& row) = 0;
 };

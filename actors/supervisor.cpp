@@ -3,46 +3,52 @@
 #include <caf/send.hpp>
 #include <map>
 
-#include "actors/admission.hpp"
+#include "actors/admission/admission.hpp"
 #include "actors/cleaner.hpp"
-#include "actors/crew_member.hpp"
 #include "actors/notifier.hpp"
-#include "actors/recovery.hpp"
+#include "actors/recovery/recovery.hpp"
 #include "actors/session/session.hpp"
+#include "actors/store_actor.hpp"
 #include "actors/verifier.hpp"
-#include "actors/workers.hpp"
+#include "actors/workers/workers.hpp"
 
 namespace berth {
 namespace {
 
-class supervisor final : public crew_member {
+class supervisor final : public store_actor {
  public:
-  supervisor(caf::scheduled_actor& self, std::shared_ptr<crew> others)
-      : crew_member(self, std::move(others)) {
-    crew& all = actors();
+  supervisor(caf::scheduled_actor& self, std::shared_ptr<actor_registry> others)
+      : store_actor(self, std::move(others)) {
+    actor_registry& all = actors();
     all.supervisor.set(caf::actor_cast<supervisor_actor>(&self));
     // A store that gains nothing from batches is far away, and gains from many requests at once.
     const std::size_t batch_limit = env().content.batch_limit();
     const bool distant = batch_limit == 1;
-    hire(all.changes, spawn_metadata_worker, env(), worker_shape{.lanes = 1, .batch_limit = 512});
-    hire(all.syncs, spawn_content_worker, env(),
-         worker_shape{.lanes = distant ? 32U : 2U, .batch_limit = batch_limit});
-    hire(all.lookups, spawn_job_worker, env(),
-         worker_shape{.lanes = distant ? 32U : 2U, .batch_limit = batch_limit});
-    hire(all.transfers, spawn_job_worker, env(),
-         worker_shape{.lanes = limits().transfer_concurrency});
-    hire(all.rereads, spawn_job_worker, env(),
-         worker_shape{.lanes = limits().transfer_concurrency});
-    hire(all.downloads, spawn_job_worker, env(), worker_shape{.lanes = 32, .queue_limit = 4096});
-    hire(all.checks, spawn_job_worker, env(), worker_shape{.lanes = limits().check_concurrency});
-    hire(all.calls, spawn_job_worker, env(), worker_shape{.lanes = 32, .queue_limit = 4096});
-    hire(all.hooks, spawn_job_worker, env(), worker_shape{.lanes = 32, .queue_limit = 4096});
-    hire(all.deliveries, spawn_job_worker, env(), worker_shape{.lanes = delivery_concurrency + 1});
-    hire(all.notifier, spawn_notifier, shared_actors());
-    hire(all.verifier, spawn_verifier, shared_actors());
-    hire(all.cleaner, spawn_cleaner, shared_actors());
-    hire(all.admission, spawn_admission, shared_actors());
-    hire(all.recovery, spawn_recovery, shared_actors());
+    spawn_supervised(all.changes, spawn_metadata_worker, env(),
+                     worker_shape{.lanes = 1, .batch_limit = 512});
+    spawn_supervised(all.syncs, spawn_content_worker, env(),
+                     worker_shape{.lanes = distant ? 32U : 2U, .batch_limit = batch_limit});
+    spawn_supervised(all.lookups, spawn_job_worker, env(),
+                     worker_shape{.lanes = distant ? 32U : 2U, .batch_limit = batch_limit});
+    spawn_supervised(all.transfers, spawn_job_worker, env(),
+                     worker_shape{.lanes = limits().transfer_concurrency});
+    spawn_supervised(all.bulk, spawn_job_worker, env(),
+                     worker_shape{.lanes = limits().transfer_concurrency});
+    spawn_supervised(all.downloads, spawn_job_worker, env(),
+                     worker_shape{.lanes = 32, .queue_limit = 4096});
+    spawn_supervised(all.checks, spawn_job_worker, env(),
+                     worker_shape{.lanes = limits().check_concurrency});
+    spawn_supervised(all.queries, spawn_job_worker, env(),
+                     worker_shape{.lanes = 32, .queue_limit = 4096});
+    spawn_supervised(all.hooks, spawn_job_worker, env(),
+                     worker_shape{.lanes = 32, .queue_limit = 4096});
+    spawn_supervised(all.deliveries, spawn_job_worker, env(),
+                     worker_shape{.lanes = delivery_concurrency + 1});
+    spawn_supervised(all.notifier, spawn_notifier, shared_actors());
+    spawn_supervised(all.verifier, spawn_verifier, shared_actors());
+    spawn_supervised(all.cleaner, spawn_cleaner, shared_actors());
+    spawn_supervised(all.admission, spawn_admission, shared_actors());
+    spawn_supervised(all.recovery, spawn_recovery, shared_actors());
   }
 
   ~supervisor() {
@@ -58,7 +64,7 @@ class supervisor final : public crew_member {
     return {
         [this](admitted<session_start>& m) { return route<opened>(std::move(m)); },
         [this](admitted<acquire_writer>& m) { return route<opened>(std::move(m)); },
-        [this](admitted<probe_upload>& m) { return route<snapshot>(std::move(m)); },
+        [this](admitted<query_offset>& m) { return route<snapshot>(std::move(m)); },
         [this](admitted<cancel_upload>& m) { return route<done>(std::move(m)); },
         [this](admitted<resume_finishing>& m) { return route<done>(std::move(m)); },
         [this](drain_request) { return answer_with(drain()); },
@@ -79,11 +85,12 @@ class supervisor final : public crew_member {
   };
 
   template <class Handle, class Spawn, class Given, class... Shape>
-  void hire(office<Handle>& place, Spawn spawn, const Given& given, Shape... shape) {
+  void spawn_supervised(actor_slot<Handle>& place, Spawn spawn, const Given& given,
+                        Shape... shape) {
     const auto fill = [this, &place, spawn, &given, shape...] {
-      const Handle hired = spawn(self().home_system(), given, shape...);
-      place.set(hired);
-      return caf::actor_cast<caf::actor>(hired);
+      const Handle spawned = spawn(self().home_system(), given, shape...);
+      place.set(spawned);
+      return caf::actor_cast<caf::actor>(spawned);
     };
     members_.push_back({.spawn = fill, .actor = fill()});
   }
@@ -162,7 +169,7 @@ class supervisor final : public crew_member {
 
 }  // namespace
 
-void start_supervisor(caf::actor_system& system, const std::shared_ptr<crew>& others) {
+void start_supervisor(caf::actor_system& system, const std::shared_ptr<actor_registry>& others) {
   spawn_actor<supervisor_actor, supervisor>(system, others)
       ->attach_functor([&system, others](const caf::error& reason) {
         if (others->stopped) return;

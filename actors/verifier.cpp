@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "actors/crew_member.hpp"
+#include "actors/store_actor.hpp"
 
 namespace berth {
 namespace {
@@ -27,9 +27,9 @@ void run_checks(const environment& env, const upload& row) {
     if (each->applies_to(row)) each->examine(row, *env.content.read_source(row));
 }
 
-class verifier final : public crew_member {
+class verifier final : public store_actor {
  public:
-  using crew_member::crew_member;
+  using store_actor::store_actor;
 
   verifier_actor::behavior_type behavior() {
     return {[this](verification& m) { return answer_with(verify(std::move(m.row))); }};
@@ -49,7 +49,7 @@ bool has_checks(const environment& env, const upload& row) {
   return std::ranges::any_of(env.checks, [&](const auto& each) { return each->applies_to(row); });
 }
 
-verifier_actor spawn_verifier(caf::actor_system& system, std::shared_ptr<crew> others) {
+verifier_actor spawn_verifier(caf::actor_system& system, std::shared_ptr<actor_registry> others) {
   return spawn_actor<verifier_actor, verifier>(system, std::move(others));
 }
 

@@ -1,1 +1,1 @@
-berth_folder(config PRIVATE PkgConfig::toml)
+berth_folder(config PUBLIC berth_base PRIVATE PkgConfig::toml)

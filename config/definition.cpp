@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/text.hpp"
 #include "config/table.hpp"
 #include "config/values.hpp"
 
@@ -26,18 +27,18 @@ std::string alternatives(const std::vector<std::string>& items) {
 }
 
 std::string parse_choice(const definition& setting, std::string_view text) {
-  auto word = lowered(trimmed(text));
+  auto word = lower_case(trim(text));
   const auto choices = parse_list(setting.allowed);
   if (std::ranges::count(choices, word) == 0) throw invalid("expected " + alternatives(choices));
   return word;
 }
 
 std::string parse_url(const definition& setting, std::string_view text) {
-  text = trimmed(text);
+  text = trim(text);
   if (text.empty()) return {};
   const auto beginnings = parse_list(setting.allowed);
   for (const auto& beginning : beginnings) {
-    if (lowered(text).starts_with(beginning) && text.size() > beginning.size()) {
+    if (lower_case(text).starts_with(beginning) && text.size() > beginning.size()) {
       return beginning + std::string(text.substr(beginning.size()));
     }
   }
@@ -46,7 +47,7 @@ std::string parse_url(const definition& setting, std::string_view text) {
 
 /// Only a shell knows `~`, and a directory of that name is never meant.
 std::string parse_path(std::string_view text) {
-  text = trimmed(text);
+  text = trim(text);
   if (text == "~" || text.starts_with("~/")) throw invalid("expected a path written without ~");
   return std::string(text);
 }
@@ -62,7 +63,7 @@ void store_number(settings& target, const definition& setting, std::string_view 
     return store(target, setting, parse_within(setting, text, parse));
   }
   std::optional<std::uint64_t> number;
-  if (!trimmed(text).empty()) number = parse_within(setting, text, parse);
+  if (!trim(text).empty()) number = parse_within(setting, text, parse);
   store(target, setting, number);
 }
 
@@ -128,7 +129,7 @@ void assign(settings& target, const definition& setting, std::string_view text) 
       return store(target, setting, parse_path(text));
     case form::text:
     case form::secret:
-      return store(target, setting, std::string(trimmed(text)));
+      return store(target, setting, std::string(trim(text)));
   }
 }
 

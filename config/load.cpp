@@ -10,6 +10,7 @@
 #include <numeric>
 #include <system_error>
 
+#include "base/text.hpp"
 #include "config/table.hpp"
 #include "config/values.hpp"
 
@@ -35,7 +36,7 @@ std::size_t edit_distance(std::string_view left, std::string_view right) {
 
 /// The setting whose name is at most so many edits from `name`, or null.
 const definition* nearest(std::string_view name, std::size_t edits) {
-  auto usual = lowered(name);
+  auto usual = lower_case(name);
   std::ranges::replace(usual, '_', '-');
   const definition* best = nullptr;
   for (const auto& section : sections()) {

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <optional>
 #include <span>
+#include "base/text.hpp"
 
 namespace berth::config {
 namespace {
@@ -79,33 +80,20 @@ std::optional<std::uint64_t> take_quantity(std::string_view& text, std::span<con
 
 }  // namespace
 
-std::string_view trimmed(std::string_view text) {
-  take_while(text, " \t\r\n");
-  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-}
-
-std::string lowered(std::string_view text) {
-  std::string lower(text);
-  for (auto& letter : lower) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return lower;
-}
-
 bool parse_switch(std::string_view text) {
-  const auto word = lowered(trimmed(text));
+  const auto word = lower_case(trim(text));
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
   if (word == "false" || word == "no" || word == "off" || word == "0") return false;
   throw invalid("expected true or false");
 }
 
 std::uint64_t parse_count(std::string_view text) {
-  if (const auto value = whole_number(trimmed(text))) return *value;
+  if (const auto value = whole_number(trim(text))) return *value;
   throw invalid("expected a whole number, such as 100");
 }
 
 std::uint64_t parse_size(std::string_view text) {
-  const auto lower = lowered(trimmed(text));
+  const auto lower = lower_case(trim(text));
   std::string_view rest = lower;
   const auto value = take_quantity(rest, size_units);
   if (!value || !rest.empty())
@@ -114,9 +102,9 @@ std::uint64_t parse_size(std::string_view text) {
 }
 
 std::chrono::milliseconds parse_duration(std::string_view text) {
-  const auto lower = lowered(trimmed(text));
+  const auto lower = lower_case(trim(text));
   if (lower == "0") return {};
-  if (trimmed(text).ends_with('M')) throw invalid("expected m for minutes, or days for months");
+  if (trim(text).ends_with('M')) throw invalid("expected m for minutes, or days for months");
   std::string_view rest = lower;
   std::uint64_t total = 0;
   do {
@@ -129,7 +117,7 @@ std::chrono::milliseconds parse_duration(std::string_view text) {
 }
 
 listen_address parse_address(std::string_view text) {
-  text = trimmed(text);
+  text = trim(text);
   if (text.empty()) return {};
   const auto colon = text.rfind(':');
   auto host = text.substr(0, colon);
@@ -149,7 +137,7 @@ std::vector<std::string> parse_list(std::string_view text) {
   std::vector<std::string> items;
   while (!text.empty()) {
     const auto item = text.substr(0, text.find(','));
-    if (!trimmed(item).empty()) items.emplace_back(trimmed(item));
+    if (!trim(item).empty()) items.emplace_back(trim(item));
     text.remove_prefix(std::min(item.size() + 1, text.size()));
   }
   return items;

@@ -19,9 +19,6 @@ class invalid : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-std::string_view trimmed(std::string_view text);
-std::string lowered(std::string_view text);
-
 /// `true`, `yes`, `on`, `1` and their opposites, in any letter case.
 bool parse_switch(std::string_view text);
 std::uint64_t parse_count(std::string_view text);

@@ -1,1 +1,1 @@
-berth_folder(messages PUBLIC caf::core OpenSSL::Crypto Threads::Threads PRIVATE PkgConfig::utf8proc)
+berth_folder(messages PUBLIC berth_base caf::core PRIVATE PkgConfig::utf8proc)

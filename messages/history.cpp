@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "messages/encoding.hpp"
+#include "base/encoding.hpp"
 
 namespace berth {
 

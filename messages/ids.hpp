@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <compare>
 #include <cstdint>
 #include <functional>
@@ -8,10 +7,9 @@
 #include <string>
 #include <string_view>
 
-namespace berth {
+#include "base/time.hpp"
 
-using duration = std::chrono::milliseconds;
-using timestamp = std::chrono::sys_time<duration>;
+namespace berth {
 
 /// Names an upload: 1 to 128 letters, digits or `-_.~+`, with no dot first. Safe as a file name.
 class upload_id {

@@ -5,8 +5,8 @@
 #include <caf/allowed_unsafe_message_type.hpp>
 #include <caf/typed_actor.hpp>
 
+#include "base/result.hpp"
 #include "messages/requests.hpp"
-#include "messages/result.hpp"
 
 namespace berth {
 
@@ -52,7 +52,7 @@ using admission_actor = caf::typed_actor<
     // Fences a live writer and gives an offset to resume from, or waits for the verdict. The row is
     // complete, short of its length, or a concatenation of unfinished parts. Else `gone`,
     // `verifying` or `ambiguous_completion`.
-    answers<probe_upload, snapshot>,
+    answers<query_offset, snapshot>,
     // Reads the row in any state, and disturbs nobody.
     answers<inspect_upload, snapshot>,
     // Cancels or deletes.
@@ -73,7 +73,7 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::release_writer)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::withdraw_upload)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::create_upload)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::acquire_writer)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::probe_upload)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::query_offset)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::inspect_upload)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::cancel_upload)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::open_download)

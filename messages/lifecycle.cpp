@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "messages/digest.hpp"
-#include "messages/encoding.hpp"
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
 
 namespace berth {
 

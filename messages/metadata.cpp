@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "messages/encoding.hpp"
+#include "base/encoding.hpp"
+#include "base/text.hpp"
 
 namespace berth {
 namespace {
@@ -13,21 +14,16 @@ struct encoded_pair {
   std::string_view value;
 };
 
-std::string_view without_blanks(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
-
 /// Empty list members are skipped, as in any HTTP list.
 std::vector<encoded_pair> split_pairs(std::string_view header) {
   std::vector<encoded_pair> pairs;
   while (!header.empty()) {
     const std::size_t comma = std::min(header.size(), header.find(','));
-    const std::string_view member = without_blanks(header.substr(0, comma));
+    const std::string_view member = trim(header.substr(0, comma));
     header.remove_prefix(std::min(header.size(), comma + 1));
     if (member.empty()) continue;
     const std::size_t space = std::min(member.size(), member.find(' '));
-    pairs.push_back({member.substr(0, space), without_blanks(member.substr(space))});
+    pairs.push_back({member.substr(0, space), trim(member.substr(space))});
   }
   return pairs;
 }

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 
 namespace berth {
 

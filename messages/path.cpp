@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "messages/encoding.hpp"
+#include "base/encoding.hpp"
 
 namespace berth {
 namespace {

@@ -1,6 +1,6 @@
 #include "messages/principal.hpp"
 
-#include "messages/encoding.hpp"
+#include "base/encoding.hpp"
 
 namespace berth {
 

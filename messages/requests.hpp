@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "messages/bytes.hpp"
-#include "messages/digest.hpp"
+#include "base/bytes.hpp"
+#include "base/digest.hpp"
 #include "messages/principal.hpp"
 #include "messages/upload.hpp"
 
@@ -97,7 +97,7 @@ struct withdraw_upload {
   fencing_token token{};
 };
 
-struct probe_upload {
+struct query_offset {
   caller from;
   upload_id id;
 };

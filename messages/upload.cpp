@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include "base/text.hpp"
 
 namespace berth {
 namespace {
@@ -18,9 +19,8 @@ std::string_view name_of(upload_state state) {
 }
 
 std::optional<upload_state> parse_state(std::string_view name) {
-  const auto capital = [](char c) { return c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c; };
   for (std::size_t i = 0; i < state_names.size(); ++i)
-    if (std::ranges::equal(name, state_names[i], {}, capital)) return static_cast<upload_state>(i);
+    if (equals_ignoring_case(name, state_names[i])) return static_cast<upload_state>(i);
   return std::nullopt;
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "messages/error.hpp"
+#include "base/error.hpp"
 #include "messages/history.hpp"
 #include "messages/ids.hpp"
 #include "messages/metadata.hpp"
@@ -51,7 +51,7 @@ struct staging {
   /// How often a token was raised over a writer that had not released cleanly.
   std::uint64_t seals = 0;
   /// Printable text of the content store's own, such as a modification time or a list of parts.
-  std::string notes;
+  std::string store_state;
   bool operator==(const staging&) const = default;
 };
 
@@ -62,7 +62,7 @@ struct source {
   /// As the content store found it.
   std::uint64_t length = 0;
   /// Printable text of the content store's own.
-  std::string notes;
+  std::string store_state;
   bool operator==(const source&) const = default;
 };
 

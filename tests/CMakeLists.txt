@@ -22,6 +22,7 @@ function(berth_tests name folder)
   endif()
 endfunction()
 
+berth_tests(base base rapidcheck)
 berth_tests(messages messages rapidcheck)
 berth_tests(config config berth_config)
 berth_tests(metadata persistence/metadata)

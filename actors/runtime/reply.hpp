@@ -3,7 +3,7 @@
 #include <caf/local_actor.hpp>
 #include <caf/make_message.hpp>
 
-#include "actors/call.hpp"
+#include "actors/runtime/call.hpp"
 
 namespace berth {
 

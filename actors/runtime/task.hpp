@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 
 namespace berth {
 

@@ -9,13 +9,13 @@
 namespace berth {
 
 /// Coroutines that wait until they are woken, in the order in which they came.
-class waiting_room {
+class async_condition {
  public:
-  explicit waiting_room(actor_state& actor) : actor_(actor) {}
+  explicit async_condition(actor_state& actor) : actor_(actor) {}
 
   auto wait() {
     struct awaiter : std::suspend_always {
-      waiting_room& room;
+      async_condition& room;
       void await_suspend(std::coroutine_handle<> waiter) { room.waiters_.push_back(waiter); }
     };
     return awaiter{{}, *this};
@@ -39,18 +39,18 @@ class waiting_room {
 };
 
 /// Lets coroutines through one at a time: `const auto turn = co_await turns.enter();`
-class turnstile {
+class async_mutex {
   struct leave {
-    void operator()(turnstile* owner) const {
+    void operator()(async_mutex* owner) const {
       owner->taken_ = !owner->queue_.empty();
       if (owner->taken_) owner->queue_.wake_one();
     }
   };
 
  public:
-  using turn = std::unique_ptr<turnstile, leave>;
+  using turn = std::unique_ptr<async_mutex, leave>;
 
-  explicit turnstile(actor_state& actor) : queue_(actor) {}
+  explicit async_mutex(actor_state& actor) : queue_(actor) {}
 
   task<turn> enter() {
     if (std::exchange(taken_, true)) co_await queue_.wait();
@@ -60,7 +60,7 @@ class turnstile {
   bool taken() const { return taken_; }
 
  private:
-  waiting_room queue_;
+  async_condition queue_;
   bool taken_ = false;
 };
 

@@ -28,12 +28,12 @@ void expect_fits(const upload& row, const policy& limits, std::uint64_t offset,
                   : "An upload may have at most " + std::to_string(limit) + " bytes.");
 }
 
-appender::appender(crew_member& actor, snapshot row, std::shared_ptr<content_writer> writer,
+appender::appender(store_actor& actor, snapshot row, std::shared_ptr<content_writer> writer,
                    const write_intent& intent)
     : actor_(actor),
       lease_(std::make_shared<lease>(actor, std::move(row))),
       writer_(std::move(writer)),
-      tally_(std::make_shared<tally>(lease_->row().digest_state, intent.checksums)),
+      hasher_(std::make_shared<stream_hasher>(lease_->row().digest_state, intent.checksums)),
       disk_(actor),
       received_(lease_->row().offset),
       written_(received_),
@@ -128,7 +128,7 @@ task<> appender::write_group() {
   co_await make_room(size);
   if (auto fused = std::dynamic_pointer_cast<hashing_writer>(writer_))
     co_await actor_.run(actor_.actors().transfers,
-                        [fused, sums = tally_, chunks](const environment&) {
+                        [fused, sums = hasher_, chunks](const environment&) {
                           sums->write_through(*fused, chunks);
                         });
   else
@@ -137,16 +137,16 @@ task<> appender::write_group() {
 }
 
 task<> appender::write_beside_hashing(std::vector<bytes> chunks, std::uint64_t size) {
-  const office<job_worker>& transfers = actor_.actors().transfers;
+  const actor_slot<job_worker>& transfers = actor_.actors().transfers;
   // The write goes first, since it soon waits for the disk and leaves its core to the hash.
   pending<done> written = actor_.run(
       transfers, [writer = writer_, chunks](const environment&) { writer->write(chunks); });
   std::optional<pending<done>> hashed;
   if (size <= small_bytes && !hashing_) {
-    tally_->update(chunks);
+    hasher_->update(chunks);
   } else {
-    tally_->enqueue(std::move(chunks));
-    hashed = actor_.run(transfers, [sums = tally_](const environment&) { sums->hash_next(); });
+    hasher_->enqueue(std::move(chunks));
+    hashed = actor_.run(transfers, [sums = hasher_](const environment&) { sums->hash_next(); });
   }
   co_await written;
   co_await await_hashing();
@@ -196,38 +196,38 @@ task<snapshot> appender::renew() {
 
 task<> appender::checkpoint() {
   co_await await_hashing();
-  co_await settle({}, settling::checkpoint);
+  co_await flush({}, after_flush::checkpoint);
   co_await lease_->commit();
   in_doubt_ = false;
   committed_at_ = actor_.env().now();
 }
 
 /// Writes and syncs, then stages the commit of offset and digest state.
-task<settled> appender::settle(std::vector<bytes> last, settling next, bool undo) {
+task<flushed> appender::flush(std::vector<bytes> last, after_flush next, bool undo) {
   // A long sync would hold up the small files of a shared batch.
   const bool alone = written_ - lease_->row().offset > 4 * small_bytes;
   auto work = [writer = writer_, last = std::move(last), next, undo](content_batch& batch) {
     if (undo) writer->undo();
     if (!last.empty()) writer->write(last);
-    return batch.settle(*writer, next);
+    return batch.flush(*writer, next);
   };
   const auto in_own_batch = [work](const environment& env) {
     const std::unique_ptr<content_batch> batch = env.content.begin();
-    settled outcome = work(*batch);
+    flushed outcome = work(*batch);
     batch->commit();
     return outcome;
   };
   in_doubt_ = true;
-  settled outcome = co_await (alone ? actor_.run(actor_.actors().transfers, in_own_batch)
+  flushed outcome = co_await (alone ? actor_.run(actor_.actors().transfers, in_own_batch)
                                     : actor_.run_durably(std::move(work)));
   const upload& before = lease_->row();
   progress made{.offset = undo ? before.offset : written_,
                 .staged = outcome.staged,
-                .digest_state = undo ? before.digest_state : tally_->digest_state()};
+                .digest_state = undo ? before.digest_state : hasher_->digest_state()};
   lease_->stage([&times = actor_.limits().times, made = std::move(made), next](
                     upload& row, timestamp now, fencing_token token) {
     rules::advance(row, now, times, token, made);
-    if (next != settling::checkpoint) rules::release(row, token);
+    if (next != after_flush::checkpoint) rules::release(row, token);
   });
   co_return outcome;
 }
@@ -256,12 +256,12 @@ task<std::optional<source>> appender::release(release_writer request) {
   co_await make_room(received_ - written_);
   co_await await_hashing();
   std::vector<bytes> last = std::exchange(queue_, {});
-  tally_->update(last);
+  hasher_->update(last);
   written_ = received_;
   check_ending(request);
   const bool full = request.how == ending::last || lease_->row().length == written_;
-  const settled outcome =
-      co_await settle(std::move(last), full ? settling::finish : settling::release);
+  const flushed outcome =
+      co_await flush(std::move(last), full ? after_flush::finish : after_flush::release);
   if (request.how == ending::last || !request.client_digest.empty())
     lease_->stage([request, length = written_, &times = actor_.limits().times](
                       upload& row, timestamp now, fencing_token token) {
@@ -275,7 +275,7 @@ task<std::optional<source>> appender::release(release_writer request) {
 }
 
 void appender::check_ending(const release_writer& request) {
-  const std::vector<checksum> found = tally_->finish_checksums();
+  const std::vector<checksum> found = hasher_->finish_checksums();
   for (const checksum& stated : request.checksums)
     if (std::ranges::find(found, stated) == found.end())
       fail(errc::checksum_mismatch, "The bytes do not match their checksum, and were dropped.");
@@ -286,7 +286,7 @@ void appender::check_ending(const release_writer& request) {
 
 task<std::optional<source>> appender::release_unchanged() {
   queue_.clear();
-  co_await settle({}, settling::release, true);
+  co_await flush({}, after_flush::release, true);
   if (!is_finishing(lease_->row())) co_await lease_->commit();
   co_return std::nullopt;
 }

@@ -2,14 +2,14 @@
 
 #include "actors/lease.hpp"
 #include "actors/runtime/waiting.hpp"
-#include "actors/session/tally.hpp"
+#include "actors/session/stream_hasher.hpp"
 
 namespace berth {
 
 /// The bytes of one writer, from the mailbox to the commit. Receiving, hashing and writing overlap.
 class appender : public std::enable_shared_from_this<appender> {
  public:
-  appender(crew_member& actor, snapshot row, std::shared_ptr<content_writer> writer,
+  appender(store_actor& actor, snapshot row, std::shared_ptr<content_writer> writer,
            const write_intent& intent);
 
   const std::shared_ptr<lease>& held() const { return lease_; }
@@ -32,7 +32,7 @@ class appender : public std::enable_shared_from_this<appender> {
   const error& refusal() const { return *refusal_; }
 
  private:
-  bool commits_whole() const { return tally_->has_checksums(); }
+  bool commits_whole() const { return hasher_->has_checksums(); }
   bool can_checkpoint() const;
   bool checkpoint_is_due() const;
   void start_pump();
@@ -46,20 +46,20 @@ class appender : public std::enable_shared_from_this<appender> {
   task<> await_hashing();
   task<> make_room(std::uint64_t size);
   task<> checkpoint();
-  task<settled> settle(std::vector<bytes> last, settling next, bool undo = false);
+  task<flushed> flush(std::vector<bytes> last, after_flush next, bool undo = false);
   task<std::optional<source>> release(release_writer request);
   task<std::optional<source>> release_unchanged();
   task<error> record_conflict(error conflict);
   task<> give_up(error cause);
 
-  crew_member& actor_;
+  store_actor& actor_;
   std::shared_ptr<lease> lease_;
   std::shared_ptr<content_writer> writer_;
-  std::shared_ptr<tally> tally_;
+  std::shared_ptr<stream_hasher> hasher_;
   /// Of the last group, which may still be hashed while the next is written.
   std::optional<pending<done>> hashing_;
-  /// Whoever has the turn has the writer and the tally.
-  turnstile disk_;
+  /// Whoever has the turn has the writer and the hasher.
+  async_mutex disk_;
 
   std::vector<bytes> queue_;
   /// Each is answered once the bytes up to its offset are written.
@@ -75,7 +75,7 @@ class appender : public std::enable_shared_from_this<appender> {
   bool bytes_since_renewal_ = false;
   bool pumping_ = false;
   bool closing_ = false;
-  /// A settle has begun whose commit has not succeeded. The writer then touches no file.
+  /// A flush has begun whose commit has not succeeded. The writer then touches no file.
   bool in_doubt_ = false;
   bool failed_ = false;
   std::optional<error> refusal_;

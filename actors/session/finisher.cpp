@@ -13,14 +13,14 @@ namespace {
   fail(errc::rejected, "The part " + id.text() + " is gone.");
 }
 
-bool is_verdict(errc code) {
-  return code == errc::rejected || code == errc::digest_mismatch || code == errc::too_large ||
-         code == errc::quota_exceeded;
+/// A concatenation learns its length only as it finishes, so a limit can end it too.
+bool ends_in_rejection(const error& cause) {
+  return is_verdict(cause) || cause.code == errc::too_large || cause.code == errc::quota_exceeded;
 }
 
 }  // namespace
 
-task<std::vector<snapshot>> load_parts(crew_member& actor, std::vector<upload_id> ids) {
+task<std::vector<snapshot>> load_parts(store_actor& actor, std::vector<upload_id> ids) {
   co_return co_await actor.run(
       actor.actors().lookups, [ids = std::move(ids)](const environment& env) {
         std::vector<snapshot> parts;
@@ -38,7 +38,7 @@ bool all_held(std::span<const snapshot> parts) {
       parts, [](const snapshot& part) { return part->state == upload_state::held; });
 }
 
-finisher::finisher(crew_member& actor, std::shared_ptr<lease> held, std::optional<source> whole)
+finisher::finisher(store_actor& actor, std::shared_ptr<lease> held, std::optional<source> whole)
     : actor_(actor), lease_(std::move(held)), whole_(std::move(whole)) {}
 
 task<snapshot> finisher::run() {
@@ -88,14 +88,14 @@ task<> finisher::record(error cause) {
       cause.code == errc::outcome_unknown)
     throw failure(cause);
   co_await lease_->commit([cause](upload& row, timestamp now, fencing_token token) {
-    if (is_verdict(cause.code))
+    if (ends_in_rejection(cause))
       rules::reject(row, now, token, cause);
     else if (cause.code == errc::content_conflict)
       rules::mark_conflict(row, now, token, cause.message);
     else
       rules::postpone(row, now, token, cause.message);
   });
-  const probe what = is_verdict(cause.code)                 ? probe::rejected
+  const probe what = ends_in_rejection(cause)               ? probe::rejected
                      : cause.code == errc::content_conflict ? probe::conflict
                                                             : probe::check_unanswered;
   actor_.note(what, lease_->row().id, describe(cause));
@@ -164,13 +164,12 @@ void finisher::unpin_parts() {
 }
 
 task<prepared> finisher::prepare() {
-  const result<prepared> content = co_await attempt(
-      actor_.run(actor_.actors().rereads,
-                 [row = lease_->committed(), pieces = pieces_](const environment& env) {
-                   // Content that a missing mount hides is not in conflict.
-                   expect_same_store(env);
-                   return env.content.prepare(*row, pieces);
-                 }));
+  const result<prepared> content = co_await attempt(actor_.run(
+      actor_.actors().bulk, [row = lease_->committed(), pieces = pieces_](const environment& env) {
+        // Content that a missing mount hides is not in conflict.
+        expect_same_store(env);
+        return env.content.prepare(*row, pieces);
+      }));
   // Nor is a part that was cleaned up after its pin had lapsed.
   if (content.is(errc::content_conflict)) co_await load_parts(actor_, lease_->row().parts);
   co_return content.value();

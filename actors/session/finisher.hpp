@@ -8,7 +8,7 @@ namespace berth {
 class finisher {
  public:
   /// `whole` is a source that the last writer found ready.
-  finisher(crew_member& actor, std::shared_ptr<lease> held, std::optional<source> whole);
+  finisher(store_actor& actor, std::shared_ptr<lease> held, std::optional<source> whole);
 
   /// Gives the row as it was left: with a verdict, or postponed. After an error the upload may have
   /// no owner, and `ambiguous_completion` says that the publish was begun.
@@ -29,7 +29,7 @@ class finisher {
   task<> publish();
   void unpin_parts();
 
-  crew_member& actor_;
+  store_actor& actor_;
   std::shared_ptr<lease> lease_;
   std::optional<source> whole_;
   std::vector<snapshot> pieces_;
@@ -37,7 +37,7 @@ class finisher {
 };
 
 /// Reads the parts of a concatenation, in order. Throws `rejected` if one can never be joined.
-task<std::vector<snapshot>> load_parts(crew_member& actor, std::vector<upload_id> ids);
+task<std::vector<snapshot>> load_parts(store_actor& actor, std::vector<upload_id> ids);
 
 bool all_held(std::span<const snapshot> parts);
 

@@ -38,20 +38,20 @@ void apply_request(upload& row, const policy& limits, const acquire_writer& requ
   }
 }
 
-class session final : public crew_member {
+class session final : public store_actor {
  public:
-  session(caf::scheduled_actor& self, std::shared_ptr<crew> others, upload_id id)
-      : crew_member(self, std::move(others)),
+  session(caf::scheduled_actor& self, std::shared_ptr<actor_registry> others, upload_id id)
+      : store_actor(self, std::move(others)),
         id_(std::move(id)),
         turns_(*this),
-        news_(*this),
+        state_changed_(*this),
         used_at_(env().now()) {}
 
   session_actor::behavior_type behavior() {
     return {
         [this](admitted<session_start>& m) { return routed(begin(std::move(m.request))); },
         [this](admitted<acquire_writer>& m) { return routed(acquire(std::move(m))); },
-        [this](admitted<probe_upload>& m) { return routed(probe_offset(std::move(m.who))); },
+        [this](admitted<query_offset>& m) { return routed(report_offset(std::move(m.who))); },
         [this](admitted<cancel_upload>& m) { return routed(cancel(std::move(m.who))); },
         [this](admitted<resume_finishing>& m) { return routed(resume(std::move(m.request.row))); },
         [this](drain_request) { return answer_with(drain()); },
@@ -107,7 +107,7 @@ class session final : public crew_member {
     }
   }
 
-  task<snapshot> probe_offset(principal who) {
+  task<snapshot> report_offset(principal who) {
     co_await authorize(who);
     for (const timestamp until = deadline();; (void)co_await await_outcome(until)) {
       const auto turn = co_await turns_.enter();
@@ -159,10 +159,10 @@ class session final : public crew_member {
   }
 
   task<> drain() {
-    news_.wake_all();
+    state_changed_.wake_all();
     const auto turn = co_await turns_.enter();
     co_await stop_writer(ending::cut, shutting_down());
-    while (is_finishing_here()) co_await news_.wait();
+    while (is_finishing_here()) co_await state_changed_.wait();
   }
 
   // -- the writer --------------------------------------------------------------------------------
@@ -323,7 +323,7 @@ class session final : public crew_member {
            describe(outcome.error()));
       tell(actors().supervisor.get(), escalation{id_});
     }
-    news_.wake_all();
+    state_changed_.wake_all();
     retire_if_idle();
   }
 
@@ -352,7 +352,7 @@ class session final : public crew_member {
                        .upload = id_.text()});
       }
       const std::shared_ptr<finishing> run = is_finishing_here() ? finishing_ : nullptr;
-      co_await news_.wait();
+      co_await state_changed_.wait();
       if (run && run->outcome && *run->outcome && !is_finishing(*run->outcome->value()))
         co_return run->outcome->value();
     }
@@ -406,7 +406,7 @@ class session final : public crew_member {
     if (writer_ && writer_->is_open() && writer_->silence() > max_silence && !turns_.taken())
       start(drop_silent_writer());
     if (is_finishing_here()) finishing_->steps.on_tick();
-    news_.wake_all();
+    state_changed_.wake_all();
     retire_if_idle();
   }
 
@@ -422,9 +422,9 @@ class session final : public crew_member {
   /// The row as last seen, or null. Other nodes may have changed it since.
   snapshot row_;
   /// Whoever has the turn may end a lease or issue one.
-  turnstile turns_;
+  async_mutex turns_;
   /// Woken by each tick, and by the end of a finisher.
-  waiting_room news_;
+  async_condition state_changed_;
   /// The latest writer. A closed one stays, to repeat why it ended.
   std::shared_ptr<appender> writer_;
   /// Under the creation's token, which no writer has used yet.
@@ -438,7 +438,8 @@ class session final : public crew_member {
 
 }  // namespace
 
-session_actor spawn_session(caf::actor_system& system, std::shared_ptr<crew> others, upload_id id) {
+session_actor spawn_session(caf::actor_system& system, std::shared_ptr<actor_registry> others,
+                            upload_id id) {
   return spawn_actor<session_actor, session>(system, std::move(others), std::move(id));
 }
 

@@ -2,11 +2,12 @@
 
 #include <caf/fwd.hpp>
 
-#include "actors/crew.hpp"
+#include "actors/registry.hpp"
 
 namespace berth {
 
 /// The actor of one active upload. Its mailbox admits one writer at a time (C3).
-session_actor spawn_session(caf::actor_system& system, std::shared_ptr<crew> others, upload_id id);
+session_actor spawn_session(caf::actor_system& system, std::shared_ptr<actor_registry> others,
+                            upload_id id);
 
 }  // namespace berth

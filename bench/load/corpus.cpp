@@ -8,8 +8,8 @@
 #include <span>
 #include <system_error>
 
-#include "messages/digest.hpp"
-#include "messages/encoding.hpp"
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
 
 namespace berth::bench {
 namespace {

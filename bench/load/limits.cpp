@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
-#include "messages/digest.hpp"
+#include "base/digest.hpp"
 #include "runs.hpp"
 
 namespace berth::bench {

@@ -31,14 +31,14 @@ using key_file = std::unique_ptr<std::FILE, key_file_closer>;
 
 // The name appears only with its whole content, and never replaces another start's key.
 void place_key_file(const std::filesystem::path& path, const std::string& secret) {
-  std::string draft = path.string() + ".XXXXXX";
-  const key_file file(::fdopen(::mkostemp(draft.data(), O_CLOEXEC), "w"));
+  std::string temporary = path.string() + ".XXXXXX";
+  const key_file file(::fdopen(::mkostemp(temporary.data(), O_CLOEXEC), "w"));
   if (!file) key_file_failed("written", path);
   const bool placed = std::fprintf(file.get(), "%s\n", secret.c_str()) > 0 &&
                       std::fflush(file.get()) == 0 && ::fsync(::fileno(file.get())) == 0 &&
-                      ::link(draft.c_str(), path.c_str()) == 0;
+                      ::link(temporary.c_str(), path.c_str()) == 0;
   const int reason = errno;
-  ::unlink(draft.c_str());
+  ::unlink(temporary.c_str());
   errno = reason;
   if (!placed && reason != EEXIST) key_file_failed("written", path);
 }

@@ -1,9 +1,9 @@
 #include "io/access/credentials.hpp"
 
+#include "base/digest.hpp"
+#include "base/time.hpp"
 #include "io/access/api_key.hpp"
 #include "io/access/scopes.hpp"
-#include "messages/digest.hpp"
-#include "messages/host.hpp"
 
 namespace berth {
 namespace {

@@ -7,10 +7,10 @@
 #include <boost/algorithm/string/split.hpp>
 #include <nlohmann/json.hpp>
 
+#include "base/encoding.hpp"
 #include "io/access/key_set.hpp"
 #include "io/access/scopes.hpp"
 #include "io/access/secrets.hpp"
-#include "messages/encoding.hpp"
 
 namespace berth {
 namespace {

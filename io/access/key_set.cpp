@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 
 namespace berth {
 namespace {

@@ -5,8 +5,9 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <cctype>
 
-#include "messages/encoding.hpp"
-#include "messages/error.hpp"
+#include "base/encoding.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace berth {
 namespace {
@@ -21,9 +22,10 @@ bool is_media_name(std::string_view name) {
 }
 
 bool covers_type(std::string_view pattern, std::string_view type) {
-  if (!pattern.ends_with("/*")) return boost::iequals(type, pattern);
+  if (!pattern.ends_with("/*")) return equals_ignoring_case(type, pattern);
   return !can_run_script(type) &&
-         (pattern == "*/*" || boost::istarts_with(type, pattern.substr(0, pattern.size() - 1)));
+         (pattern == "*/*" ||
+          lower_case(type).starts_with(lower_case(pattern.substr(0, pattern.size() - 1))));
 }
 
 }  // namespace
@@ -33,7 +35,7 @@ bool can_run_script(std::string_view type) {
   static constexpr auto endings = std::to_array<std::string_view>(
       {"html", "xml", "/xsl", "/svg", "javascript", "ecmascript", "jscript", "vbscript", "/node",
        "/wasm", "/hta", "php", "shockwave-flash", "/rfc822", "mimearchive"});
-  return boost::istarts_with(type, "multipart/") ||
+  return lower_case(type).starts_with("multipart/") ||
          std::ranges::any_of(endings, [&](auto ending) { return boost::iends_with(type, ending); });
 }
 

@@ -1,9 +1,9 @@
 #include "io/access/scopes.hpp"
 
 #include <array>
-#include <boost/algorithm/string/case_conv.hpp>
 
-#include "messages/encoding.hpp"
+#include "base/encoding.hpp"
+#include "base/text.hpp"
 
 namespace berth {
 namespace {
@@ -34,7 +34,7 @@ std::uint8_t parse_scopes(const std::vector<std::string>& names) {
     fail(errc::invalid_request, "At least one scope is needed. " + std::string(scope_choices));
   std::uint8_t scopes = 0;
   for (const auto& name : names) {
-    const auto value = scope_named(boost::to_lower_copy(name));
+    const auto value = scope_named(lower_case(name));
     if (!value)
       fail(errc::invalid_request,
            "There is no scope \"" + printable(name, 64) + "\". " + std::string(scope_choices));

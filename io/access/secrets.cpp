@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "messages/encoding.hpp"
+#include "base/encoding.hpp"
 
 namespace berth {
 

@@ -2,12 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
+#include "base/random.hpp"
 #include "io/access/api_key.hpp"
 #include "io/access/media_types.hpp"
 #include "io/access/secrets.hpp"
-#include "messages/digest.hpp"
-#include "messages/encoding.hpp"
-#include "messages/host.hpp"
 
 // A token is its prefix, its claims as JSON, a dot, and the HMAC of all that precedes the dot.
 

@@ -1,5 +1,5 @@
 berth_folder(cli
-  PUBLIC berth_config berth_http berth_outbound berth_console berth_gateway CURL::libcurl
+  PUBLIC berth_server CURL::libcurl
   PRIVATE berth_access CLI11::CLI11)
 target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
 

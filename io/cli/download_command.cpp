@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
+#include "base/encoding.hpp"
+#include "base/result.hpp"
 #include "config/values.hpp"
-#include "io/cli/announcement.hpp"
 #include "io/cli/command.hpp"
 #include "io/cli/transfer/downloader.hpp"
-#include "messages/encoding.hpp"
-#include "messages/result.hpp"
+#include "io/server/announcement.hpp"
 
 namespace berth::cli {
 namespace {
@@ -117,7 +117,7 @@ void define_download(command& download) {
         throw config::invalid(printable(given.upload) + " is neither a URL nor an upload's id");
       if (chosen.server.empty()) {
         // Anyone may send a link, so its host gets no key that was meant for the local server.
-        const auto local = find_running_server(where.local.data_dir);
+        const auto local = server::find_running_server(where.local.data_dir);
         if (where.key_is_ambient && !(local && origin_of(local->url) == origin)) chosen.key.clear();
         chosen.server = origin;
       }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "messages/error.hpp"
+#include "base/error.hpp"
 
 namespace berth::cli {
 

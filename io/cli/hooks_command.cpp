@@ -3,8 +3,8 @@
 #include <iostream>
 
 #include "io/cli/command.hpp"
-#include "io/cli/serve/guards.hpp"
-#include "io/cli/stores.hpp"
+#include "io/server/gatekeepers.hpp"
+#include "io/server/stores.hpp"
 #include "persistence/metadata/outbox.hpp"
 
 namespace berth::cli {
@@ -13,12 +13,12 @@ namespace {
 void define_hooks(command& hooks) {
   const settings& chosen = hooks.store_options();
   hooks.subcommand("secret", "Print the secret with which a receiver verifies hooks").on_run([&] {
-    const auto database = open_database(chosen, sql::opening::existing);
-    std::cout << hooks_secret_of(chosen, accounts(*database)) << '\n';
+    const auto database = server::open_database(chosen, sql::opening::existing);
+    std::cout << server::hooks_secret_of(chosen, accounts(*database)) << '\n';
     return exit_ok;
   });
   hooks.subcommand("off", "Record no more events, and discard those that wait").on_run([&] {
-    const auto database = open_database(chosen, sql::opening::existing);
+    const auto database = server::open_database(chosen, sql::opening::existing);
     const outbox events(*database);
     const std::uint64_t waiting = events.backlog().depth;
     events.subscribe({});

@@ -6,9 +6,10 @@
 #include <exception>
 #include <nlohmann/json.hpp>
 
+#include "base/encoding.hpp"
+#include "base/text.hpp"
 #include "berth/protocol.hpp"
 #include "config/values.hpp"
-#include "messages/encoding.hpp"
 
 namespace berth::cli {
 namespace {
@@ -49,8 +50,8 @@ struct curl_exchange {
     if (line.starts_with("HTTP/")) {
       std::erase_if(self->response.headers, is_not_digest);
     } else if (const auto colon = line.find(':'); colon != std::string_view::npos) {
-      self->response.headers.emplace_back(config::lowered(line.substr(0, colon)),
-                                          config::trimmed(line.substr(colon + 1)));
+      self->response.headers.emplace_back(lower_case(line.substr(0, colon)),
+                                          trim(line.substr(colon + 1)));
     }
     curl_easy_getinfo(self->handle, CURLINFO_RESPONSE_CODE, &self->response.status);
     self->answered = self->response.status >= 200 && (line == "\r\n" || line == "\n");
@@ -189,8 +190,7 @@ error http_response::problem() const {
                         "; give that address instead"};
   } else if (cause.message.empty()) {
     cause.message = "the server answered " + std::to_string(status);
-    if (!body.empty() && !body.starts_with('<'))
-      cause.message += ": " + std::string(config::trimmed(body));
+    if (!body.empty() && !body.starts_with('<')) cause.message += ": " + std::string(trim(body));
   }
   cause.message = printable(cause.message, 500);
   if (cause.code == errc::unauthenticated) {
@@ -274,13 +274,6 @@ http_response http_client::fetch(const http_request& request) {
   auto response = send(request);
   if (!response.ok()) throw failure(response.problem());
   return response;
-}
-
-std::string percent_encoded(std::string_view text) {
-  if (text.empty()) return {};
-  const std::unique_ptr<char, void (*)(void*)> encoded(
-      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
-  return encoded.get();
 }
 
 }  // namespace berth::cli

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.hpp"
 #include "io/cli/target.hpp"
-#include "messages/error.hpp"
 
 namespace berth::cli {
 
@@ -67,8 +67,5 @@ class http_client {
   std::string origin_;
   std::unique_ptr<void, void (*)(void*)> handle_;
 };
-
-/// For a path segment or a query value.
-std::string percent_encoded(std::string_view text);
 
 }  // namespace berth::cli

@@ -5,12 +5,13 @@
 
 #include <memory>
 
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "config/values.hpp"
 #include "io/access/api_key.hpp"
-#include "io/cli/announcement.hpp"
-#include "messages/digest.hpp"
-#include "messages/encoding.hpp"
-#include "messages/error.hpp"
+#include "io/server/announcement.hpp"
 
 namespace berth::cli {
 namespace {
@@ -55,7 +56,7 @@ std::string origin_of(const std::string& url) {
   const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
   if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK) return {};
   return url_part(parsed.get(), CURLUPART_SCHEME) + "://" +
-         config::lowered(url_part(parsed.get(), CURLUPART_HOST)) + ":" +
+         lower_case(url_part(parsed.get(), CURLUPART_HOST)) + ":" +
          url_part(parsed.get(), CURLUPART_PORT);
 }
 
@@ -68,22 +69,22 @@ std::string resolved_url(const std::string& base, const std::string& location) {
 
 void expect_key_is_safe(const server_access& server) {
   if (server.key_dir.empty()) return;
-  const auto running = find_running_server(server.key_dir);
+  const auto running = server::find_running_server(server.key_dir);
   if (running && origin_of(running->url) == origin_of(server.url)) return;
   fail(errc::unavailable, "the server of " + server.key_dir + " has stopped");
 }
 
 server_access locate_server(const target& where) {
-  server_access found{.key = std::string(config::trimmed(where.key)), .ca_file = where.ca_file};
+  server_access found{.key = std::string(trim(where.key)), .ca_file = where.ca_file};
   auto base_path = where.local.base_path;
-  const auto running = find_running_server(where.local.data_dir);
+  const auto running = server::find_running_server(where.local.data_dir);
   if (!where.server.empty()) {
     found.url = root_of(where.server, base_path);
   } else {
     if (!running && where.names_directory)
       fail(errc::unavailable, "no server is running on " + where.local.data_dir +
                                   ", or you may not read that directory");
-    found.url = running ? running->url : local_url(where.local, where.local.listen.port);
+    found.url = running ? running->url : server::local_url(where.local, where.local.listen.port);
   }
   if (running && origin_of(found.url) == origin_of(running->url)) {
     base_path = running->base_path;

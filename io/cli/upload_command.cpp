@@ -7,15 +7,16 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "base/encoding.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
 #include "config/values.hpp"
 #include "io/cli/command.hpp"
 #include "io/cli/transfer/actor_uploader.hpp"
 #include "io/cli/transfer/inputs.hpp"
-#include "io/cli/transfer/patience.hpp"
 #include "io/cli/transfer/resume_journal.hpp"
+#include "io/cli/transfer/retry_timer.hpp"
 #include "io/cli/transfer/uploader.hpp"
-#include "messages/encoding.hpp"
-#include "messages/result.hpp"
 
 namespace berth::cli {
 namespace {
@@ -182,7 +183,7 @@ void expect_thread_count(const std::string& flag, std::uint64_t count) {
 
 /// A header field would lose the spaces at the ends of a name.
 std::string checked_owner(const std::string& name) {
-  if (name.empty() || printable(name) != name || config::trimmed(name) != name)
+  if (name.empty() || printable(name) != name || trim(name) != name)
     throw config::invalid("--owner: expected a name of printable text, with no space at its ends");
   return name;
 }

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "messages/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace berth::http {
 

@@ -4,10 +4,10 @@
 #include <array>
 #include <random>
 
+#include "base/encoding.hpp"
 #include "io/http/exchange.hpp"
 #include "io/http/problem.hpp"
 #include "io/http/text.hpp"
-#include "messages/encoding.hpp"
 #include "persistence/metadata/accounts.hpp"
 
 namespace berth::http {

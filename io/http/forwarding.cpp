@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "io/http/text.hpp"
-#include "messages/error.hpp"
 
 namespace berth::http {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/encoding.hpp"
 #include "io/http/text.hpp"
-#include "messages/encoding.hpp"
 
 namespace berth::http {
 namespace {

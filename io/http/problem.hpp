@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.hpp"
 #include "io/http/route.hpp"
-#include "messages/error.hpp"
 
 namespace berth::http {
 

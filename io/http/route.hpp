@@ -63,4 +63,8 @@ struct route {
   std::size_t max_body_bytes = std::size_t{64} << 10;
 };
 
+/// A route that refuses every method but GET and HEAD.
+route read_only_route(std::string path,
+                      std::function<void(const request&, const responder&)> handle);
+
 }  // namespace berth::http

@@ -3,14 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "messages/encoding.hpp"
-
 namespace berth::http {
 namespace {
-
-char lower_letter(char c) {
-  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-}
 
 /// Removes a token or a quoted string, and the semicolon after it.
 std::string take_parameter_value(std::string_view& list) {
@@ -28,31 +22,14 @@ std::string take_parameter_value(std::string_view& list) {
 
 }  // namespace
 
-std::string_view trim(std::string_view text) {
-  while (text.starts_with(' ') || text.starts_with('\t')) text.remove_prefix(1);
-  while (text.ends_with(' ') || text.ends_with('\t')) text.remove_suffix(1);
-  return text;
-}
-
 std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view taken = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(text.size(), taken.size() + 1));
   return trim(taken);
 }
 
-bool equals_ignoring_case(std::string_view left, std::string_view right) {
-  return left.size() == right.size() &&
-         std::ranges::equal(left, right, {}, lower_letter, lower_letter);
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lowered(text);
-  for (char& c : lowered) c = lower_letter(c);
-  return lowered;
-}
-
 bool is_alphanumeric(char c) {
-  return (lower_letter(c) >= 'a' && lower_letter(c) <= 'z') || (c >= '0' && c <= '9');
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
 }
 
 bool is_token(std::string_view text) {
@@ -68,31 +45,6 @@ std::optional<std::uint64_t> parse_count(std::string_view text) {
   if (fault != std::errc{} || end != text.data() + text.size() || count > INT64_MAX)
     return std::nullopt;
   return count;
-}
-
-std::string percent_decode(std::string_view text) {
-  std::string decoded;
-  decoded.reserve(text.size());
-  while (!text.empty()) {
-    const auto octet =
-        text.size() >= 3 && text[0] == '%' ? from_hex(text.substr(1, 2)) : std::nullopt;
-    decoded += octet ? octet->front() : text.front();
-    text.remove_prefix(octet ? 3 : 1);
-  }
-  return decoded;
-}
-
-std::string percent_encode(std::string_view text) {
-  constexpr std::string_view digits = "0123456789ABCDEF";
-  std::string encoded;
-  for (const char c : text) {
-    const auto octet = static_cast<unsigned char>(c);
-    if (is_alphanumeric(c) || c == '-' || c == '.' || c == '_' || c == '~')
-      encoded += c;
-    else
-      encoded += {'%', digits[octet >> 4], digits[octet & 15]};
-  }
-  return encoded;
 }
 
 std::optional<std::string> parameter_of(std::string_view list, std::string_view name) {

@@ -2,7 +2,7 @@
 
 #include <boost/algorithm/string/trim.hpp>
 
-#include "messages/encoding.hpp"
+#include "base/encoding.hpp"
 
 namespace berth {
 

@@ -14,9 +14,9 @@
 #include <filesystem>
 #include <system_error>
 
+#include "base/encoding.hpp"
 #include "io/outbound/checks.hpp"
 #include "io/outbound/timed_io.hpp"
-#include "messages/encoding.hpp"
 
 namespace berth {
 namespace {

@@ -3,10 +3,10 @@
 #include <curl/curl.h>
 
 #include <array>
-#include <boost/algorithm/string/predicate.hpp>
 #include <new>
 
-#include "messages/encoding.hpp"
+#include "base/encoding.hpp"
+#include "base/text.hpp"
 
 namespace berth {
 namespace {
@@ -59,7 +59,7 @@ idle_pool<void>::owned make_curl_handle() {
 
 bool is_web_url(const std::string& url) {
   const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
-  return (boost::istarts_with(url, "http://") || boost::istarts_with(url, "https://")) &&
+  return (lower_case(url).starts_with("http://") || lower_case(url).starts_with("https://")) &&
          curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) == CURLUE_OK;
 }
 

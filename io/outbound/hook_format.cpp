@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/string/predicate.hpp>
 #include <cctype>
 #include <nlohmann/json.hpp>
 
-#include "messages/encoding.hpp"
-#include "messages/rfc3339.hpp"
+#include "base/encoding.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
 #include "persistence/metadata/accounts.hpp"
 
 namespace berth {
@@ -65,7 +65,7 @@ const hook_json& member_of(const hook_json& object, std::string_view name,
                            hook_json::value_t type) {
   static const hook_json absent;
   for (const auto& entry : object.items()) {
-    if (!boost::iequals(entry.key(), name) || entry.value().is_null()) continue;
+    if (!equals_ignoring_case(entry.key(), name) || entry.value().is_null()) continue;
     if (entry.value().type() != type)
       fail(errc::invalid_request, std::string(name) + " has the wrong type");
     return entry.value();

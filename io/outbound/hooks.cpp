@@ -4,14 +4,14 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/string/case_conv.hpp>
-#include <boost/algorithm/string/predicate.hpp>
 #include <filesystem>
 
+#include "base/encoding.hpp"
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
 #include "io/outbound/checks.hpp"
 #include "io/outbound/hook_format.hpp"
-#include "messages/encoding.hpp"
-#include "messages/host.hpp"
 
 namespace berth {
 namespace {
@@ -66,7 +66,7 @@ hook_selection::hook_selection(const std::vector<std::string>& types) {
   std::string choices;
   for (const auto& type : hook_types) choices.append(choices.empty() ? "" : ", ").append(type.name);
   for (const auto& name : types) {
-    types_.push_back(boost::to_lower_copy(name));
+    types_.push_back(lower_case(name));
     if (std::none_of(hook_types.begin(), hook_types.end(),
                      [&](const hook_type& type) { return type.name == types_.back(); }))
       fail(errc::invalid_request,
@@ -91,19 +91,19 @@ http_hooks::http_hooks(hook_options options, const content_store& content)
       signer_(options_.secret),
       receiver_("The hook receiver", options_.url, options_.timeout, longest_hook_reply) {}
 
-std::shared_ptr<const hook_reply> http_hooks::before_create(const caller& from, upload& draft) {
+std::shared_ptr<const hook_reply> http_hooks::before_create(const caller& from, upload& proposal) {
   const request_summary request = shown_to_hooks(from);
-  draft.origin = describe_origin(request);
+  proposal.origin = describe_origin(request);
   if (!options_.enabled.has("pre-create")) return nullptr;
-  auto answer = ask({.type = "pre-create", .row = draft, .request = describe_request(request)},
+  auto answer = ask({.type = "pre-create", .row = proposal, .request = describe_request(request)},
                     forwarded(request));
   if (answer.reject_upload)
     refuse_for_hook("The application refused the upload.", std::move(answer.response));
   if (answer.changes_storage)
     spdlog::warn("A pre-create hook set ChangeFileInfo.Storage, which berth does not follow.");
-  if (answer.id) draft.id = *answer.id;
-  if (!answer.owner.empty()) draft.owner = answer.owner;
-  if (answer.metadata) draft.metadata = *answer.metadata;
+  if (answer.id) proposal.id = *answer.id;
+  if (!answer.owner.empty()) proposal.owner = answer.owner;
+  if (answer.metadata) proposal.metadata = *answer.metadata;
   return std::make_shared<const hook_reply>(std::move(answer.response));
 }
 
@@ -155,7 +155,7 @@ header_list http_hooks::forwarded(const request_summary& request) const {
   header_list headers;
   for (const auto& wanted : options_.forward_headers)
     for (const auto& [name, value] : request.headers)
-      if (boost::iequals(name, wanted)) headers.emplace_back(wanted, value);
+      if (equals_ignoring_case(name, wanted)) headers.emplace_back(wanted, value);
   return headers;
 }
 

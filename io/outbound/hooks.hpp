@@ -44,7 +44,7 @@ class http_hooks final : public gatekeeper, public check, public event_sink {
   /// Throws `invalid_request` for options that cannot work.
   http_hooks(hook_options options, const content_store& content);
 
-  std::shared_ptr<const hook_reply> before_create(const caller& from, upload& draft) override;
+  std::shared_ptr<const hook_reply> before_create(const caller& from, upload& proposal) override;
   bool guards_termination() const override;
   void before_terminate(const caller& from, const upload& row) override;
 
@@ -52,7 +52,7 @@ class http_hooks final : public gatekeeper, public check, public event_sink {
   void examine(const upload& row, content_reader& content) override;
 
   receipt deliver(const outbox_event& event) override;
-  duration patience() const override { return options_.timeout; }
+  duration delivery_timeout() const override { return options_.timeout; }
 
  private:
   header_list forwarded(const request_summary& request) const;

@@ -1,6 +1,6 @@
+#include "base/encoding.hpp"
 #include "io/outbound/checks.hpp"
 #include "io/outbound/endpoint.hpp"
-#include "messages/encoding.hpp"
 
 namespace berth {
 namespace {

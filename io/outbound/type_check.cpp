@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
 #include "io/access/media_types.hpp"
 #include "io/outbound/checks.hpp"
 #include "io/outbound/idle_pool.hpp"
@@ -77,7 +78,7 @@ std::string hidden_markup_type(std::string head, bool cut, const std::string& ty
       head[first] == '<' &&
       (second == '!' || second == '?' || std::isalpha(static_cast<unsigned char>(second)) != 0);
   if (!begins_with_tag && !type.starts_with("text/")) return {};
-  boost::to_lower(head);
+  head = lower_case(head);
   if (begins_with_tag && head.find("<svg") != std::string::npos) return "image/svg+xml";
   return begins_with_tag || head.find("<script") != std::string::npos ? "text/html" : "";
 }
@@ -86,7 +87,7 @@ void require_allowed_type(const std::vector<std::string>& patterns, const std::s
                           const std::string& markup) {
   // Text and documents that are allowed by name may hold tags. Pictures and sound begin with none.
   const bool is_named = std::ranges::any_of(
-      patterns, [&](const std::string& pattern) { return boost::iequals(pattern, sniffed); });
+      patterns, [&](const std::string& pattern) { return equals_ignoring_case(pattern, sniffed); });
   const bool may_hold_tags = sniffed.starts_with("text/") || sniffed.starts_with("application/");
   const std::string& type = markup.empty() || (is_named && may_hold_tags) ? sniffed : markup;
   if (allows_type(patterns, type)) return;

@@ -1,7 +1,7 @@
 #include "io/outbound/webhook_signer.hpp"
 
-#include "messages/digest.hpp"
-#include "messages/encoding.hpp"
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
 
 namespace berth {
 

@@ -15,17 +15,17 @@
 
 namespace berth {
 
-/// Adds bytes under one token. Destroying it touches no content, and is quick. After a settle, it
-/// may be used again only once that settle's `staging` is committed.
+/// Adds bytes under one token. Destroying it touches no content, and is quick. After a flush, it
+/// may be used again only once that flush's `staging` is committed.
 class content_writer {
  public:
   virtual ~content_writer() = default;
 
-  /// Nothing is durable before `content_batch::settle`. After a failure, the writer is only fit
+  /// Nothing is durable before `content_batch::flush`. After a failure, the writer is only fit
   /// for `undo`.
   virtual void write(std::span<const bytes> chunks) = 0;
 
-  /// Drops what was written since the last settle. The next settle makes that durable, and its
+  /// Drops what was written since the last flush. The next flush makes that durable, and its
   /// `staging` must be committed with the release.
   virtual void undo() = 0;
 };
@@ -56,14 +56,14 @@ class content_reader {
   }
 };
 
-/// What a writer does after a settle.
-enum class settling : std::uint8_t {
+/// What a writer does after a flush.
+enum class after_flush : std::uint8_t {
   checkpoint,  ///< Goes on.
   release,     ///< Nothing. The length is durably the offset, so the next writer may continue.
   finish,      ///< Nothing, and the upload is at its full length.
 };
 
-struct settled {
+struct flushed {
   staging staged;
   /// After `finish`, if the staged content needs no assembly and no second reading.
   std::optional<source> whole;
@@ -76,7 +76,7 @@ class content_batch {
   virtual ~content_batch() = default;
 
   /// Makes the writer's bytes durable, names included. The writer outlives the batch.
-  virtual settled settle(content_writer& writer, settling next) = 0;
+  virtual flushed flush(content_writer& writer, after_flush next) = 0;
 
   /// Gives the approved source its public name, and never replaces what has that name.
   virtual void publish(const upload& row) = 0;

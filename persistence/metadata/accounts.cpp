@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "messages/digest.hpp"
-#include "messages/encoding.hpp"
-#include "messages/host.hpp"
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
+#include "base/random.hpp"
 #include "messages/principal.hpp"
 #include "persistence/metadata/transaction.hpp"
 #include "persistence/metadata/values.hpp"

@@ -6,8 +6,8 @@
 #include <ranges>
 #include <set>
 
-#include "messages/encoding.hpp"
-#include "messages/result.hpp"
+#include "base/encoding.hpp"
+#include "base/result.hpp"
 #include "persistence/metadata/record.hpp"
 #include "persistence/metadata/values.hpp"
 

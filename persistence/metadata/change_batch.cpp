@@ -14,15 +14,15 @@ namespace {
 /// One upload in the course of a batch. Null stands for no row.
 struct locked_row {
   snapshot stored;
-  /// After the changes that were drafted so far, and after those that were accepted.
-  snapshot drafted;
+  /// After the changes that were tentative so far, and after those that were accepted.
+  snapshot tentative;
   snapshot accepted;
   /// Why the stored row cannot be read. That concerns no other upload.
   std::optional<error> damage;
 };
 
 /// What a rule makes of a row, before any limit is looked at.
-struct drafted_change {
+struct tentative_change {
   snapshot before;
   result<snapshot> after;
 };
@@ -37,18 +37,18 @@ class change_batch {
     lock_rows(changes);
     now_ = link_.now();
     // Only the rules know which tenants the batch concerns, so they run before those are locked.
-    std::vector<drafted_change> drafts;
-    drafts.reserve(changes.size());
+    std::vector<tentative_change> tentatives;
+    tentatives.reserve(changes.size());
     for (const change& each : changes) {
       locked_row& row = rows_.at(each.id);
-      drafts.push_back(draft(each, row, row.drafted));
-      if (drafts.back().after) row.drafted = drafts.back().after.value();
+      tentatives.push_back(try_change(each, row, row.tentative));
+      if (tentatives.back().after) row.tentative = tentatives.back().after.value();
     }
     load_expected();
     std::vector<result<snapshot>> outcomes;
     outcomes.reserve(changes.size());
     for (std::size_t i = 0; i < changes.size(); ++i)
-      outcomes.push_back(judge(changes[i], drafts[i]));
+      outcomes.push_back(judge(changes[i], tentatives[i]));
     write();
     return outcomes;
   }
@@ -66,14 +66,14 @@ class change_batch {
       for (const sql::row& cells : *answer++) {
         const result<snapshot> found = catch_failure([&] { return read_upload(cells); });
         if (found)
-          row.stored = row.drafted = row.accepted = found.value();
+          row.stored = row.tentative = row.accepted = found.value();
         else
           row.damage = found.error();
       }
     }
   }
 
-  drafted_change draft(const change& wanted, const locked_row& row, const snapshot& before) {
+  tentative_change try_change(const change& wanted, const locked_row& row, const snapshot& before) {
     if (row.damage) return {before, *row.damage};
     if (wanted.creates && before)
       return {before, error{errc::duplicate, "The upload's id is taken."}};
@@ -118,10 +118,11 @@ class change_batch {
     wanted_keys_.clear();
   }
 
-  result<snapshot> judge(const change& wanted, drafted_change& made) {
+  result<snapshot> judge(const change& wanted, tentative_change& made) {
     locked_row& row = rows_.at(wanted.id);
-    if (made.before != row.accepted) {  // It was drafted on top of a change that has been refused.
-      made = draft(wanted, row, row.accepted);
+    if (made.before !=
+        row.accepted) {  // It was tentative on top of a change that has been refused.
+      made = try_change(wanted, row, row.accepted);
       load_expected();
     }
     if (!made.after || made.after.value() == made.before) return std::move(made.after);

@@ -10,8 +10,8 @@
 #include <optional>
 #include <vector>
 
-#include "messages/encoding.hpp"
-#include "messages/error.hpp"
+#include "base/encoding.hpp"
+#include "base/error.hpp"
 #include "messages/ids.hpp"
 #include "persistence/metadata/values.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "messages/digest.hpp"
+#include "base/digest.hpp"
 #include "persistence/metadata/record.hpp"
 #include "persistence/metadata/schema.hpp"
 #include "persistence/metadata/values.hpp"

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "base/result.hpp"
 #include "messages/requests.hpp"
-#include "messages/result.hpp"
 
 namespace berth {
 

@@ -1,8 +1,8 @@
 #include <chrono>
 
-#include "messages/encoding.hpp"
-#include "messages/host.hpp"
-#include "messages/result.hpp"
+#include "base/encoding.hpp"
+#include "base/random.hpp"
+#include "base/result.hpp"
 #include "persistence/metadata/format1/migration.hpp"
 #include "persistence/metadata/open.hpp"
 #include "persistence/metadata/schema.hpp"

@@ -1,6 +1,6 @@
 #include "persistence/metadata/open.hpp"
 
-#include "messages/error.hpp"
+#include "base/error.hpp"
 #include "persistence/metadata/drivers.hpp"
 
 namespace berth::sql {

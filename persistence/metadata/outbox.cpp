@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "messages/digest.hpp"
-#include "messages/encoding.hpp"
-#include "messages/result.hpp"
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
+#include "base/result.hpp"
 #include "persistence/metadata/outbox_writes.hpp"
 #include "persistence/metadata/record.hpp"
 #include "persistence/metadata/transaction.hpp"

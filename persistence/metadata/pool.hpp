@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "messages/error.hpp"
+#include "base/error.hpp"
 #include "messages/ids.hpp"
 
 namespace berth::sql {

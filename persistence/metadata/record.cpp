@@ -2,8 +2,9 @@
 
 #include <tuple>
 
-#include "messages/digest.hpp"
-#include "messages/encoding.hpp"
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
+#include "base/text.hpp"
 #include "messages/path.hpp"
 #include "persistence/metadata/json_members.hpp"
 
@@ -20,7 +21,7 @@ void members(auto each, segment& run) {
 void members(auto each, source& made) {
   each("token", made.token);
   each("length", made.length);
-  each("notes", made.notes);
+  each("notes", made.store_state);
 }
 
 void members(auto each, recovery_entry& entry) {
@@ -76,7 +77,7 @@ void members(auto each, progress_column& column) {
   each("reserved", row.reserved);
   each("segments", row.staged.segments);
   each("seals", row.staged.seals);
-  each("staging_notes", row.staged.notes);
+  each("staging_notes", row.staged.store_state);
   each("digest_state", row.digest_state);
   each("client_digest", row.client_digest);
   each("source", row.approved_source);
@@ -209,10 +210,7 @@ bool has_same_terms(const upload& one, const upload& other) {
 }
 
 std::string searchable(std::string_view text) {
-  std::string folded = printable(text);
-  for (char& c : folded)
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  return folded;
+  return lower_case(printable(text));
 }
 
 std::string tenant_key(std::string_view tenant, std::string_view name) {

@@ -1,6 +1,6 @@
 #include "persistence/metadata/transaction.hpp"
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 #include "persistence/metadata/schema.hpp"
 #include "persistence/metadata/values.hpp"
 

@@ -1,7 +1,7 @@
 #include "persistence/metadata/values.hpp"
 
-#include "messages/encoding.hpp"
-#include "messages/error.hpp"
+#include "base/encoding.hpp"
+#include "base/error.hpp"
 #include "persistence/metadata/transaction.hpp"
 
 namespace berth::sql {

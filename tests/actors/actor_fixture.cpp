@@ -79,7 +79,7 @@ result<snapshot> actor_fixture::patch(const upload_id& id, std::string content) 
 }
 
 result<snapshot> actor_fixture::head(const upload_id& id) {
-  return ask(probe_upload{.from = acme, .id = id});
+  return ask(query_offset{.from = acme, .id = id});
 }
 
 result<> actor_fixture::cancel(const upload_id& id) {

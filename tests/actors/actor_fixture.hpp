@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/call.hpp"
+#include "actors/runtime/call.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/simulated_cluster.hpp"
 

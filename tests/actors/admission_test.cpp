@@ -28,7 +28,7 @@ TEST_CASE_METHOD(actor_fixture, "C1: another tenant finds no upload, and disturb
   const upload_id id = create(5);
   const opened lease = acquire(id).value();
   const caller other{.credential = "other"};
-  CHECK(outcome_of(ask(probe_upload{.from = other, .id = id})) == "not-found");
+  CHECK(outcome_of(ask(query_offset{.from = other, .id = id})) == "not-found");
   CHECK(outcome_of(ask(acquire_writer{.from = other, .id = id})) == "not-found");
   CHECK(outcome_of(ask(cancel_upload{.from = other, .id = id})) == "not-found");
   CHECK(outcome_of(ask(inspect_upload{.from = other, .id = id})) == "not-found");

@@ -9,7 +9,7 @@ TEST_CASE_METHOD(actor_fixture, "The crash of any actor at any step leaves no re
   limits.times.idle = limits.times.unstarted = std::chrono::hours{1};
   hooks.check = [](simulated_node&, const upload&, const std::string&) {};
   const std::size_t offices = server().actors().size();
-  // The place after the last office stands for the session.
+  // The place after the last actor_slot stands for the session.
   for (std::size_t place = 0; place <= offices; ++place) {
     for (std::uint64_t moment = place % 7; moment < 56; moment += 7) {
       const upload_id id = create(5);

@@ -5,7 +5,7 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
 endif()
 
 file(GLOB parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/io/http/fields/*.cpp)
-set(support io/http/text messages/encoding messages/error messages/ids messages/metadata)
+set(support io/http/text base/encoding base/error base/text messages/ids messages/metadata)
 list(TRANSFORM support REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.cpp")
 set(sanitize -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 
@@ -14,7 +14,7 @@ target_include_directories(fuzzed_parsers PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(fuzzed_parsers PUBLIC _GLIBCXX_ASSERTIONS)
 target_compile_options(fuzzed_parsers PUBLIC -g -O1 ${sanitize})
 target_link_options(fuzzed_parsers PUBLIC ${sanitize})
-target_link_libraries(fuzzed_parsers PUBLIC OpenSSL::Crypto)
+target_link_libraries(fuzzed_parsers PUBLIC OpenSSL::Crypto Boost::url PkgConfig::utf8proc)
 
 add_custom_target(fuzzers)
 foreach(name metadata structured range concatenation digests disposition)

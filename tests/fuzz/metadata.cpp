@@ -1,6 +1,6 @@
 #include "messages/metadata.hpp"
 
-#include "messages/encoding.hpp"
+#include "base/encoding.hpp"
 #include "tests/fuzz/target.hpp"
 
 void fuzz_one(std::string_view input) {

@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "messages/digest.hpp"
+#include "base/digest.hpp"
+#include "base/result.hpp"
 #include "messages/event.hpp"
-#include "messages/result.hpp"
 #include "tests/support/catch.hpp"
 
 namespace berth {

@@ -144,7 +144,7 @@ script clients::find_offset(client_job& job) {
   const upload_id id = *job.id;
   trace_request("probe", *node, id);
   const request_start start = world_.reference.before_request(id);
-  const probe_upload request{.from = {job.tenant}, .id = id};
+  const query_offset request{.from = {job.tenant}, .id = id};
   const result<snapshot> answer = co_await ask(*node, request);
   trace_answer("probe", answer);
   world_.reference.probed(start, answer);

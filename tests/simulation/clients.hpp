@@ -3,7 +3,7 @@
 #include <deque>
 #include <vector>
 
-#include "actors/call.hpp"
+#include "actors/runtime/call.hpp"
 #include "tests/simulation/script.hpp"
 #include "tests/simulation/world.hpp"
 

@@ -114,16 +114,16 @@ export const guards = {
   ],
   "recovery looks again after a failed rename": [
     [
-      "actors/recovery.cpp",
+      "actors/recovery/recovery.cpp",
       "place = co_await look();\n      if",
       "renamed.value(); place = co_await look(); if",
     ],
   ],
   "recovery checks the destination's identity": [
-    ["actors/recovery.cpp", "!= row.digest)", '== "")'],
+    ["actors/recovery/recovery.cpp", "!= row.digest)", '== "")'],
   ],
   "reconciliation spares the row's token": [
-    ["actors/reconciliation.cpp", "name.token < row->token && ", ""],
+    ["actors/recovery/reconciliation.cpp", "name.token < row->token && ", ""],
   ],
   "length of a continued segment": [
     [`${disk}staged_files.cpp`, "found->size > length && !may_be_longer", "false && may_be_longer"],
@@ -131,7 +131,7 @@ export const guards = {
   "modification time between writers": [
     [
       writer,
-      "if (length_ > 0 && staged_.notes != time_note(status))",
+      "if (length_ > 0 && staged_.store_state != modification_time(status))",
       "if (false && status.size > 0)",
     ],
   ],

@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 #include "tests/support/seeded_scheduler.hpp"
 
 namespace berth::testing {

@@ -2,7 +2,7 @@
 
 #include <caf/send.hpp>
 
-#include "actors/crew.hpp"
+#include "actors/registry.hpp"
 #include "persistence/content/filesystem/filesystem_store.hpp"
 
 namespace berth::testing {
@@ -95,15 +95,15 @@ simulated_node::simulated_node(simulated_cluster& cluster)
 }
 
 std::vector<named_actor> simulated_node::actors() const {
-  const crew& all = running().actors();
+  const actor_registry& all = running().actors();
   return {
       {"supervisor", all.supervisor.get().address()}, {"admission", all.admission.get().address()},
       {"verifier", all.verifier.get().address()},     {"recovery", all.recovery.get().address()},
       {"cleaner", all.cleaner.get().address()},       {"changes", all.changes.get().address()},
       {"syncs", all.syncs.get().address()},           {"lookups", all.lookups.get().address()},
-      {"transfers", all.transfers.get().address()},   {"rereads", all.rereads.get().address()},
+      {"transfers", all.transfers.get().address()},   {"bulk", all.bulk.get().address()},
       {"downloads", all.downloads.get().address()},   {"checks", all.checks.get().address()},
-      {"calls", all.calls.get().address()},           {"notifier", all.notifier.get().address()},
+      {"queries", all.queries.get().address()},       {"notifier", all.notifier.get().address()},
       {"deliveries", all.deliveries.get().address()}, {"hooks", all.hooks.get().address()}};
 }
 

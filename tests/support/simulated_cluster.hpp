@@ -53,7 +53,7 @@ class simulated_node : executor, authenticator, observer, event_sink {
   principal look_up(const std::string& credential) override;
   void note(probe what, const upload_id& id, std::string_view detail) override;
   receipt deliver(const outbox_event& event) override;
-  duration patience() const override { return std::chrono::seconds{1}; }
+  duration delivery_timeout() const override { return std::chrono::seconds{1}; }
   disk_fate intercept(disk_call call, const std::string& path);
   database_fate intercept(database_call call);
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <utility>
 
-#include "messages/error.hpp"
-#include "messages/result.hpp"
+#include "base/error.hpp"
+#include "base/result.hpp"
 #include "persistence/metadata/open.hpp"
 
 namespace berth::testing {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "messages/error.hpp"
+#include "base/error.hpp"
 
 namespace berth::testing {
 namespace {

@@ -1,8 +1,9 @@
 // `berth tenant` and `berth key`.
 
+#include "base/encoding.hpp"
+#include "base/text.hpp"
 #include "config/values.hpp"
 #include "io/cli/admin/output.hpp"
-#include "messages/encoding.hpp"
 
 namespace berth::cli {
 namespace {
@@ -26,7 +27,7 @@ table_form tenant_table() {
 
 nlohmann::json limit_given(const char* option, const std::string& text,
                            std::uint64_t (*parse)(std::string_view)) {
-  std::string word = config::lowered(text);
+  std::string word = lower_case(text);
   if (word == "none" || word == "unlimited") return {};
   if (word == "default") return word;
   try {

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
+#include "base/text.hpp"
 #include "config/values.hpp"
 #include "io/cli/admin/direct_api.hpp"
-#include "io/cli/announcement.hpp"
-#include "messages/encoding.hpp"
+#include "io/server/announcement.hpp"
 
 namespace berth::cli {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 http_response send_over_http(http_client& client, const http::request& request, std::string url) {
   for (const auto& [name, value] : request.query) {
     url += url.find('?') == std::string::npos ? '?' : '&';
-    url.append(name).append("=").append(percent_encoded(value));
+    url.append(name).append("=").append(percent_encode(value));
   }
   return client.send({.method = request.method,
                       .url = std::move(url),
@@ -25,7 +26,7 @@ http_response send_over_http(http_client& client, const http::request& request, 
 
 admin_client::admin_client(const target& where, provisioning may_create) : where_(where) {
   if (!where.server.empty() ||
-      (where.local.database.empty() && find_running_server(where.local.data_dir)))
+      (where.local.database.empty() && server::find_running_server(where.local.data_dir)))
     remote_.emplace(locate_server(where));
   else
     direct_ = std::make_unique<direct_api>(where, may_create == provisioning::yes);
@@ -54,18 +55,18 @@ nlohmann::json admin_client::send(const std::string& method, const std::string& 
                                   const std::string& name, const nlohmann::json& body,
                                   const std::string& action) {
   const auto path = [&](const std::string& subject) {
-    return std::string(api::root) + collection + (subject.empty() ? "" : '/' + subject) +
+    return std::string(admin::root) + collection + (subject.empty() ? "" : '/' + subject) +
            (action.empty() ? "" : '/' + action);
   };
   return exchange({.method = method, .path = path(name), .body = body.is_null() ? "" : body.dump()},
-                  path(percent_encoded(name)));
+                  path(percent_encode(name)));
 }
 
 bool admin_client::list(const std::string& collection, const std::string& items,
                         http::header_list query, std::uint64_t limit,
                         const std::function<void(const nlohmann::json&)>& take) {
   http::request request{
-      .method = "GET", .path = std::string(api::root) + collection, .query = std::move(query)};
+      .method = "GET", .path = std::string(admin::root) + collection, .query = std::move(query)};
   for (std::string cursor; limit > 0; request.query.resize(request.query.size() - 2)) {
     const auto size = std::min<std::uint64_t>(limit, catalog::page_limit);
     request.query.emplace_back("limit", std::to_string(size));
@@ -80,7 +81,7 @@ bool admin_client::list(const std::string& collection, const std::string& items,
 }
 
 std::string upload_id_in(std::string_view given) {
-  std::string_view text = config::trimmed(given);
+  std::string_view text = trim(given);
   if (text.find("://") != std::string_view::npos) {
     text = text.substr(0, text.find('?'));
     text.remove_prefix(text.rfind('/') + 1);

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "io/access/credentials.hpp"
+#include "io/admin/service.hpp"
 #include "io/cli/target.hpp"
-#include "io/http/api/service.hpp"
 #include "persistence/metadata/catalog.hpp"
 
 namespace berth::cli {

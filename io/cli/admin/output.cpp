@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iostream>
 
+#include "base/encoding.hpp"
 #include "config/values.hpp"
-#include "messages/encoding.hpp"
 
 namespace berth::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include <set>
 #include <utility>
 
-#include "actors/reconciliation.hpp"
-#include "messages/encoding.hpp"
+#include "actors/recovery/reconciliation.hpp"
+#include "base/encoding.hpp"
 #include "persistence/metadata/catalog.hpp"
 
 // A server changes a row before it touches content that the row vouches for. So a difference is
@@ -22,7 +22,7 @@ constexpr std::size_t max_suspects = 100'000;
 
 class auditor {
  public:
-  auditor(const stores& data, const audit_options& options,
+  auditor(const server::stores& data, const audit_options& options,
           const std::function<void(const finding&)>& report)
       : data_(data), content_(*data.content), options_(options), report_(report) {}
 
@@ -191,7 +191,7 @@ class auditor {
                    " pending bytes."});
   }
 
-  const stores& data_;
+  const server::stores& data_;
   content_store& content_;
   audit_options options_;
   const std::function<void(const finding&)>& report_;
@@ -203,7 +203,7 @@ class auditor {
 
 }  // namespace
 
-audit_totals audit(const stores& data, const audit_options& options,
+audit_totals audit(const server::stores& data, const audit_options& options,
                    const std::function<void(const finding&)>& report) {
   return auditor(data, options, report).run();
 }

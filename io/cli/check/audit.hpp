@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "io/cli/stores.hpp"
+#include "io/server/stores.hpp"
 
 namespace berth::cli {
 
@@ -34,7 +34,7 @@ struct audit_totals {
 
 /// Compares the database with the storage, and changes neither. Servers may run meanwhile: nothing
 /// is reported that their work in progress explains. Throws if a store cannot be reached.
-audit_totals audit(const stores& data, const audit_options& options,
+audit_totals audit(const server::stores& data, const audit_options& options,
                    const std::function<void(const finding&)>& report);
 
 }  // namespace berth::cli

@@ -1,9 +1,9 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "base/encoding.hpp"
 #include "io/cli/check/audit.hpp"
 #include "io/cli/command.hpp"
-#include "messages/encoding.hpp"
 
 namespace berth::cli {
 namespace {
@@ -14,7 +14,7 @@ constexpr std::size_t max_listed_findings = 10'000;
 int run_check(settings chosen, bool deep, bool as_json) {
   // One query sums all rows.
   chosen.database_timeout = std::max<duration>(chosen.database_timeout, std::chrono::minutes{10});
-  const stores data(chosen, sql::opening::read_only);
+  const server::stores data(chosen, sql::opening::read_only);
   std::uint64_t findings = 0;
   nlohmann::ordered_json listed = nlohmann::ordered_json::array();
   const auto report = [&](const finding& found) {

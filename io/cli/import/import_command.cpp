@@ -2,9 +2,9 @@
 #include <map>
 #include <mutex>
 
+#include "base/encoding.hpp"
 #include "io/cli/command.hpp"
 #include "io/cli/import/importer.hpp"
-#include "messages/encoding.hpp"
 #include "messages/principal.hpp"
 
 namespace berth::cli {

@@ -4,10 +4,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/digest.hpp"
+#include "base/text.hpp"
 #include "io/cli/transfer/file_hasher.hpp"
 #include "io/cli/transfer/tus_upload.hpp"
 #include "io/http/fields/digests.hpp"
-#include "messages/digest.hpp"
 #include "messages/upload.hpp"
 
 namespace berth::cli {
@@ -19,7 +20,7 @@ constexpr std::uint64_t small_import_bytes = std::uint64_t{1} << 20;
 /// What the server has under the id, in the members that decide what is left to do.
 std::optional<upload> imported_so_far(http_client& client, const upload_id& id) {
   const http_response response =
-      client.send({.url = "/api/v1/uploads/" + percent_encoded(id.text())});
+      client.send({.url = "/api/v1/uploads/" + percent_encode(id.text())});
   if (response.status == 404) return std::nullopt;
   if (!response.ok()) throw failure(response.problem());
   try {

@@ -1,10 +1,10 @@
 #include "io/cli/transfer/actor_uploader.hpp"
 
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
+#include "base/result.hpp"
 #include "berth/client.hpp"
-#include "io/cli/transfer/patience.hpp"
-#include "messages/digest.hpp"
-#include "messages/encoding.hpp"
-#include "messages/result.hpp"
+#include "io/cli/transfer/retry_timer.hpp"
 
 namespace berth::cli {
 namespace {
@@ -73,7 +73,7 @@ class actor_uploader final : public uploader {
   }
 
   remote::status upload_stream(const upload_job& job, const remote::metadata_pairs& metadata) {
-    patience waiting(retry_for_, progress_, printable(job.file.path()));
+    retry_timer waiting(retry_for_, progress_, printable(job.file.path()));
     const remote::create creation{
         .metadata = metadata, .idempotency_key = job.key, .with_lease = false};
     const auto id = insist(waiting, [&](client::session& talk) {
@@ -93,7 +93,7 @@ class actor_uploader final : public uploader {
     return false;
   }
 
-  remote::status send_stream(local_file& stream, const std::string& id, patience& waiting,
+  remote::status send_stream(local_file& stream, const std::string& id, retry_timer& waiting,
                              bool& is_at_end) {
     constexpr std::size_t batch_bytes = 32 << 20;
     running_digest digest;
@@ -130,7 +130,7 @@ class actor_uploader final : public uploader {
   }
 
   /// Repeats a step that fails for a passing reason, each time in a new session.
-  remote::status insist(patience& waiting,
+  remote::status insist(retry_timer& waiting,
                         const std::function<remote::status(client::session&)>& step) {
     for (waiting.made_progress();;) {
       try {

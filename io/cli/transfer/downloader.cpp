@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/result.hpp"
 #include "config/values.hpp"
 #include "io/http/fields/digests.hpp"
 #include "io/http/fields/disposition.hpp"
-#include "messages/result.hpp"
 
 namespace berth::cli {
 
@@ -14,7 +14,7 @@ downloader::downloader(http_client& client, progress_bar& progress, duration ret
                        local_file& output)
     : client_(client),
       progress_(progress),
-      patience_(retry_for, progress, "download"),
+      retry_timer_(retry_for, progress, "download"),
       output_(output) {}
 
 void downloader::resume() {
@@ -32,7 +32,7 @@ void downloader::resume() {
 void downloader::fetch(const std::string& url, const name_taker& take_name) {
   const auto step = [&] { request(url, take_name); };
   for (auto outcome = catch_failure(step); !outcome; outcome = catch_failure(step)) {
-    patience_.endure(outcome.error(), client_.has_reached_server());
+    retry_timer_.endure(outcome.error(), client_.has_reached_server());
   }
   if (digest_.value() != expected_digest_) {
     fail(errc::digest_mismatch, "what arrived does not have the SHA-256 that the server recorded");
@@ -78,7 +78,7 @@ void downloader::store(std::string_view piece) {
   digest_.update(piece);
   stored_ += piece.size();
   progress_.add_bytes(std::ssize(piece));
-  patience_.made_progress();
+  retry_timer_.made_progress();
 }
 
 }  // namespace berth::cli

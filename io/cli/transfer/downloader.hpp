@@ -4,10 +4,10 @@
 #include <functional>
 #include <string>
 
+#include "base/digest.hpp"
 #include "io/cli/http_client.hpp"
 #include "io/cli/transfer/local_file.hpp"
-#include "io/cli/transfer/patience.hpp"
-#include "messages/digest.hpp"
+#include "io/cli/transfer/retry_timer.hpp"
 
 namespace berth::cli {
 
@@ -33,7 +33,7 @@ class downloader {
 
   http_client& client_;
   progress_bar& progress_;
-  patience patience_;
+  retry_timer retry_timer_;
   local_file& output_;
   running_digest digest_;
   std::string expected_digest_;

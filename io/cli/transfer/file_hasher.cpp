@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "messages/digest.hpp"
+#include "base/digest.hpp"
 
 namespace berth::cli {
 namespace {

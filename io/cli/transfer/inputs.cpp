@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <set>
 
+#include "base/encoding.hpp"
 #include "config/values.hpp"
 #include "io/cli/transfer/local_file.hpp"
-#include "messages/encoding.hpp"
 
 namespace berth::cli {
 namespace {

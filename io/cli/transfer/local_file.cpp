@@ -9,8 +9,8 @@
 #include <cerrno>
 #include <system_error>
 
-#include "messages/encoding.hpp"
-#include "messages/error.hpp"
+#include "base/encoding.hpp"
+#include "base/error.hpp"
 
 namespace berth::cli {
 namespace {

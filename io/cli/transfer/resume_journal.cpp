@@ -7,10 +7,10 @@
 #include <filesystem>
 #include <sstream>
 
-#include "messages/digest.hpp"
-#include "messages/encoding.hpp"
-#include "messages/host.hpp"
-#include "messages/result.hpp"
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
+#include "base/random.hpp"
+#include "base/result.hpp"
 
 namespace berth::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/result.hpp"
 #include "io/http/fields/digests.hpp"
-#include "messages/result.hpp"
 
 namespace berth::cli {
 namespace {
@@ -30,7 +30,7 @@ tus_upload::tus_upload(http_client& client, const upload_plan& plan, progress_ba
       chunk_bytes_(plan.chunk_bytes),
       owner_(plan.owner),
       progress_(progress),
-      patience_(plan.retry_for, progress, std::move(subject)) {}
+      retry_timer_(plan.retry_for, progress, std::move(subject)) {}
 
 void tus_upload::open(const header_lines& headers, const std::string& key,
                       std::optional<std::string_view> whole) {
@@ -88,7 +88,7 @@ void tus_upload::with_retries(const std::function<void()>& step) {
     // A repeated creation learns of a rejection only as the upload's end.
     if (verifying && outcome.is(errc::gone)) fail(errc::rejected, outcome.error().message);
     verifying = verifying || outcome.is(errc::verifying);
-    patience_.endure(outcome.error(), client_.has_reached_server());
+    retry_timer_.endure(outcome.error(), client_.has_reached_server());
   }
 }
 
@@ -142,7 +142,7 @@ void tus_upload::probe() {
 
 void tus_upload::learn_from(const http_response& response) {
   const auto offset = offset_in(response).value_or(0);
-  if (offset > offset_) patience_.made_progress();
+  if (offset > offset_) retry_timer_.made_progress();
   offset_ = offset;
   show_position(offset, false);
   if (const auto field = response.header("repr-digest")) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "io/cli/http_client.hpp"
-#include "io/cli/transfer/patience.hpp"
+#include "io/cli/transfer/retry_timer.hpp"
 #include "io/cli/transfer/uploader.hpp"
 
 namespace berth::cli {
@@ -57,7 +57,7 @@ class tus_upload {
   std::uint64_t chunk_bytes_;
   std::string owner_;
   progress_bar& progress_;
-  patience patience_;
+  retry_timer retry_timer_;
   std::string location_;
   /// Where requests go: the server that the user named, even if it calls itself otherwise.
   std::string url_;

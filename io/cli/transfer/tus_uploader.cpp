@@ -2,13 +2,13 @@
 #include <deque>
 #include <future>
 
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
 #include "io/cli/exit_code.hpp"
 #include "io/cli/transfer/file_hasher.hpp"
 #include "io/cli/transfer/tus_upload.hpp"
 #include "io/cli/transfer/uploader.hpp"
 #include "io/http/fields/digests.hpp"
-#include "messages/digest.hpp"
-#include "messages/encoding.hpp"
 
 namespace berth::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "io/http/fields/concatenation.hpp"
 
+#include "base/encoding.hpp"
 #include "io/http/text.hpp"
-#include "messages/encoding.hpp"
 
 namespace berth::http {
 namespace {

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 #include "messages/upload.hpp"
 
 namespace berth::http {

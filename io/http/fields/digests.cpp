@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "base/encoding.hpp"
 #include "io/http/fields/structured.hpp"
 #include "io/http/text.hpp"
-#include "messages/encoding.hpp"
 
 namespace berth::http {
 namespace {

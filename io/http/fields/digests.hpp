@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/digest.hpp"
-#include "messages/result.hpp"
+#include "base/digest.hpp"
+#include "base/result.hpp"
 
 namespace berth::http {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "io/http/text.hpp"
-#include "messages/encoding.hpp"
 
 namespace berth::http {
 namespace {

@@ -1,7 +1,7 @@
 #include "io/http/uploads/admission.hpp"
 
-#include "actors/call.hpp"
 #include "actors/node.hpp"
+#include "actors/runtime/call.hpp"
 #include "io/access/signer.hpp"
 #include "io/http/problem.hpp"
 
@@ -45,8 +45,8 @@ awaitable<result<opened>> ask_acquire(exchange& current, std::function<acquire_w
   co_return co_await ask_admission(current, std::move(message));
 }
 
-awaitable<result<snapshot>> ask_probe(exchange& current) {
-  return ask_admission(current, probe_upload{current.who(), current.upload});
+awaitable<result<snapshot>> ask_offset(exchange& current) {
+  return ask_admission(current, query_offset{current.who(), current.upload});
 }
 
 awaitable<result<snapshot>> ask_inspect(exchange& current) {

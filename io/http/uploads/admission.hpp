@@ -14,7 +14,7 @@ awaitable<result<opened>> ask_acquire(exchange& current, std::function<acquire_w
 
 // These are about the exchange's upload.
 
-awaitable<result<snapshot>> ask_probe(exchange& current);
+awaitable<result<snapshot>> ask_offset(exchange& current);
 awaitable<result<snapshot>> ask_inspect(exchange& current);
 awaitable<result<>> ask_cancel(exchange& current);
 /// Also takes the credential from the `token` parameter, which may hold a link or a grant.

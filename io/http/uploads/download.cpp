@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "actors/node.hpp"
+#include "base/encoding.hpp"
 #include "io/http/fields/date.hpp"
 #include "io/http/fields/digests.hpp"
 #include "io/http/fields/disposition.hpp"
@@ -10,7 +11,6 @@
 #include "io/http/problem.hpp"
 #include "io/http/uploads/admission.hpp"
 #include "io/http/uploads/handlers.hpp"
-#include "messages/encoding.hpp"
 #include "persistence/content/content_store.hpp"
 
 namespace berth::http {

@@ -194,7 +194,7 @@ awaitable<void> draft_append(exchange& current) {
 
 awaitable<void> draft_offset(exchange& current) {
   refuse_stray_fields(current);
-  const snapshot row = (co_await ask_probe(current)).value();
+  const snapshot row = (co_await ask_offset(current)).value();
   current.answer.status = 204;
   add_draft_progress(current, *row);
   if (row->length)

@@ -1,6 +1,6 @@
 #include "io/http/uploads/feed.hpp"
 
-#include "actors/call.hpp"
+#include "actors/runtime/call.hpp"
 #include "io/http/problem.hpp"
 #include "io/http/uploads/statements.hpp"
 

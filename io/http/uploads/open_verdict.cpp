@@ -48,7 +48,7 @@ awaitable<void> hold_until_verdict(exchange& current) {
   current.answer.headers.emplace_back("X-Accel-Buffering", "no");
   co_await current.send_open_answer();
   while (!current.is_abandoned() && !has_passed(limit)) {
-    const result<snapshot> seen = co_await ask_probe(current);
+    const result<snapshot> seen = co_await ask_offset(current);
     if (!seen.is(errc::verifying)) break;
     if (!co_await current.link().write_all(" ")) current.abandon();
   }

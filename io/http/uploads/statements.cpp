@@ -142,10 +142,6 @@ release_writer stated_release(const exchange& current, fencing_token token, endi
           .client_digest = stated_digest(current.trailers())};
 }
 
-bool is_verdict(const error& cause) {
-  return cause.code == errc::rejected || cause.code == errc::digest_mismatch;
-}
-
 std::string upload_url(const exchange& current) {
   return current.base_url().append(current.home().settings.base_path).append(current.upload.text());
 }

@@ -35,9 +35,6 @@ std::optional<write_intent> stated_first_write(const exchange& current);
 /// The release for a body that came whole, with the checksums of its header and trailers.
 release_writer stated_release(const exchange& current, fencing_token token, ending how);
 
-/// Whether the error is the final word on an upload's content.
-bool is_verdict(const error& cause);
-
 std::string upload_url(const exchange& current);
 
 /// Adds `Repr-Digest`: of a complete upload, and on request of the bytes so far.

@@ -1,5 +1,7 @@
 // tus 1.0.0, with all its extensions.
 
+#include "base/encoding.hpp"
+#include "base/random.hpp"
 #include "io/http/fields/concatenation.hpp"
 #include "io/http/fields/date.hpp"
 #include "io/http/problem.hpp"
@@ -9,8 +11,6 @@
 #include "io/http/uploads/handlers.hpp"
 #include "io/http/uploads/open_verdict.hpp"
 #include "io/http/uploads/statements.hpp"
-#include "messages/encoding.hpp"
-#include "messages/host.hpp"
 
 namespace berth::http {
 namespace {
@@ -212,7 +212,7 @@ awaitable<void> tus_append(exchange& current) {
 }
 
 awaitable<void> tus_offset(exchange& current) {
-  const result<snapshot> probed = co_await ask_probe(current);
+  const result<snapshot> probed = co_await ask_offset(current);
   if (probed.is(errc::verifying) || probed.is(errc::gone)) {
     if (const std::optional<resumption> place = co_await find_resumption(current)) {
       add_tus_progress(current, *place);

@@ -14,8 +14,8 @@
 #include <functional>
 #include <memory>
 
-#include "messages/encoding.hpp"
-#include "messages/error.hpp"
+#include "base/encoding.hpp"
+#include "base/error.hpp"
 #include "messages/ids.hpp"
 
 namespace berth::remote {

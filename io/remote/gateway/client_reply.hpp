@@ -4,9 +4,9 @@
 #include <chrono>
 #include <string>
 
+#include "base/result.hpp"
 #include "io/remote/gateway/port.hpp"
 #include "io/remote/gateway/translation.hpp"
-#include "messages/result.hpp"
 
 namespace berth::remote {
 

@@ -8,9 +8,9 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/encoding.hpp"
+#include "base/result.hpp"
 #include "io/remote/gateway/certificates.hpp"
-#include "messages/encoding.hpp"
-#include "messages/result.hpp"
 
 namespace berth::remote {
 namespace {

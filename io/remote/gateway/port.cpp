@@ -16,10 +16,10 @@
 #include <caf/send.hpp>
 #include <optional>
 
+#include "base/encoding.hpp"
 #include "berth/detail/channel.hpp"
 #include "io/remote/gateway/gateway.hpp"
 #include "io/remote/gateway/mutual_tls.hpp"
-#include "messages/encoding.hpp"
 
 namespace berth::remote {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "actors/call.hpp"
+#include "actors/runtime/call.hpp"
 #include "io/remote/gateway/translation.hpp"
 
 namespace berth::remote {

@@ -1,6 +1,6 @@
 #include "io/remote/gateway/translation.hpp"
 
-#include "messages/encoding.hpp"
+#include "base/encoding.hpp"
 
 namespace berth::remote {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <vector>
 
-#include "messages/digest.hpp"
-#include "messages/result.hpp"
+#include "base/digest.hpp"
+#include "base/result.hpp"
 #include "persistence/content/filesystem/staged_files.hpp"
 #include "persistence/content/filesystem/write_back.hpp"
 
@@ -21,7 +21,8 @@ class assembler {
   void add(const upload& piece, bool is_part) {
     const file_status last = expect_segments(staging_, piece);
     std::optional<running_digest> own;
-    if (is_part && (!is_in_one_piece(piece.staged) || piece.staged.notes != time_note(last)))
+    if (is_part &&
+        (!is_in_one_piece(piece.staged) || piece.staged.store_state != modification_time(last)))
       own.emplace();
     for (const segment& each : piece.staged.segments)
       copy(segment_name(piece.id, each.token), each.length, own);

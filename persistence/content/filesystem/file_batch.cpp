@@ -1,13 +1,13 @@
 #include "persistence/content/filesystem/file_batch.hpp"
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 #include "persistence/content/filesystem/staged_files.hpp"
 
 namespace berth::on_disk {
 
-settled file_batch::settle(content_writer& writer, settling next) {
+flushed file_batch::flush(content_writer& writer, after_flush next) {
   auto& own = static_cast<segment_writer&>(writer);
-  settled made = own.begin_settle(next);
+  flushed made = own.begin_flush(next);
   writers_.push_back(&own);
   sync_staging_ |= own.needs_name_synced();
   return made;
@@ -71,7 +71,7 @@ void file_batch::commit() {
   if (failed_syncs_before_publish_ && failed_syncs_before_publish_ != published.failed_syncs())
     fail(errc::unavailable, "The storage failed.", "a failed sync covered a published name");
   for (const segment_writer* writer : writers_) writer->expect_name_intact();
-  for (segment_writer* writer : writers_) writer->end_settle();
+  for (segment_writer* writer : writers_) writer->end_flush();
   // Reconciliation takes what this leaves.
   for (const std::string& name : spent_)
     (void)catch_failure([&] { files_.open().staging->remove(name); });

@@ -14,7 +14,7 @@ class file_batch final : public content_batch {
  public:
   explicit file_batch(layout& files) : files_(files) {}
 
-  settled settle(content_writer& writer, settling next) override;
+  flushed flush(content_writer& writer, after_flush next) override;
   void publish(const upload& row) override;
   void confirm(const upload& row) override;
   void remove(const upload& row) override;

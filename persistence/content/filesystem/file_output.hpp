@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "messages/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace berth {
 

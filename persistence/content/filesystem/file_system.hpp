@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-#include "messages/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace berth {
 

@@ -151,7 +151,7 @@ class file_store final : public content_store {
     const segment& only = row.staged.segments.front();
     const file_status status = expect_segments(staging(), row);
     prepared result{.made = describe_source(only.token, false, status)};
-    if (row.staged.notes != time_note(status))
+    if (row.staged.store_state != modification_time(status))
       result.digest =
           digest_of(*read_exactly(staging(), segment_name(row.id, only.token), only.length));
     return result;

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "messages/error.hpp"
+#include "base/error.hpp"
 
 namespace berth::on_disk {
 namespace {
@@ -112,15 +112,16 @@ void layout::adopt_store_id(const std::string& id) {
   make_and_open(root_ + "/staging");
   make_and_open(root_ + "/published");
   const std::unique_ptr<open_directory> root = make_and_open(root_);
-  // Nodes that start together each write a draft of their own, so the id appears whole or not at
-  // all.
+  // Nodes that start together each write a temporary of their own, so the id appears whole or not
+  // at all.
   for (int attempt = 0; !root->status(store_id_name); ++attempt) {
-    const std::string draft = std::string(store_id_name) + ".new" + std::to_string(attempt);
-    const std::unique_ptr<open_file> file = root->create(draft);
+    const std::string temporary = std::string(store_id_name) + ".new" + std::to_string(attempt);
+    const std::unique_ptr<open_file> file = root->create(temporary);
     if (!file) continue;
     file->write(0, std::array{bytes::of(id + "\n")});
     file->sync();
-    if (root->rename(draft, *root, store_id_name) != rename_outcome::renamed) root->remove(draft);
+    if (root->rename(temporary, *root, store_id_name) != rename_outcome::renamed)
+      root->remove(temporary);
   }
   root->sync();
 }

@@ -11,7 +11,7 @@
 #include <system_error>
 #include <vector>
 
-#include "messages/error.hpp"
+#include "base/error.hpp"
 #include "persistence/content/filesystem/file_output.hpp"
 #include "persistence/content/filesystem/file_system.hpp"
 #include "persistence/content/filesystem/parallel_sync.hpp"

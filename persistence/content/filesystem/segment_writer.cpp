@@ -1,6 +1,6 @@
 #include "persistence/content/filesystem/segment_writer.hpp"
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 #include "persistence/content/filesystem/staged_files.hpp"
 
 namespace berth::on_disk {
@@ -27,14 +27,15 @@ void segment_writer::create_segment(const upload& row) {
   if (!staging_->create(name_))
     fail(errc::unavailable, "The storage failed.", "the new segment " + name_ + " exists already");
   staged_.segments.push_back({.token = row.token});
-  staged_.notes.clear();
+  staged_.store_state.clear();
   needs_sync_ = true;
   name_is_durable_ = false;
 }
 
 void segment_writer::compare(const std::optional<file_status>& found) {
   const file_status status = expect_length(found, name_, length_);
-  if (length_ > 0 && staged_.notes != time_note(status)) staged_.notes = touched_note;
+  if (length_ > 0 && staged_.store_state != modification_time(status))
+    staged_.store_state = touched_note;
 }
 
 void segment_writer::open() {
@@ -74,7 +75,7 @@ void segment_writer::undo() {
   phase_ = phase::ready;
 }
 
-settled segment_writer::begin_settle(settling next) {
+flushed segment_writer::begin_flush(after_flush next) {
   expect_phase(phase::ready);
   phase_ = phase::in_doubt;
   next_ = next;
@@ -83,11 +84,12 @@ settled segment_writer::begin_settle(settling next) {
   const file_status status = expect_length(file_->status(), name_, length_);
   write_back_.start_rest(*file_, length_);
   if (!needs_sync_) compare(status);
-  if (staged_.notes != touched_note) staged_.notes = time_note(status);
+  if (staged_.store_state != touched_note) staged_.store_state = modification_time(status);
   staged_.segments.back().length = length_;
 
-  settled made{.staged = staged_};
-  if (next == settling::finish && is_in_one_piece(staged_) && staged_.notes != touched_note)
+  flushed made{.staged = staged_};
+  if (next == after_flush::finish && is_in_one_piece(staged_) &&
+      staged_.store_state != touched_note)
     made.whole = describe_source(staged_.segments.back().token, false, status);
   return made;
 }
@@ -103,11 +105,11 @@ void segment_writer::expect_name_intact() const {
     fail(errc::unavailable, "The storage failed.", "a failed sync covered the name " + name_);
 }
 
-void segment_writer::end_settle() {
+void segment_writer::end_flush() {
   write_back_.evict_rest(*file_);
   needs_sync_ = false;
   name_is_durable_ = true;
-  phase_ = next_ == settling::checkpoint ? phase::ready : phase::closed;
+  phase_ = next_ == after_flush::checkpoint ? phase::ready : phase::closed;
   if (phase_ == phase::closed) file_.reset();
 }
 

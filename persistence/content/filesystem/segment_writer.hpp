@@ -9,8 +9,8 @@
 
 namespace berth::on_disk {
 
-/// Appends to the last segment of an upload. A batch takes it through `begin_settle`, `await_data`
-/// and `end_settle`; if that is cut short, the writer refuses all further work.
+/// Appends to the last segment of an upload. A batch takes it through `begin_flush`, `await_data`
+/// and `end_flush`; if that is cut short, the writer refuses all further work.
 class segment_writer final : public content_writer {
  public:
   segment_writer(shared_directory& staging, const upload& row);
@@ -18,13 +18,13 @@ class segment_writer final : public content_writer {
   void write(std::span<const bytes> chunks) override;
   void undo() override;
 
-  settled begin_settle(settling next);
-  /// Gives the file if it must be synced before `end_settle`. That sync is then short.
+  flushed begin_flush(after_flush next);
+  /// Gives the file if it must be synced before `end_flush`. That sync is then short.
   open_file* await_data();
-  /// The staging directory must be synced before `end_settle`.
+  /// The staging directory must be synced before `end_flush`.
   bool needs_name_synced() const { return !name_is_durable_; }
   void expect_name_intact() const;
-  void end_settle();
+  void end_flush();
 
  private:
   enum class phase : std::uint8_t { ready, write_failed, in_doubt, closed };
@@ -36,14 +36,14 @@ class segment_writer final : public content_writer {
   void expect_phase(phase expected) const;
 
   shared_directory& staging_;
-  /// As of the last settle, but with the writer's segment at the end from the start.
+  /// As of the last flush, but with the writer's segment at the end from the start.
   staging staged_;
   std::string name_;
   std::uint64_t length_ = 0;
   std::unique_ptr<open_file> file_;
   write_back write_back_;
   phase phase_ = phase::ready;
-  settling next_ = settling::checkpoint;
+  after_flush next_ = after_flush::checkpoint;
   bool needs_sync_ = false;
   bool name_is_durable_ = true;
   std::uint64_t failed_syncs_before_creation_ = 0;

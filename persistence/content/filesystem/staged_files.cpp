@@ -40,8 +40,8 @@ std::string assembly_name(const upload_id& id, fencing_token token) {
 
 std::string source_name(const upload& row) {
   const source& made = source_of(row);
-  return made.notes.ends_with(assembly_suffix) ? assembly_name(row.id, made.token)
-                                               : segment_name(row.id, made.token);
+  return made.store_state.ends_with(assembly_suffix) ? assembly_name(row.id, made.token)
+                                                     : segment_name(row.id, made.token);
 }
 
 std::optional<staged_name> parse_staged_name(std::string_view name) {
@@ -60,23 +60,23 @@ std::vector<std::string> recorded_names(const upload& row) {
   std::vector<std::string> names;
   names.reserve(row.staged.segments.size() + 1);
   for (const segment& each : row.staged.segments) names.push_back(segment_name(row.id, each.token));
-  if (row.approved_source && row.approved_source->notes.ends_with(assembly_suffix))
+  if (row.approved_source && row.approved_source->store_state.ends_with(assembly_suffix))
     names.push_back(source_name(row));
   return names;
 }
 
-std::string time_note(const file_status& status) {
+std::string modification_time(const file_status& status) {
   return std::to_string(status.modified_ns);
 }
 
 source describe_source(fencing_token token, bool assembled, const file_status& status) {
   return {.token = token,
           .length = status.size,
-          .notes = time_note(status).append(assembled ? assembly_suffix : "")};
+          .store_state = modification_time(status).append(assembled ? assembly_suffix : "")};
 }
 
 bool is_untouched(const source& made, const file_status& status) {
-  return made == describe_source(made.token, made.notes.ends_with(assembly_suffix), status);
+  return made == describe_source(made.token, made.store_state.ends_with(assembly_suffix), status);
 }
 
 file_status expect_length(const std::optional<file_status>& found, const std::string& name,

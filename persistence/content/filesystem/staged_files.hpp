@@ -22,12 +22,12 @@ std::optional<staged_name> parse_staged_name(std::string_view name);
 /// The names of the row's segments and source.
 std::vector<std::string> recorded_names(const upload& row);
 
-/// `staging.notes` holds the last segment's modification time as its writer left it, or this once
-/// it has been found changed.
+/// `staging.store_state` holds the last segment's modification time as its writer left it, or this
+/// once it has been found changed.
 constexpr std::string_view touched_note = "touched";
-std::string time_note(const file_status& status);
+std::string modification_time(const file_status& status);
 
-/// `source.notes` says which name the source has, and its modification time.
+/// `source.store_state` says which name the source has, and its modification time.
 source describe_source(fencing_token token, bool assembled, const file_status& status);
 bool is_untouched(const source& made, const file_status& status);
 

@@ -5,7 +5,8 @@
 #include <fstream>
 #include <iterator>
 
-#include "messages/error.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace berth::s3 {
 namespace {
@@ -27,10 +28,8 @@ void read_profile(const std::string& path, const std::string& profile, fields& s
       const std::string section = without_margins(line.substr(1, line.find(']') - 1));
       inside = section == profile || section == "profile " + profile;
     } else if (inside && equals != std::string::npos) {
-      std::string name = without_margins(line.substr(0, equals));
-      for (char& each : name)
-        each = static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
-      settings[name] = without_margins(line.substr(equals + 1));
+      settings[lower_case(without_margins(line.substr(0, equals)))] =
+          without_margins(line.substr(equals + 1));
     }
   }
 }

@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 #include "persistence/content/s3/bucket.hpp"
 #include "persistence/content/s3/buffers.hpp"
 

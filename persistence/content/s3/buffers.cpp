@@ -4,8 +4,8 @@
 #include <iterator>
 #include <utility>
 
-#include "messages/error.hpp"
-#include "messages/tandem.hpp"
+#include "base/error.hpp"
+#include "base/paired_hasher.hpp"
 
 namespace berth::s3 {
 namespace {
@@ -91,7 +91,7 @@ void part_buffer::append(std::string_view content) {
 
 void part_buffer::hash_front_beside(std::uint64_t size, running_digest& other,
                                     std::span<const std::string_view> pieces) {
-  update_in_tandem(digest_, take_unhashed(size), other, pieces);
+  update_paired(digest_, take_unhashed(size), other, pieces);
 }
 
 std::vector<std::string_view> part_buffer::take_unhashed(std::uint64_t end) {
@@ -102,7 +102,7 @@ std::vector<std::string_view> part_buffer::take_unhashed(std::uint64_t end) {
 }
 
 std::string part_buffer::digest() {
-  update_in_tandem(digest_, take_unhashed(size_));
+  update_paired(digest_, take_unhashed(size_));
   return digest_.value();
 }
 

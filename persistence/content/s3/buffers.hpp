@@ -16,7 +16,7 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/digest.hpp"
+#include "base/digest.hpp"
 
 namespace berth::s3 {
 

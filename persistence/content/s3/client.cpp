@@ -5,8 +5,9 @@
 #include <random>
 #include <thread>
 
-#include "messages/encoding.hpp"
-#include "messages/tandem.hpp"
+#include "base/encoding.hpp"
+#include "base/paired_hasher.hpp"
+#include "base/text.hpp"
 
 namespace berth::s3 {
 namespace {
@@ -31,7 +32,7 @@ bool is_passing(long status, const std::string& code) {
 std::string hash_of(const request& wanted) {
   if (!wanted.body_digest.empty()) return to_hex(wanted.body_digest);
   running_digest digest;
-  update_in_tandem(digest, wanted.body);
+  update_paired(digest, wanted.body);
   return to_hex(digest.value());
 }
 
@@ -82,7 +83,7 @@ void client::choose_endpoint(std::string endpoint) {
   host_ = endpoint.substr(0, endpoint.find('/'));
   root_ = endpoint.substr(host_.size()) + "/" + bucket_;
   // A presigned URL signs the host, so it must be spelled as a browser will send it.
-  for (char& each : host_) each = static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
+  host_ = lower_case(host_);
   if (host_.ends_with(scheme_ == "https://" ? ":443" : ":80")) host_.erase(host_.rfind(':'));
 }
 

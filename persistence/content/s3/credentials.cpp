@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "messages/encoding.hpp"
-#include "messages/error.hpp"
+#include "base/encoding.hpp"
+#include "base/error.hpp"
 #include "persistence/content/s3/xml.hpp"
 
 namespace berth::s3 {

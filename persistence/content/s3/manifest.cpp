@@ -15,10 +15,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(publication, content, target, only_etag)
 
 namespace {
 
-template <class Notes>
-Notes parse_notes(const upload& row, const std::string& text) {
+template <class State>
+State parse_store_state(const upload& row, const std::string& text) {
   try {
-    return nlohmann::json::parse(text).get<Notes>();
+    return nlohmann::json::parse(text).get<State>();
   } catch (const nlohmann::json::exception&) {
     fail(errc::content_conflict, "The upload was begun on another kind of storage.", row.id.text());
   }
@@ -58,23 +58,23 @@ std::vector<std::string> manifest::staged_keys() const {
   return keys;
 }
 
-std::string to_notes(const manifest& content) {
+std::string to_store_state(const manifest& content) {
   return nlohmann::json(content).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
-std::string to_notes(const publication& plan) {
+std::string to_store_state(const publication& plan) {
   return nlohmann::json(plan).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
 manifest manifest_of(const upload& row) {
   if (row.staged.segments.empty()) return {};
-  auto content = parse_notes<manifest>(row, row.staged.notes);
+  auto content = parse_store_state<manifest>(row, row.staged.store_state);
   if (content.length() != row.offset) fail_missing(staging_folder(row.id));
   return content;
 }
 
 publication publication_of(const upload& row) {
-  return parse_notes<publication>(row, source_of(row).notes);
+  return parse_store_state<publication>(row, source_of(row).store_state);
 }
 
 std::string public_key(const upload_id& id) {

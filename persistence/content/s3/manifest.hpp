@@ -48,7 +48,7 @@ struct piece {
   std::string checksum;
 };
 
-/// `staging.notes`.
+/// `staging.store_state`.
 struct manifest {
   std::vector<run> runs;
   std::vector<piece> tail;
@@ -62,7 +62,7 @@ struct manifest {
   std::vector<std::string> staged_keys() const;
 };
 
-/// `source.notes`.
+/// `source.store_state`.
 struct publication {
   /// What the target was filled from.
   manifest content;
@@ -75,8 +75,8 @@ struct publication {
   bool is_relocating() const { return !target.is_direct(); }
 };
 
-std::string to_notes(const manifest& content);
-std::string to_notes(const publication& plan);
+std::string to_store_state(const manifest& content);
+std::string to_store_state(const publication& plan);
 /// These two throw `content_conflict` if the notes are not this store's, or disagree with the row.
 manifest manifest_of(const upload& row);
 publication publication_of(const upload& row);

@@ -6,8 +6,8 @@
 
 namespace berth::s3 {
 
-settled object_batch::settle(content_writer& writer, settling next) {
-  return static_cast<part_writer&>(writer).settle(next);
+flushed object_batch::flush(content_writer& writer, after_flush next) {
+  return static_cast<part_writer&>(writer).flush(next);
 }
 
 void object_batch::publish(const upload& row) {

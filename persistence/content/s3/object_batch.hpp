@@ -10,7 +10,7 @@ class object_batch final : public content_batch {
  public:
   explicit object_batch(bucket& objects) : objects_(objects) {}
 
-  settled settle(content_writer& writer, settling next) override;
+  flushed flush(content_writer& writer, after_flush next) override;
   void publish(const upload& row) override;
   void confirm(const upload& row) override;
   void remove(const upload& row) override;

@@ -20,7 +20,7 @@ std::uint64_t part_bytes_for(const upload& row, const buffer_pool& buffers) {
   return wanted - (wanted % buffer_pool::block_bytes);
 }
 
-/// What a buffer can spare for a part. Enough stays behind for another, so that a settle leaves no
+/// What a buffer can spare for a part. Enough stays behind for another, so that a flush leaves no
 /// tail to send twice.
 std::uint64_t surplus_of(std::uint64_t buffered) {
   const std::uint64_t surplus = buffered - std::min<std::uint64_t>(buffered, min_part_bytes);
@@ -76,7 +76,7 @@ void part_writer::begin_call() {
     fail(errc::unavailable, "The storage failed.",
          "the writer of " + id_.text() + " is out of use");
   failed_ = true;
-  // The writer is still in use, so its last settle was committed.
+  // The writer is still in use, so its last flush was committed.
   if (settled_.spent.empty()) return;
   for (std::string& key : std::exchange(settled_.spent, {})) shared_->remove_later(std::move(key));
   current_.spent.clear();
@@ -131,9 +131,9 @@ void part_writer::undo() {
   failed_ = false;
 }
 
-settled part_writer::settle(settling next) {
+flushed part_writer::flush(after_flush next) {
   begin_call();
-  const bool finishing = next == settling::finish;
+  const bool finishing = next == after_flush::finish;
   if (finishing && (has_open_run() || may_start_direct()) &&
       buffer_.size() + current_.tail_length() > 0)
     send_part(buffer_.size(), true);
@@ -146,14 +146,14 @@ settled part_writer::settle(settling next) {
   // One segment stands for all: the notes say where the bytes are.
   const fencing_token first = staged_.segments.empty() ? token_ : staged_.segments.front().token;
   staged_.segments = {{.token = first, .length = settled_.length()}};
-  staged_.notes = to_notes(settled_);
-  settled made{.staged = staged_};
+  staged_.store_state = to_store_state(settled_);
+  flushed made{.staged = staged_};
   if (!finishing || !settled_.starts_direct() || last_etag_.empty()) return made;
   const run& only = settled_.runs.front();
   if (only.length == settled_.length() && only.parts.front().first == only.parts.back().second)
     made.whole = {.token = token_,
                   .length = only.length,
-                  .notes = to_notes(publication{settled_, only, last_etag_})};
+                  .store_state = to_store_state(publication{settled_, only, last_etag_})};
   return made;
 }
 

@@ -20,8 +20,8 @@ class part_writer final : public hashing_writer {
   void undo() override;
 
   /// All is in the bucket when it returns.
-  settled settle(settling next);
-  /// As of the last settle.
+  flushed flush(after_flush next);
+  /// As of the last flush.
   const manifest& content() const { return settled_; }
 
  private:

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "messages/digest.hpp"
+#include "base/digest.hpp"
 #include "persistence/content/s3/object_reader.hpp"
 #include "persistence/content/s3/part_writer.hpp"
 #include "persistence/content/s3/relocation.hpp"
@@ -45,7 +45,8 @@ void fill_target(const std::shared_ptr<backend>& shared, publication& plan) {
 source make_source(const std::shared_ptr<backend>& shared, const upload& row, manifest content) {
   if (shared->must_be_readable(row) && content.starts_direct()) {
     const publication move = plan_relocation(shared->objects, row, std::move(content));
-    return {.token = row.token, .length = move.content.length(), .notes = to_notes(move)};
+    return {
+        .token = row.token, .length = move.content.length(), .store_state = to_store_state(move)};
   }
   publication plan{.content = std::move(content)};
   const bool is_new = !plan.content.starts_direct();
@@ -57,7 +58,7 @@ source make_source(const std::shared_ptr<backend>& shared, const upload& row, ma
     if (is_new) (void)catch_failure([&] { shared->objects.abort(plan.target.upload); });
     throw;
   }
-  return {.token = row.token, .length = plan.target.length, .notes = to_notes(plan)};
+  return {.token = row.token, .length = plan.target.length, .store_state = to_store_state(plan)};
 }
 
 /// The next step for a source that `needs_preparing`.
@@ -102,7 +103,7 @@ prepared prepare_concatenation(const std::shared_ptr<backend>& shared, const upl
   running_digest whole;
   try {
     for (const snapshot& part : parts) add_part_to(shared, *part, writer, whole);
-    if (const settled made = writer.settle(settling::finish); made.whole)
+    if (const flushed made = writer.flush(after_flush::finish); made.whole)
       return {.made = *made.whole, .digest = whole.value()};
   } catch (const failure&) {
     writer.undo();

@@ -3,27 +3,14 @@
 #include <array>
 #include <ctime>
 
-#include "messages/digest.hpp"
-#include "messages/encoding.hpp"
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
+#include "base/text.hpp"
 
 namespace berth::s3 {
 namespace {
 
 constexpr const char* signing_algorithm = "AWS4-HMAC-SHA256";
-
-std::string percent_encode(std::string_view text, std::string_view also_plain) {
-  constexpr std::string_view digits = "0123456789ABCDEF";
-  std::string encoded;
-  for (const char each : text) {
-    const auto code = static_cast<unsigned char>(each);
-    if ((each >= 'a' && each <= 'z') || (each >= 'A' && each <= 'Z') ||
-        (each >= '0' && each <= '9') || also_plain.find(each) != std::string_view::npos)
-      encoded += each;
-    else
-      encoded += {'%', digits[code >> 4], digits[code & 15]};
-  }
-  return encoded;
-}
 
 /// Such as `20130524T000000Z`.
 std::string signing_time(const signer& by) {
@@ -84,16 +71,16 @@ void signer::presign(signable& request, std::chrono::seconds lifetime) const {
 }
 
 std::string encode_path(std::string_view path) {
-  return percent_encode(path, "-_.~/");
+  return percent_encode_path(path);
 }
 
 std::string encode_query(const fields& query) {
   std::string text;
   for (const auto& [name, value] : query)
     text.append(text.empty() ? "" : "&")
-        .append(percent_encode(name, "-_.~"))
+        .append(percent_encode(name))
         .append("=")
-        .append(percent_encode(value, "-_.~"));
+        .append(percent_encode(value));
   return text;
 }
 

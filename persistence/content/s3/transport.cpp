@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <utility>
 
-#include "messages/error.hpp"
+#include "base/error.hpp"
 
 namespace berth::s3 {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 #include "persistence/metadata/format1/record.hpp"
 #include "persistence/metadata/ledger.hpp"
 #include "persistence/metadata/record.hpp"

@@ -53,8 +53,8 @@ class unpacker {
   void take(timestamp& time) { time = timestamp{duration{next_number()}}; }
   void take(upload_metadata& pairs) { pairs = upload_metadata::parse(next_bytes()).value(); }
   void take(segment& run) { (*this)(run.token, run.length, run.sealed); }
-  void take(staging& staged) { (*this)(staged.segments, staged.seals, staged.notes); }
-  void take(source& made) { (*this)(made.token, made.length, made.notes); }
+  void take(staging& staged) { (*this)(staged.segments, staged.seals, staged.store_state); }
+  void take(source& made) { (*this)(made.token, made.length, made.store_state); }
   void take(restrictions& allowed) { (*this)(allowed.grant_id, allowed.max_size, allowed.types); }
 
   void take(recovery_entry& entry) {

@@ -2,8 +2,8 @@
 
 #include <pqxx/pqxx>
 
-#include "messages/digest.hpp"
-#include "messages/encoding.hpp"
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
 #include "persistence/metadata/values.hpp"
 
 namespace berth::sql {

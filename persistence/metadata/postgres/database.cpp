@@ -1,6 +1,6 @@
 #include <pqxx/except>
 
-#include "messages/error.hpp"
+#include "base/error.hpp"
 #include "persistence/metadata/drivers.hpp"
 #include "persistence/metadata/pool.hpp"
 #include "persistence/metadata/postgres/connection.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "messages/encoding.hpp"
-#include "messages/error.hpp"
+#include "base/encoding.hpp"
+#include "base/error.hpp"
 
 namespace berth::sql {
 

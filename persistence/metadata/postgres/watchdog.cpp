@@ -10,7 +10,7 @@ namespace berth::sql {
 // watch has a copy.
 watchdog::watch::watch(watchdog& owner, int socket) : owner_(owner) {
   const entry fresh{::fcntl(socket, F_DUPFD_CLOEXEC, 0),
-                    std::chrono::steady_clock::now() + owner.patience_};
+                    std::chrono::steady_clock::now() + owner.timeout_};
   const std::lock_guard lock(owner_.mutex_);
   place_ = owner_.watched_.insert(owner_.watched_.end(), fresh);
 }
@@ -21,12 +21,12 @@ watchdog::watch::~watch() {
   owner_.watched_.erase(place_);
 }
 
-watchdog::watchdog(duration patience)
-    : patience_(patience), thread_([this](const std::stop_token& stop) { patrol(stop); }) {}
+watchdog::watchdog(duration timeout)
+    : timeout_(timeout), thread_([this](const std::stop_token& stop) { patrol(stop); }) {}
 
 void watchdog::patrol(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (!stopped_.wait_for(lock, stop, patience_ / 8, [&] { return stop.stop_requested(); }))
+  while (!stopped_.wait_for(lock, stop, timeout_ / 8, [&] { return stop.stop_requested(); }))
     for (const entry& each : watched_)
       if (each.socket >= 0 && each.deadline <= std::chrono::steady_clock::now())
         ::shutdown(each.socket, SHUT_RDWR);

@@ -32,12 +32,12 @@ class watchdog {
     std::list<entry>::iterator place_;
   };
 
-  explicit watchdog(duration patience);
+  explicit watchdog(duration timeout);
 
  private:
   void patrol(const std::stop_token& stop);
 
-  duration patience_;
+  duration timeout_;
   std::mutex mutex_;
   std::condition_variable_any stopped_;
   std::list<entry> watched_;

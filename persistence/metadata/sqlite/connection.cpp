@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <system_error>
 
-#include "messages/error.hpp"
-#include "messages/host.hpp"
+#include "base/error.hpp"
+#include "base/time.hpp"
 
 namespace berth::sql {
 namespace {

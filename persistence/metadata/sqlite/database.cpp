@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 #include "persistence/metadata/drivers.hpp"
 #include "persistence/metadata/pool.hpp"
 #include "persistence/metadata/sqlite/connection.hpp"
@@ -73,7 +73,7 @@ class file_database final : public database {
         writer_(1, chosen.timeout, [this] { return connect_writer(); }),
         readers_(std::max<std::size_t>(chosen.connections, 2) - 1, chosen.timeout,
                  [this] { return connect_reader(); }) {
-    settle_log();
+    make_log_durable();
   }
 
   void write(const std::function<void(connection&)>& work) override {
@@ -126,7 +126,7 @@ class file_database final : public database {
   /// A killed process may have written a commit and not synced it, and the first connection after
   /// it takes that commit for real. So the log is synced before anything is read. A sync that once
   /// failed proves nothing by succeeding, so a writer also copies the log into the database.
-  void settle_log() {
+  void make_log_durable() {
     if (chosen_.mode == opening::read_only)
       readers_.borrow();
     else

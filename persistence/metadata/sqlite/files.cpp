@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "messages/error.hpp"
+#include "base/error.hpp"
 
 namespace berth::sql {
 

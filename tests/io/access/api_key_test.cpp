@@ -4,10 +4,10 @@
 #include <fstream>
 #include <thread>
 
+#include "base/encoding.hpp"
+#include "base/random.hpp"
 #include "fixtures.hpp"
 #include "io/access/secrets.hpp"
-#include "messages/encoding.hpp"
-#include "messages/host.hpp"
 #include "tests/support/catch.hpp"
 
 namespace berth::access_tests {

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 #include "persistence/metadata/accounts.hpp"
 #include "persistence/metadata/open.hpp"
 

@@ -5,11 +5,11 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "base/digest.hpp"
 #include "fixtures.hpp"
 #include "io/access/key_set.hpp"
 #include "io/access/scopes.hpp"
 #include "io/access/secrets.hpp"
-#include "messages/digest.hpp"
 #include "tests/support/catch.hpp"
 
 namespace berth::access_tests {

@@ -3,8 +3,8 @@
 #include <array>
 #include <random>
 
-#include "messages/encoding.hpp"
-#include "messages/result.hpp"
+#include "base/encoding.hpp"
+#include "base/result.hpp"
 #include "tests/support/property.hpp"
 
 namespace berth::testing {

@@ -3,8 +3,8 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "messages/digest.hpp"
-#include "messages/encoding.hpp"
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
 #include "tests/support/catch.hpp"
 
 namespace berth::outbound_tests {

@@ -1,7 +1,7 @@
 #include "io/outbound/hook_format.hpp"
 
+#include "base/encoding.hpp"
 #include "io/outbound/webhook_signer.hpp"
-#include "messages/encoding.hpp"
 #include "tests/support/catch.hpp"
 
 namespace berth::outbound_tests {

@@ -6,8 +6,8 @@
 #include <thread>
 #include <utility>
 
+#include "base/result.hpp"
 #include "messages/lifecycle.hpp"
-#include "messages/result.hpp"
 #include "persistence/content/filesystem/filesystem_store.hpp"
 #include "persistence/content/s3/s3_store.hpp"
 
@@ -147,9 +147,9 @@ void driven_upload::undo() {
   unsettled_.clear();
 }
 
-void driven_upload::settle(settling next) {
-  settled made;
-  in_batch(store_, [&](content_batch& batch) { made = batch.settle(*writer, next); });
+void driven_upload::flush(after_flush next) {
+  flushed made;
+  in_batch(store_, [&](content_batch& batch) { made = batch.flush(*writer, next); });
   running_digest digest(row.digest_state);
   digest.update(unsettled_);
   const std::uint64_t offset = row.offset + std::exchange(unsettled_, {}).size();
@@ -158,8 +158,8 @@ void driven_upload::settle(settling next) {
   if (recorded != offset) fail(errc::internal, "The segments do not add up to the offset.");
   rules::advance(row, fixture_time, {}, row.token, {offset, made.staged, digest.save()});
   whole = made.whole;
-  if (next == settling::checkpoint) return;
-  if (next == settling::finish) rules::declare_length(row, offset);
+  if (next == after_flush::checkpoint) return;
+  if (next == after_flush::finish) rules::declare_length(row, offset);
   rules::release(row, row.token);
   writer.reset();
 }
@@ -167,7 +167,7 @@ void driven_upload::settle(settling next) {
 void driven_upload::append(std::string_view content) {
   if (!writer) acquire();
   write(content);
-  settle(row.offset + unsettled_.size() == row.length ? settling::finish : settling::release);
+  flush(row.offset + unsettled_.size() == row.length ? after_flush::finish : after_flush::release);
 }
 
 std::string driven_upload::approve(const std::vector<snapshot>& parts) {

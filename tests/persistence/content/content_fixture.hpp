@@ -67,7 +67,7 @@ class driven_upload {
   void write(std::string_view content);
   void undo();
   /// Settles, and commits.
-  void settle(settling next);
+  void flush(after_flush next);
   /// All of one request.
   void append(std::string_view content);
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "base/result.hpp"
 #include "content_fixture.hpp"
 #include "messages/lifecycle.hpp"
-#include "messages/result.hpp"
 
 namespace berth::testing {
 
@@ -43,7 +43,7 @@ TEST_CASE("an empty request closes an upload of deferred length") {
   driven_upload file(*fixture.store, "a", std::nullopt);
   file.append(content);
   file.acquire();
-  file.settle(settling::finish);
+  file.flush(after_flush::finish);
   CHECK((file.finish() == content));
 }
 
@@ -55,12 +55,12 @@ TEST_CASE("C3: a stale writer reaches nothing that counts, even after the publis
     (void)catch_failure([&] {
       write_text(stale, sample_bytes(step, 2));
       in_batch(*fixture.store,
-               [&](content_batch& batch) { batch.settle(stale, settling::checkpoint); });
+               [&](content_batch& batch) { batch.flush(stale, after_flush::checkpoint); });
     });
   };
   driven_upload file(*fixture.store, "a", content.size());
   file.write(std::string_view(content).substr(0, step));
-  file.settle(settling::checkpoint);
+  file.flush(after_flush::checkpoint);
   file.write("never committed");
   const std::unique_ptr<content_writer> first = file.acquire();
   const std::unique_ptr<content_writer> second = file.acquire();
@@ -75,15 +75,15 @@ TEST_CASE("C3: a stale writer reaches nothing that counts, even after the publis
   CHECK((read_whole(*fixture.store->read_published(file.row)) == content));
 }
 
-TEST_CASE("an undo drops the bytes since the last settle") {
+TEST_CASE("an undo drops the bytes since the last flush") {
   content_fixture fixture(each_storage());
   const std::string kept = sample_bytes(GENERATE(0U, 9U, 5U << 20));
   driven_upload file(*fixture.store, "a", kept.size() + 3);
   file.write(kept);
-  file.settle(settling::checkpoint);
+  file.flush(after_flush::checkpoint);
   file.write(sample_bytes(kept.empty() ? 100 : 14 * mebibyte, 2));
   file.undo();
-  file.settle(settling::release);
+  file.flush(after_flush::release);
   fixture.store->check_staged(file.row);
   CHECK(fixture.holds_only(file.row));
   file.append("end");
@@ -180,7 +180,7 @@ TEST_CASE("C8: another node finds approved content, wherever it is") {
   const std::unique_ptr<content_store> other = fixture.open_again();
   driven_upload file(*fixture.store, "a", 10);
   file.write("hello");
-  file.settle(settling::checkpoint);
+  file.flush(after_flush::checkpoint);
   file.acquire();
   file.append("world");
   file.approve();
@@ -252,7 +252,7 @@ TEST_CASE("C12: listings show a stale writer's stray with its token, and no fore
   file.acquire();
   file.write("lost");
   in_batch(*fixture.store,
-           [&](content_batch& batch) { batch.settle(*file.writer, settling::release); });
+           [&](content_batch& batch) { batch.flush(*file.writer, after_flush::release); });
   file.acquire();
   file.append("hello");
   const std::vector<staged_name> names = fixture.staged();

@@ -19,7 +19,7 @@ TEST_CASE("C10: what a batch committed survives a power cut") {
   content_fixture fixture(storage_kind::simulated);
   driven_upload file(*fixture.store, "a", 10);
   file.write("hello");
-  file.settle(settling::checkpoint);
+  file.flush(after_flush::checkpoint);
   fixture.disk.cut_power(unsynced_work::dropped);
   CHECK(fixture.disk.files().at("/store/staging/a.1") == "hello");
 
@@ -48,7 +48,7 @@ TEST_CASE("a batch syncs each file, and each directory once") {
   };
   in_batch(*fixture.store, [&](content_batch& batch) {
     for (const driven_upload& file : files)
-      CHECK(batch.settle(*file.writer, settling::finish).whole);
+      CHECK(batch.flush(*file.writer, after_flush::finish).whole);
   });
   CHECK(calls[disk_call::sync] == 20);
   CHECK(calls[disk_call::sync_directory] == 1);
@@ -60,8 +60,8 @@ TEST_CASE("C10: what a failed sync covered does not count, whatever a second one
   driven_upload file(*fixture.store, "a", 10);
   file.write("hello");
   fixture.faults = botch_once(GENERATE(disk_call::sync, disk_call::sync_directory));
-  CHECK(error_from([&] { file.settle(settling::release); }).code == errc::unavailable);
-  CHECK(error_from([&] { file.settle(settling::release); }).code == errc::unavailable);
+  CHECK(error_from([&] { file.flush(after_flush::release); }).code == errc::unavailable);
+  CHECK(error_from([&] { file.flush(after_flush::release); }).code == errc::unavailable);
   CHECK(error_from([&] { file.undo(); }).code == errc::unavailable);
   file.acquire();
   file.append("0123456789");
@@ -84,9 +84,9 @@ TEST_CASE("a writer releases cleanly on a full disk, and the upload resumes when
   file.acquire();
   fixture.disk.set_capacity(fixture.disk.used() + 100);
   CHECK(error_from([&] { file.write(sample_bytes(1000)); }).code == errc::no_space);
-  CHECK(error_from([&] { file.settle(settling::release); }).code == errc::unavailable);
+  CHECK(error_from([&] { file.flush(after_flush::release); }).code == errc::unavailable);
   file.undo();
-  file.settle(settling::release);
+  file.flush(after_flush::release);
   fixture.disk.set_capacity(mebibyte);
   file.append(sample_bytes(1000));
   CHECK(file.whole);
@@ -110,7 +110,7 @@ TEST_CASE("C4: a file that changes after its writer was opened is left as found"
   const auto before = fixture.disk.files();
   CHECK(error_from([&] { file.write("world"); }).code == errc::content_conflict);
   file.undo();
-  CHECK(error_from([&] { file.settle(settling::release); }).code == errc::content_conflict);
+  CHECK(error_from([&] { file.flush(after_flush::release); }).code == errc::content_conflict);
   CHECK(fixture.disk.files() == before);
 }
 
@@ -142,7 +142,7 @@ TEST_CASE("room is what is available, less what is kept free and what an assembl
   const auto store = make_filesystem_store(fixture.disk.mount(), "/store", 0);
   driven_upload file(*store, "a", 1000);
   file.write(sample_bytes(600));
-  file.settle(settling::checkpoint);
+  file.flush(after_flush::checkpoint);
   file.acquire();
   file.append(sample_bytes(400));
   const std::uint64_t used = fixture.disk.used();

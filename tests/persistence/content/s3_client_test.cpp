@@ -3,8 +3,8 @@
 
 #include <array>
 
+#include "base/encoding.hpp"
 #include "content_fixture.hpp"
-#include "messages/encoding.hpp"
 #include "persistence/content/s3/object_reader.hpp"
 
 namespace berth::testing {

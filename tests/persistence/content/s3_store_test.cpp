@@ -75,7 +75,7 @@ TEST_CASE("an upload goes on when its part numbers run out") {
   file.append(std::string_view(content).substr(0, 5 * mebibyte));
   s3::manifest nearly_full = s3::manifest_of(file.row);
   nearly_full.runs.back().next_part = s3::last_written_part;
-  file.row.staged.notes = to_notes(nearly_full);
+  file.row.staged.store_state = to_store_state(nearly_full);
   while (file.row.offset < content.size())
     file.append(std::string_view(content).substr(file.row.offset, 5 * mebibyte));
   CHECK(s3::manifest_of(file.row).runs.size() == 2);
@@ -100,11 +100,11 @@ TEST_CASE("slow uploads that hold all the buffers they may do not hold up the ot
       return file.finish() == content;
     });
   for (std::future<bool>& each : fast) CHECK(each.get());
-  // 16 MiB may wait, so most of these 35 are in the bucket before any settle.
+  // 16 MiB may wait, so most of these 35 are in the bucket before any flush.
   CHECK(std::ranges::any_of(fixture.staged(),
                             [](const staged_name& name) { return name.id.text() == "slow4"; }));
   for (driven_upload& file : slow) {
-    file.settle(settling::finish);
+    file.flush(after_flush::finish);
     CHECK((file.finish() == content));
   }
 }

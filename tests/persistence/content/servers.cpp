@@ -15,7 +15,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 #include "persistence/content/s3/client.hpp"
 
 namespace berth::testing {

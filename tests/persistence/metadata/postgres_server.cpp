@@ -11,7 +11,7 @@
 #include <thread>
 #include <vector>
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 #include "persistence/metadata/open.hpp"
 #include "persistence/metadata/values.hpp"
 

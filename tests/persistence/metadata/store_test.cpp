@@ -36,11 +36,11 @@ void fill_every_field(upload& row) {
   row.offset = 13;
   row.staged = {.segments = {{fencing_token{1}, 5, true}, {fencing_token{3}, 8, false}},
                 .seals = 14,
-                .notes = odd + "5"};
+                .store_state = odd + "5"};
   row.digest_state = odd + "6";
   row.client_digest = odd + "7";
   row.digest = odd + "8";
-  row.approved_source = {.token = fencing_token{6}, .length = 15, .notes = odd + "9"};
+  row.approved_source = {.token = fencing_token{6}, .length = 15, .store_state = odd + "9"};
   row.pins = 16;
   row.pinned_until = timestamp{duration{17}};
   row.recovery = {

@@ -13,7 +13,7 @@ TEST_CASE("A final upload's parts are read in order from any form of URL") {
       const std::string id = "a" + text_of("aZ09-_.~+");
       parts.push_back(upload_id::parse(id).value());
       field += *rc::gen::element<std::string>("", "/files/", "https://a.example:8/b;c/files/");
-      field += between(0, 1) == 0 ? id : http::percent_encode(id);
+      field += between(0, 1) == 0 ? id : percent_encode(id);
       field += *rc::gen::element<std::string>(" ", "  ", "?a=/b ", "#c ");
     }
     const http::concatenation parsed = http::parse_concatenation(field).value();

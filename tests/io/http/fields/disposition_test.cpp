@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "messages/encoding.hpp"
+#include "base/encoding.hpp"
 #include "tests/support/property.hpp"
 
 namespace berth::testing {

@@ -1,7 +1,7 @@
 #include "messages/metadata.hpp"
 
+#include "base/encoding.hpp"
 #include "io/http/route.hpp"
-#include "messages/encoding.hpp"
 #include "tests/support/property.hpp"
 
 namespace berth::testing {

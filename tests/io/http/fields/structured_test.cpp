@@ -1,6 +1,6 @@
 #include "io/http/fields/structured.hpp"
 
-#include "messages/encoding.hpp"
+#include "base/encoding.hpp"
 #include "tests/support/property.hpp"
 
 namespace berth::testing {

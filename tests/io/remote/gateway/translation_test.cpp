@@ -1,6 +1,6 @@
 #include "io/remote/gateway/translation.hpp"
 
-#include "messages/result.hpp"
+#include "base/result.hpp"
 #include "tests/support/catch.hpp"
 
 namespace berth::remote {

@@ -1,0 +1,26 @@
+#pragma once
+
+// What admission decides about a creation without the stores.
+
+#include "actors/environment.hpp"
+
+namespace berth {
+
+/// The row that a request asks for, with its grant applied. Refuses what the principal may not
+/// create, and what is past a limit.
+upload propose_upload(const create_upload& request, const principal& who, const environment& env);
+
+/// Checks the owner and sets the path, once a hook can no longer change the proposal.
+void complete_proposal(upload& proposal, const principal& who);
+
+/// Checks that the parts are the principal's own, and gives the proposal their length if all have
+/// one.
+void add_parts(upload& proposal, std::span<const snapshot> parts, const principal& who,
+               const policy& limits);
+
+void expect_metadata_fits(const upload& proposal, const policy& limits);
+
+/// Refuses unless the upload that has a proposal's idempotency key came from the same request.
+void expect_repeat(const upload& proposal, const upload& first, const principal& who);
+
+}  // namespace berth

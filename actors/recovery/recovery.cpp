@@ -1,0 +1,177 @@
+#include "actors/recovery/recovery.hpp"
+
+#include <map>
+#include <set>
+
+#include "actors/lease.hpp"
+#include "actors/recovery/reconciliation.hpp"
+
+namespace berth {
+namespace {
+
+/// Uploads that are recovered at once.
+constexpr std::size_t max_recoveries = 128;
+/// Escalations held in memory. Past this, the scan finds an upload when its lease lapses.
+constexpr std::size_t max_held = 16384;
+
+/// Blocks. Finds the content of a PUBLISHING upload. Throws `content_conflict` if it is another's.
+whereabouts identify_content(const environment& env, const upload& row) {
+  expect_same_store(env);
+  const whereabouts place = env.content.locate(row);
+  if (place == whereabouts::missing) expect_same_store(env);
+  if (place == whereabouts::published && digest_of(*env.content.read_published(row)) != row.digest)
+    fail(errc::content_conflict, "The published name holds other content than was approved.");
+  return place;
+}
+
+class recovery final : public store_actor {
+ public:
+  recovery(caf::scheduled_actor& self, std::shared_ptr<actor_registry> others)
+      : store_actor(self, std::move(others)),
+        started_at_(env().now()),
+        leases_void_(limits().single_node) {}
+
+  recovery_actor::behavior_type behavior() {
+    start(scan());
+    return {[this](escalation& m) { escalate(std::move(m.id)); }, [this](tick) { on_tick(); }};
+  }
+
+ private:
+  void escalate(upload_id id) {
+    if (held_.size() < max_held) held_.insert(id);
+    take_up(std::move(id));
+  }
+
+  void on_tick() {
+    for (const auto& [id, held] : active_)
+      if (held) held->keep_alive(false);
+    for (const upload_id& id : std::set(held_)) take_up(id);
+    if (!scanning_) start(scan());
+    if (env().now() >= reconcile_at_) start(reconcile_staging());
+  }
+
+  task<> scan() {
+    scanning_ = true;
+    const duration ahead = leases_void_ ? limits().times.lease : duration{};
+    const std::size_t limit = leases_void_ ? max_held : max_recoveries;
+    const auto due = co_await attempt(run(actors().queries, [ahead, limit](const environment& env) {
+      return env.metadata.due(duty::recovery, ahead, limit);
+    }));
+    scanning_ = false;
+    if (!due) co_return note(probe::scan_failed, {}, describe(due.error()));
+    const bool at_start = std::exchange(leases_void_, false);
+    for (const snapshot& row : due.value()) {
+      if (at_start && row->updated_at < started_at_)
+        escalate(row->id);
+      else
+        take_up(row->id);
+    }
+  }
+
+  task<> reconcile_staging() {
+    const bool is_first_pass = std::exchange(reconcile_at_, timestamp::max()) == timestamp{};
+    const auto pass = [others = shared_actors(), is_first_pass](const environment& env) {
+      reconcile(env, is_first_pass, others->draining);
+    };
+    const result<> outcome = co_await attempt(run(actors().bulk, pass));
+    if (!outcome) note(probe::scan_failed, {}, describe(outcome.error()));
+    reconcile_at_ = env().now() + limits().reconcile_interval;
+  }
+
+  void take_up(upload_id id) {
+    if (actors().draining || active_.size() >= max_recoveries) return;
+    if (active_.try_emplace(id).second) start(recover(std::move(id)));
+  }
+
+  task<> recover(upload_id id) {
+    // An escalation comes from the lease's own holder, so it need not wait for the lease to lapse.
+    const bool escalated = held_.erase(id) > 0;
+    const result<snapshot> adopted = co_await attempt(
+        commit(id, [&times = limits().times, escalated](upload& row, timestamp now) {
+          rules::adopt(row, now, times, escalated);
+        }));
+    result<> outcome = done{};
+    if (!adopted) {
+      if (escalated) outcome = adopted.error();
+    } else if (adopted.value()->state == upload_state::publishing) {
+      const auto held = active_[id] = std::make_shared<lease>(*this, adopted.value());
+      outcome = co_await attempt(resolve(*held));
+    } else {
+      note(probe::recovery_resumed, id);
+      outcome =
+          co_await attempt(ask(actors().supervisor.get(),
+                               admitted<resume_finishing>{.id = id, .request = {adopted.value()}}));
+    }
+    if (!outcome && is_passing(outcome.error().code) && held_.size() < max_held) {
+      held_.insert(id);
+      note(probe::recovery_held_in_memory, id, describe(outcome.error()));
+    }
+    active_.erase(id);
+  }
+
+  static bool is_passing(errc code) {
+    return code == errc::unavailable || code == errc::outcome_unknown || code == errc::overloaded ||
+           code == errc::no_space;
+  }
+
+  /// Takes a PUBLISHING upload forward, or writes down why it must wait.
+  task<> resolve(lease& held) {
+    const result<> outcome = co_await attempt(complete(held));
+    if (outcome || outcome.is(errc::stale_token)) co_return;
+    const bool undecidable = outcome.is(errc::content_conflict);
+    co_await held.commit([undecidable, reason = outcome.error().message](upload& row, timestamp now,
+                                                                         fencing_token token) {
+      (undecidable ? rules::park : rules::postpone)(row, now, token, reason);
+    });
+    note(undecidable ? probe::recovery_parked : probe::recovery_postponed, held.row().id,
+         describe(outcome.error()));
+  }
+
+  task<> complete(lease& held) {
+    const snapshot row = held.committed();
+    const auto look = [&] {
+      return run(actors().bulk,
+                 [row](const environment& env) { return identify_content(env, *row); });
+    };
+    whereabouts place = co_await look();
+    if (place == whereabouts::staged) {
+      const result<> renamed =
+          co_await attempt(run_durably([row](content_batch& batch) { batch.publish(*row); }));
+      // An earlier owner may have published meanwhile. Either way, what has the name is checked.
+      place = co_await look();
+      if (place == whereabouts::staged) throw failure(renamed ? unanswered() : renamed.error());
+      if (renamed) note(probe::recovery_published_source, row->id);
+    } else if (place == whereabouts::published) {
+      note(probe::recovery_found_published, row->id);
+    }
+    if (place == whereabouts::missing) {
+      co_await held.commit(
+          [lag = env().content.publish_lag()](upload& row, timestamp now, fencing_token token) {
+            rules::note_missing(row, now, token, lag);
+          });
+      if (held.row().state == upload_state::lost)
+        co_return note(probe::recovery_found_lost, row->id);
+      co_return note(probe::recovery_postponed, row->id, held.row().recovery->last_error);
+    }
+    co_await run_durably([row](content_batch& batch) { batch.confirm(*row); });
+    co_await held.commit(rules::mark_ready);
+    note(probe::published, row->id);
+  }
+
+  /// Escalations that are not yet written down.
+  std::set<upload_id> held_;
+  /// With the lease, once an upload is adopted for its publish.
+  std::map<upload_id, std::shared_ptr<lease>> active_;
+  timestamp started_at_;
+  timestamp reconcile_at_{};
+  bool leases_void_;
+  bool scanning_ = false;
+};
+
+}  // namespace
+
+recovery_actor spawn_recovery(caf::actor_system& system, std::shared_ptr<actor_registry> others) {
+  return spawn_actor<recovery_actor, recovery>(system, std::move(others));
+}
+
+}  // namespace berth

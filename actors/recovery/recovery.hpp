@@ -1,0 +1,13 @@
+#pragma once
+
+#include <caf/fwd.hpp>
+
+#include "actors/registry.hpp"
+
+namespace berth {
+
+/// The actor that finds finishing uploads with no owner. It alone settles an ambiguous completion
+/// (C8). It also reconciles the staging area with the rows.
+recovery_actor spawn_recovery(caf::actor_system& system, std::shared_ptr<actor_registry> others);
+
+}  // namespace berth

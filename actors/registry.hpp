@@ -1,0 +1,158 @@
+#pragma once
+
+// The typed actors behind admission, and where they find each other.
+
+#include <atomic>
+#include <mutex>
+
+#include "actors/environment.hpp"
+#include "messages/interfaces.hpp"
+
+namespace berth {
+
+/// Blocking work. It reports by throwing `failure`.
+struct job {
+  std::function<void()> run;
+};
+/// Blocking work that counts once its batch has committed.
+struct content_job {
+  std::function<void(content_batch&)> run;
+};
+/// A worker's thread tells its actor that it is free. The batch's answers go out when this is
+/// destroyed, so they cross threads in one message, and also leave if the actor has died.
+struct batch_finished {
+  std::shared_ptr<void> batch;
+};
+/// A worker's note to itself, which lets the work that is in its mailbox join one batch.
+struct batch_gathered {};
+
+/// Each queues its work, refuses past its bound with `overloaded`, and runs what is waiting in
+/// batches.
+template <class Work, class Answer>
+using worker_actor = caf::typed_actor<answers<Work, Answer>, caf::reacts_to<batch_finished>,
+                                      caf::reacts_to<batch_gathered>>;
+using metadata_worker = worker_actor<change, snapshot>;
+using content_worker = worker_actor<content_job, done>;
+using job_worker = worker_actor<job, done>;
+
+/// The beat of all timed work, from the supervisor.
+struct tick {};
+struct drain_request {};
+
+/// A request that admission has let in.
+template <class Request>
+struct admitted {
+  principal who;
+  upload_id id;
+  Request request;
+};
+struct session_start {
+  snapshot row;
+  /// Under the row's token. Null for a concatenation.
+  std::shared_ptr<content_writer> writer;
+  std::optional<write_intent> intent;
+};
+/// Recovery has adopted an unowned upload that is short of PUBLISHING.
+struct resume_finishing {
+  snapshot row;
+};
+/// The upload may be finishing with no owner, or its completion is ambiguous (C8).
+struct escalation {
+  upload_id id;
+};
+/// A session has nothing left to remember after so many routed requests.
+struct retirement {
+  upload_id id;
+  caf::actor_id session = 0;
+  std::uint64_t requests_seen = 0;
+};
+struct verification {
+  snapshot row;
+};
+struct purge_request {
+  snapshot claimed;
+};
+
+/// What the supervisor routes to the session of an upload.
+using routed_actor = caf::typed_actor<
+    // Hands a new upload's first token to its session.
+    answers<admitted<session_start>, opened>,
+    // These three are described at `admission_actor`.
+    answers<admitted<acquire_writer>, opened>, answers<admitted<query_offset>, snapshot>,
+    answers<admitted<cancel_upload>, done>,
+    // Is answered once the finishing has begun.
+    answers<admitted<resume_finishing>, done>,
+    // Is answered once writers have committed and finishers have ended.
+    answers<drain_request, done>, caf::reacts_to<tick>>;
+
+using session_actor = routed_actor::extend_with<writer_actor>;
+using supervisor_actor =
+    routed_actor::extend<caf::reacts_to<escalation>, caf::reacts_to<retirement>>;
+
+/// A value approves, `rejected` refuses, and any other error is no answer (C6).
+using verifier_actor = caf::typed_actor<answers<verification, done>>;
+using recovery_actor = caf::typed_actor<caf::reacts_to<escalation>, caf::reacts_to<tick>>;
+/// A purge removes the content of an upload whose claim the sender has made, and releases its
+/// quota.
+using cleaner_actor = caf::typed_actor<answers<purge_request, done>, caf::reacts_to<tick>>;
+using notifier_actor = caf::typed_actor<caf::reacts_to<tick>>;
+
+/// The handle of an actor that the supervisor may replace.
+template <class Handle>
+class actor_slot {
+ public:
+  Handle get() const {
+    const std::scoped_lock lock(mutex_);
+    return holder_;
+  }
+  void set(Handle holder) {
+    const std::scoped_lock lock(mutex_);
+    holder_.swap(holder);
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  Handle holder_;
+};
+
+struct actor_registry {
+  explicit actor_registry(const environment& given) : env(given) {}
+
+  const environment& env;
+  std::atomic<bool> draining = false;
+  std::atomic<bool> stopped = false;
+
+  actor_slot<supervisor_actor> supervisor;
+  actor_slot<admission_actor> admission;
+  actor_slot<verifier_actor> verifier;
+  actor_slot<recovery_actor> recovery;
+  actor_slot<cleaner_actor> cleaner;
+  actor_slot<notifier_actor> notifier;
+
+  actor_slot<metadata_worker> changes;  ///< Group commit.
+  actor_slot<content_worker> syncs;  ///< Small writes, publishes and removals, with shared syncs.
+  actor_slot<job_worker> lookups;    ///< Short reads, and opening files.
+  actor_slot<job_worker> transfers;  ///< Large writes, and their hashing.
+  actor_slot<job_worker> bulk;       ///< Work on whole files or listings, which can take minutes.
+  actor_slot<job_worker> downloads;  ///< Reads for clients, where there is no file to send from.
+  actor_slot<job_worker> checks;     ///< The verifier's checks.
+  actor_slot<job_worker> queries;    ///< Credentials, scans and the front ends' own work.
+  actor_slot<job_worker> hooks;  ///< Blocking hooks, apart so that a slow one stalls nothing else.
+  actor_slot<job_worker> deliveries;  ///< Events on their way to the application.
+};
+
+}  // namespace berth
+
+template <class Request>
+struct caf::allowed_unsafe_message_type<berth::admitted<Request>> : std::true_type {};
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::change)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::job)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::content_job)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::batch_finished)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::batch_gathered)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::tick)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::drain_request)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::escalation)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::retirement)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::verification)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::purge_request)

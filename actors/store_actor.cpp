@@ -1,0 +1,40 @@
+#include "actors/store_actor.hpp"
+
+namespace berth {
+
+pending<snapshot> store_actor::commit(const upload_id& id, rule apply) {
+  return ask(registry_->changes.get(), change{.id = id, .rule = std::move(apply)});
+}
+
+void store_actor::commit_in_background(const upload_id& id, rule apply) {
+  tell(registry_->changes.get(), change{.id = id, .rule = std::move(apply)});
+}
+
+pending<snapshot> store_actor::load(const upload_id& id) {
+  return run(registry_->lookups, [id](const environment& env) { return find_upload(env, id); });
+}
+
+error ambiguity(std::string detail) {
+  return {.code = errc::ambiguous_completion,
+          .message =
+              "The upload is approved and may be published, but that is not recorded yet. "
+              "The server recovers it by itself. Send no bytes again, and ask later.",
+          .detail = std::move(detail)};
+}
+
+void fail_not_found() {
+  fail(errc::not_found, "There is no such upload.");
+}
+
+snapshot find_upload(const environment& env, const upload_id& id) {
+  snapshot row = env.metadata.find(id);
+  if (!row) fail_not_found();
+  return row;
+}
+
+void expect_same_store(const environment& env) {
+  if (env.content.store_id() != env.metadata.store_id())
+    fail(errc::wrong_store, "The storage is missing, or belongs to another database.");
+}
+
+}  // namespace berth

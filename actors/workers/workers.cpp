@@ -1,0 +1,146 @@
+#include "actors/workers/workers.hpp"
+
+#include <deque>
+
+#include "actors/runtime/actor_state.hpp"
+
+namespace berth {
+namespace {
+
+/// A batch smaller than this is not worth splitting among lanes.
+constexpr std::size_t least_share = 8;
+
+/// Whatever blocking work throws becomes its answer, so a worker's thread survives it.
+template <class Function>
+auto contain(Function function) -> decltype(catch_failure(function)) {
+  try {
+    return catch_failure(function);
+  } catch (const std::exception& thrown) {
+    return error{
+        .code = errc::internal, .message = "The server met a fault.", .detail = thrown.what()};
+  }
+}
+
+std::vector<result<snapshot>> run_batch(const environment& env, std::span<const change> changes) {
+  // Storage that cannot tell its room admits nothing new, and hinders no other change.
+  const auto room = catch_failure([&] { return env.content.room(); });
+  std::vector<result<snapshot>> outcomes = env.metadata.apply(changes, room ? room.value() : 0);
+  if (!room)
+    for (result<snapshot>& each : outcomes)
+      if (each.is(errc::no_space)) each = room.error();
+  return outcomes;
+}
+
+std::vector<result<>> run_batch(const environment& env, std::span<const content_job> jobs) {
+  const std::unique_ptr<content_batch> batch = env.content.begin();
+  std::vector<result<>> outcomes;
+  for (const content_job& each : jobs) outcomes.push_back(contain([&] { each.run(*batch); }));
+  batch->commit();
+  return outcomes;
+}
+
+std::vector<result<>> run_batch(const environment&, std::span<const job> jobs) {
+  std::vector<result<>> outcomes;
+  for (const job& each : jobs) outcomes.push_back(contain([&] { each.run(); }));
+  return outcomes;
+}
+
+template <class Work, class Answer>
+class worker final : public actor_state {
+ public:
+  using handle = worker_actor<Work, Answer>;
+
+  worker(caf::scheduled_actor& self, const environment* env, worker_shape shape)
+      : actor_state(self), env_(*env), shape_(shape) {}
+
+  typename handle::behavior_type behavior() {
+    return {[this](Work& work) { return accept(std::move(work)); },
+            [this](batch_finished&) {
+              --busy_lanes_;
+              gather();
+            },
+            [this](batch_gathered) {
+              gathering_ = false;
+              dispatch();
+            }};
+  }
+
+ private:
+  struct batch {
+    ~batch() {
+      for (std::size_t i = 0; i < replies.size(); ++i)
+        replies[i].deliver(outcomes ? std::move(outcomes.value()[i]) : outcomes.error());
+    }
+
+    std::vector<Work> work;
+    std::vector<reply<Answer>> replies;
+    result<std::vector<result<Answer>>> outcomes = unanswered();
+  };
+
+  answered_later<Answer> accept(Work work) {
+    reply<Answer> duty(self());
+    if (queue_.size() >= shape_.queue_limit)
+      duty.deliver(
+          error{.code = errc::overloaded, .message = "The server is overloaded. Try again."});
+    else
+      queue_.emplace_back(std::move(work), std::move(duty));
+    gather();
+    return {};
+  }
+
+  void gather() {
+    if (shape_.batch_limit == 1) return dispatch();
+    if (queue_.empty() || busy_lanes_ == shape_.lanes || std::exchange(gathering_, true)) return;
+    tell(caf::actor_cast<handle>(&self()), batch_gathered{});
+  }
+
+  void dispatch() {
+    for (; !queue_.empty() && busy_lanes_ < shape_.lanes; ++busy_lanes_) {
+      auto next = std::make_shared<batch>();
+      // Work that moved as one crowd would use one lane, and then one core, at a time.
+      const std::size_t share =
+          std::min(shape_.batch_limit, std::max(least_share, queue_.size() / shape_.lanes));
+      for (; !queue_.empty() && next->work.size() < share; queue_.pop_front()) {
+        next->work.push_back(std::move(queue_.front().first));
+        next->replies.push_back(std::move(queue_.front().second));
+      }
+      env_.blocking.post([&env = env_, next = std::move(next),
+                          owner = caf::strong_actor_ptr(self().ctrl())]() mutable {
+        execute(env, std::move(next), owner);
+      });
+    }
+  }
+
+  static void execute(const environment& env, std::shared_ptr<batch> taken,
+                      const caf::strong_actor_ptr& owner) {
+    taken->outcomes = contain([&] { return run_batch(env, std::span<const Work>(taken->work)); });
+    // Buffers and descriptors that the work holds are free before anyone hears of its end.
+    taken->work.clear();
+    owner->enqueue(nullptr, caf::make_message_id(),
+                   caf::make_message(batch_finished{std::move(taken)}), nullptr);
+  }
+
+  const environment& env_;
+  worker_shape shape_;
+  std::deque<std::pair<Work, reply<Answer>>> queue_;
+  std::size_t busy_lanes_ = 0;
+  bool gathering_ = false;
+};
+
+}  // namespace
+
+metadata_worker spawn_metadata_worker(caf::actor_system& system, const environment& env,
+                                      worker_shape shape) {
+  return spawn_actor<metadata_worker, worker<change, snapshot>>(system, &env, shape);
+}
+
+content_worker spawn_content_worker(caf::actor_system& system, const environment& env,
+                                    worker_shape shape) {
+  return spawn_actor<content_worker, worker<content_job, done>>(system, &env, shape);
+}
+
+job_worker spawn_job_worker(caf::actor_system& system, const environment& env, worker_shape shape) {
+  return spawn_actor<job_worker, worker<job, done>>(system, &env, shape);
+}
+
+}  // namespace berth

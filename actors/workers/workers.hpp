@@ -1,0 +1,23 @@
+#pragma once
+
+#include <caf/fwd.hpp>
+
+#include "actors/registry.hpp"
+
+namespace berth {
+
+/// A worker batches by what is waiting, never by a timer.
+struct worker_shape {
+  /// How many batches run at once.
+  std::size_t lanes = 1;
+  std::size_t batch_limit = 1;
+  std::size_t queue_limit = 16384;
+};
+
+metadata_worker spawn_metadata_worker(caf::actor_system& system, const environment& env,
+                                      worker_shape shape);
+content_worker spawn_content_worker(caf::actor_system& system, const environment& env,
+                                    worker_shape shape);
+job_worker spawn_job_worker(caf::actor_system& system, const environment& env, worker_shape shape);
+
+}  // namespace berth

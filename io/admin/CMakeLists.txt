@@ -1,0 +1,1 @@
+berth_folder(admin PUBLIC berth_http)

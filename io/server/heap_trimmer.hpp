@@ -1,0 +1,23 @@
+#pragma once
+
+#include <malloc.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+namespace berth::server {
+
+/// Gives freed memory back to the system until it is destroyed. Left alone, glibc keeps what the
+/// largest burst needed.
+inline std::jthread start_heap_trimmer() {
+  return std::jthread([](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::condition_variable_any never;
+    for (std::unique_lock lock(mutex); !stop.stop_requested(); ::malloc_trim(0))
+      never.wait_for(lock, stop, std::chrono::seconds{5}, [] { return false; });
+  });
+}
+
+}  // namespace berth::server

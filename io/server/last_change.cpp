@@ -1,0 +1,181 @@
+#include "io/server/last_change.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <array>
+#include <condition_variable>
+#include <mutex>
+#include <sstream>
+#include <thread>
+#include <utility>
+
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
+#include "persistence/metadata/generation.hpp"
+
+namespace berth::server {
+namespace {
+
+/// The note is synced at most so often, and another node's generation is learnt within this time.
+constexpr std::chrono::seconds note_interval{1};
+
+/// How far an upload has come. It never falls.
+struct position {
+  std::uint64_t token = 0;
+  std::uint64_t stage = 0;
+  std::uint64_t offset = 0;
+  auto operator<=>(const position&) const = default;
+};
+
+position position_of(const upload& row) {
+  using enum upload_state;
+  constexpr std::array stages{uploading, verifying, publishing};
+  return {
+      .token = number_of(row.token),
+      .stage = static_cast<std::uint64_t>(std::ranges::find(stages, row.state) - stages.begin()),
+      .offset = row.offset};
+}
+
+struct last_change {
+  /// The database had at least this generation before the change.
+  std::uint64_t generation = 0;
+  upload_id id;
+  position reached;
+};
+
+/// It ends in a checksum, since the note is overwritten in place.
+std::string text_of(const last_change& note) {
+  const std::string line = fmt::format("{} {} {} {} {}", note.generation, note.id.text(),
+                                       note.reached.token, note.reached.stage, note.reached.offset);
+  return line + " " + to_hex(sha256(line).substr(0, 8));
+}
+
+/// Nothing for a note that is missing or torn.
+std::optional<last_change> parse_note(const std::string& text) {
+  last_change note;
+  std::string id;
+  std::istringstream(text) >> note.generation >> id >> note.reached.token >> note.reached.stage >>
+      note.reached.offset;
+  note.id = upload_id::parse(id).value_or(upload_id{});
+  return text.starts_with(text_of(note)) ? std::optional(note) : std::nullopt;
+}
+
+bool lacks(const last_change& note, metadata_store& rows, sql::database& database) {
+  // The row is read first, since another node may advance the generation and forget it meanwhile.
+  const result<snapshot> row = catch_failure([&] { return rows.find(note.id); });
+  const std::uint64_t generation = sql::read_generation(database);
+  if (generation != note.generation) return generation < note.generation;
+  // A damaged row proves nothing.
+  if (row.is(errc::internal)) return false;
+  return !row.value() || position_of(*row.value()) < note.reached;
+}
+
+class tracking_store final : public metadata_store {
+ public:
+  tracking_store(std::unique_ptr<metadata_store> rows, sql::database& database,
+                 content_store& content)
+      : rows_(std::move(rows)),
+        database_(database),
+        content_(content),
+        syncer_([this](const std::stop_token& stop) { keep_synced(stop); }) {}
+
+  std::vector<result<snapshot>> apply(std::span<const change> changes,
+                                      std::optional<std::uint64_t> room) override {
+    const std::uint64_t generation = recent_generation();
+    // A change that leaves its upload where it was, such as a renewal, shows no copy to be older.
+    std::vector<bool> advanced(changes.size());
+    std::vector<change> watched(changes.begin(), changes.end());
+    for (std::size_t i = 0; i < changes.size(); ++i)
+      watched[i].rule = [&rule = changes[i].rule, flag = advanced[i]](upload& row,
+                                                                      timestamp now) mutable {
+        const position before = position_of(row);
+        rule(row, now);
+        flag = position_of(row) > before;
+      };
+    std::vector<result<snapshot>> outcomes = rows_->apply(watched, room);
+    for (std::size_t i = outcomes.size(); i-- > 0;) {
+      if (!advanced[i] || !outcomes[i] || outcomes[i].value()->id != changes[i].id) continue;
+      write({generation, changes[i].id, position_of(*outcomes[i].value())});
+      break;
+    }
+    return outcomes;
+  }
+
+  void forget(std::span<const upload_id> ids) override {
+    learn_generation(sql::advance_generation(database_));
+    rows_->forget(ids);
+  }
+
+  snapshot find(const upload_id& id) override { return rows_->find(id); }
+  std::vector<snapshot> due(duty which, duration ahead, std::size_t limit) override {
+    return rows_->due(which, ahead, limit);
+  }
+  std::string store_id() override { return rows_->store_id(); }
+
+ private:
+  using clock = std::chrono::steady_clock;
+
+  std::uint64_t recent_generation() {
+    std::unique_lock lock(mutex_);
+    if (clock::now() < generation_fresh_until_) return generation_;
+    lock.unlock();
+    return learn_generation(sql::read_generation(database_));
+  }
+
+  std::uint64_t learn_generation(std::uint64_t found) {
+    const std::scoped_lock lock(mutex_);
+    generation_fresh_until_ = clock::now() + note_interval;
+    return generation_ = found;
+  }
+
+  /// The change is committed, so a storage that fails must not undo its answer.
+  void write(const last_change& note) {
+    const std::string text = text_of(note) + "\n";
+    (void)catch_failure([&] { content_.write_last_change(text); });
+    const std::scoped_lock lock(mutex_);
+    if (!std::exchange(unsynced_, true)) written_.notify_one();
+  }
+
+  void keep_synced(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    // After a stop request the waits end at once, so the last note is synced too.
+    while (written_.wait(lock, stop, [this] { return unsynced_; })) {
+      unsynced_ = false;
+      lock.unlock();
+      const result<> synced = catch_failure([this] { content_.sync_last_change(); });
+      if (!synced) spdlog::warn("last-change was not saved: {}", describe(synced.error()));
+      lock.lock();
+      written_.wait_for(lock, stop, note_interval, [] { return false; });
+    }
+  }
+
+  std::unique_ptr<metadata_store> rows_;
+  sql::database& database_;
+  content_store& content_;
+  std::mutex mutex_;
+  std::uint64_t generation_ = 0;
+  clock::time_point generation_fresh_until_;
+  bool unsynced_ = false;
+  std::condition_variable_any written_;
+  std::jthread syncer_;
+};
+
+}  // namespace
+
+std::unique_ptr<metadata_store> track_last_change(std::unique_ptr<metadata_store> rows,
+                                                  sql::database& database, content_store& content) {
+  const std::optional<last_change> note = parse_note(content.read_last_change());
+  if (!note)
+    sql::advance_generation(database);
+  else if (lacks(*note, *rows, database))
+    fail(errc::wrong_store,
+         "The database is older than the storage: it lacks the last change, to the upload " +
+             note->id.text() +
+             ". Nothing was removed. Start with the newer database. If you have restored this one "
+             "on purpose, remove last-change, which lies beside store-id in the storage; the "
+             "unfinished uploads that this database does not know are then given up.");
+  return std::make_unique<tracking_store>(std::move(rows), database, content);
+}
+
+}  // namespace berth::server

@@ -1,0 +1,62 @@
+#include "io/server/options_from_settings.hpp"
+
+#include <algorithm>
+
+#include "io/server/stores.hpp"
+
+namespace berth::server {
+namespace {
+
+/// The types aside, a chain has at most four checks, and each may take its time.
+constexpr int most_slow_checks = 4;
+
+/// What the virus scanner could not examine is refused before it is sent.
+std::uint64_t largest_upload(const settings& chosen) {
+  return chosen.clamd.empty() ? chosen.max_size : std::min(chosen.max_size, chosen.clamd_max_size);
+}
+
+}  // namespace
+
+policy policy_of(const settings& chosen) {
+  return {.times = {.idle = chosen.expire_after,
+                    .unstarted = chosen.expire_unstarted,
+                    .history = chosen.keep_history,
+                    .lease = chosen.lease},
+          .max_size = largest_upload(chosen),
+          .max_metadata_bytes = chosen.max_metadata_size,
+          .max_parts = chosen.max_parts,
+          .creation_rate = static_cast<std::uint32_t>(chosen.creation_rate),
+          .anonymous_creation_rate = static_cast<std::uint32_t>(chosen.anonymous_creation_rate),
+          .checkpoint_bytes = chosen.checkpoint_size,
+          .checkpoint_interval = chosen.checkpoint_interval,
+          .verdict_wait = chosen.verdict_wait,
+          .tick = chosen.tick,
+          .session_idle = chosen.session_idle,
+          .reconcile_interval = chosen.reconcile_interval,
+          .max_sessions = chosen.max_sessions,
+          .check_concurrency = chosen.check_concurrency,
+          .transfer_concurrency = chosen.transfer_concurrency,
+          .single_node = is_embedded(chosen)};
+}
+
+http::options http_options_of(const settings& chosen) {
+  return {.host = chosen.listen.host,
+          .port = chosen.listen.port,
+          .tls_certificate = chosen.tls_cert,
+          .tls_key = chosen.tls_key,
+          .base_path = chosen.base_path,
+          .public_url = chosen.public_url,
+          .trusted_proxies = chosen.trusted_proxies,
+          .proxy_passes_104 = chosen.proxy_passes_104,
+          .allowed_origins = chosen.allowed_origins,
+          .max_size = largest_upload(chosen),
+          .max_header_bytes = chosen.max_header_size,
+          .header_timeout = chosen.header_timeout,
+          .body_timeout = chosen.body_timeout,
+          .longest_verification = most_slow_checks * chosen.check_timeout,
+          .buffer_bytes = chosen.buffer_memory,
+          .max_connections = chosen.max_connections,
+          .describe_requests = !chosen.hooks_http.empty()};
+}
+
+}  // namespace berth::server

@@ -1,0 +1,100 @@
+#include "io/server/serve.hpp"
+
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+
+#include <caf/actor_system_config.hpp>
+#include <latch>
+
+#include "actors/node.hpp"
+#include "base/random.hpp"
+#include "base/time.hpp"
+#include "io/access/api_key.hpp"
+#include "io/http/server.hpp"
+#include "io/server/actor_port.hpp"
+#include "io/server/announcement.hpp"
+#include "io/server/blocking_pool.hpp"
+#include "io/server/data_directory.hpp"
+#include "io/server/event_loops.hpp"
+#include "io/server/gatekeepers.hpp"
+#include "io/server/heap_trimmer.hpp"
+#include "io/server/management_routes.hpp"
+#include "io/server/options_from_settings.hpp"
+#include "io/server/signals.hpp"
+#include "io/server/stores.hpp"
+#include "io/telemetry/logging.hpp"
+#include "io/telemetry/probe_log.hpp"
+
+namespace berth::server {
+namespace {
+
+void raise_descriptor_limit() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/// Half the cores run the loops, and the others hash and write.
+std::size_t loop_count(const settings& chosen) {
+  return chosen.threads > 0 ? chosen.threads
+                            : std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U);
+}
+
+void reload(http::server& front) {
+  const result<> reloaded = catch_failure([&] { front.reload_certificates(); });
+  if (!reloaded) spdlog::error("The certificate was not reloaded: {}", describe(reloaded.error()));
+}
+
+void drain(http::server& front, const node& actors) {
+  spdlog::info("draining");
+  const auto drained = std::make_shared<std::latch>(2);
+  front.drain([drained] { drained->count_down(); });
+  actors.drain([drained] { drained->count_down(); });
+  drained->wait();
+}
+
+}  // namespace
+
+int serve(const settings& chosen) {
+  const signals orders;
+  raise_descriptor_limit();
+  const std::jthread trimmer = start_heap_trimmer();
+  const telemetry::logging log(chosen.log_level, chosen.log_format == "json"
+                                                     ? telemetry::log_format::json
+                                                     : telemetry::log_format::text);
+
+  const directory_lock lock(chosen);
+  stores data(chosen, sql::opening::create);
+  ensure_admin_key(data.people, chosen.data_dir);
+  gatekeepers gates(chosen, data);
+  telemetry::probe_log probes;
+
+  event_loops& loops =
+      event_loops::make(loop_count(chosen), std::make_unique<caf::actor_system_config>());
+  blocking_pool pool;
+  const environment env = gates.complete({.limits = policy_of(chosen),
+                                          .metadata = *data.metadata,
+                                          .content = *data.content,
+                                          .blocking = pool,
+                                          .credentials = gates.credentials(),
+                                          .watcher = probes,
+                                          .now = system_time,
+                                          .random = random_secret});
+  const node actors(loops.system(), env);
+  management_routes operations(chosen, env, actors, data, gates.credentials(), probes);
+  http::server front(loops.contexts(), actors, operations.mounted_on(http_options_of(chosen)));
+  operations.watch(front);
+
+  const event_loops::running running(loops, pool);
+  const auto actor_port =
+      open_actor_port(chosen, actors, front.buffers(), operations.actor_requests());
+  const announcement banner(chosen, front.port());
+  orders.wait_for_stop([&] { reload(front); });
+  orders.exit_within(chosen.drain_time);
+  operations.drain();
+  drain(front, actors);
+  return EXIT_SUCCESS;
+}
+
+}  // namespace berth::server

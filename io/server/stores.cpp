@@ -1,0 +1,84 @@
+#include "io/server/stores.hpp"
+
+#include <spdlog/spdlog.h>
+#include "io/access/api_key.hpp"
+#include "io/server/gatekeepers.hpp"
+#include "io/server/last_change.hpp"
+#include "io/server/left_behind.hpp"
+#include "persistence/content/open.hpp"
+#include "persistence/metadata/catalog.hpp"
+
+namespace berth::server {
+namespace {
+
+std::unique_ptr<content_store> open_storage(const settings& chosen) {
+  return open_content_store(chosen.storage.empty() ? chosen.data_dir : chosen.storage,
+                            {.keep_free = chosen.keep_free,
+                             .s3 = {.endpoint = chosen.s3_endpoint,
+                                    .region = chosen.s3_region,
+                                    .redirect_downloads = chosen.s3_redirect,
+                                    .checks_read_source = checks_every_upload(chosen),
+                                    .buffer_bytes = chosen.s3_buffer_memory,
+                                    .timeout = chosen.s3_timeout}});
+}
+
+}  // namespace
+
+std::string database_location(const settings& chosen) {
+  return chosen.database.empty() ? chosen.data_dir + "/berth.db" : chosen.database;
+}
+
+std::unique_ptr<sql::database> open_database(const settings& chosen, sql::opening mode) {
+  auto database = sql::open(database_location(chosen), {.mode = mode,
+                                                        .connections = chosen.database_connections,
+                                                        .timeout = chosen.database_timeout});
+  if (mode == sql::opening::create)
+    sql::migrate(*database, [](const std::string& progress) { spdlog::info("{}", progress); });
+  else
+    sql::expect_current_schema(*database);
+  return database;
+}
+
+default_quotas quotas_of(const settings& chosen) {
+  return {.tenant = {chosen.tenant_quota, chosen.tenant_max_open},
+          .anonymous = {chosen.anonymous_quota, chosen.anonymous_max_open}};
+}
+
+stores::stores(const settings& chosen, sql::opening mode)
+    : quotas(quotas_of(chosen)),
+      database(open_database(chosen, mode)),
+      content(open_storage(chosen)),
+      metadata(make_sql_store(*database, {.quotas = quotas})),
+      people(*database, quotas) {
+  const std::string id = metadata->store_id();
+  if (mode == sql::opening::create) {
+    // A database that knows the data directory's key has been served from it before.
+    const std::optional<std::string> key = read_admin_key(chosen.data_dir);
+    if (!key || !people.find_key(*key)) expect_nothing_left_behind(chosen, id);
+    // Empty storage beside a database with uploads is a missing mount, and not a fresh start.
+    const bool is_fresh = catalog(*database).scan({}, 1).is_empty();
+    const auto pair = [&] {
+      if (is_fresh && content->store_id().empty()) content->adopt_store_id(id);
+      return content->store_id() == id;
+    };
+    // Nor may each node of a new cluster give the id to a storage of its own.
+    if (is_embedded(chosen))
+      pair();
+    else
+      sql::pair_once(*database, pair);
+  }
+  const std::string found = content->store_id();
+  if (found.empty()) refuse_new_storage(*database);
+  if (found != id)
+    fail(errc::wrong_store, "The storage has the store id " + found + " and the database has " +
+                                id +
+                                ". They do not belong together: check --database and --storage.");
+  if (mode == sql::opening::create)
+    metadata = track_last_change(std::move(metadata), *database, *content);
+}
+
+bool is_embedded(const settings& chosen) {
+  return !sql::is_postgres(chosen.database);
+}
+
+}  // namespace berth::server

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "io/http/route.hpp"
+
+namespace berth {
+class node;
+}
+
+namespace berth::telemetry {
+
+/// An answer that asks the stores and is the same for everyone. However many ask, it takes one
+/// worker. It outlives the node's blocking work.
+class shared_answer {
+ public:
+  /// `compute` blocks. What it gives is also the answer for the next `reuse`.
+  shared_answer(const node& actors, duration reuse, std::function<http::response()> compute)
+      : actors_(actors), reuse_(reuse), compute_(std::move(compute)) {}
+
+  /// Answers 503 at once while a computation is stuck.
+  void ask(const http::responder& respond);
+
+ private:
+  using clock = std::chrono::steady_clock;
+
+  void start();
+  void deliver(const http::response& answer);
+
+  const node& actors_;
+  duration reuse_;
+  std::function<http::response()> compute_;
+
+  std::mutex mutex_;
+  /// Not empty exactly while a computation runs. The connections bound it.
+  std::vector<http::responder> waiting_;
+  clock::time_point started_at_;
+  clock::time_point good_until_;
+  http::response latest_;
+};
+
+}  // namespace berth::telemetry

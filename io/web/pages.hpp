@@ -1,0 +1,13 @@
+#pragma once
+
+#include "io/http/route.hpp"
+
+namespace berth::web {
+
+/// `/console/`. Its files are the same for everyone and hold no data, so they need no key.
+http::route console_route();
+
+/// `/api/v1/openapi.json`. It goes before the API's own route.
+http::route openapi_route();
+
+}  // namespace berth::web
