@@ -52,7 +52,15 @@ class cleaner final : public store_actor {
     co_return due.size() == cleanup_batch&& cleaned > 0;
   }
 
-  task<> look_again(snapshot row) { co_await look_for_published(*this, std::move(row)); }
+  /// A look that fails is put off like one that finds nothing, so that it holds up no other upload.
+  task<> look_again(snapshot seen) {
+    const result<snapshot> found = co_await attempt(look_for_published(*this, seen));
+    if (found) co_return;
+    note(probe::scan_failed, seen->id, describe(found.error()));
+    co_await commit(seen->id, [](upload& row, timestamp now) {
+      if (row.content_missing) rules::lose_published(row, now, row.token);
+    });
+  }
 
   task<> sweep(snapshot seen) {
     snapshot claimed = co_await commit(

@@ -143,9 +143,7 @@ class supervisor final : public store_actor {
   }
 
   void schedule_tick() {
-    caf::actor_clock& clock = self().home_system().clock();
-    clock.schedule_message(clock.now() + limits().tick, caf::strong_actor_ptr(self().ctrl()),
-                           caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, tick{}));
+    caf_internals::send_later(self().ctrl(), caf::make_message(tick{}), limits().tick);
   }
 
   void on_tick() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
 
@@ -102,6 +103,10 @@ void create(upload& row, timestamp now, const lifetimes& times) {
   row.expires_at = now + (row.writing ? std::min(times.unstarted, times.idle) : times.idle);
   if (is_finishing(row)) row.lease_until = now + times.lease;
   enter(row, now, upload_state::uploading);
+}
+
+void take_ownership(upload& row, const std::string& owner) {
+  if (std::exchange(row.predates_owners, false)) row.owner = owner;
 }
 
 void acquire(upload& row, timestamp now, const lifetimes& times, bool take_over) {

@@ -36,6 +36,9 @@ namespace rules {
 /// Fills in a new row, whose first token belongs to its creator.
 void create(upload& row, timestamp now, const lifetimes& times);
 
+/// Gives an owner to an upload that predates owners. Changes no other upload.
+void take_ownership(upload& row, const std::string& owner);
+
 /// Raises the token for a new writer, and seals what a writer before it left open.
 void acquire(upload& row, timestamp now, const lifetimes& times, bool take_over);
 /// Raises the token over a writer that has not released, and seals. Otherwise changes nothing.

@@ -5,16 +5,19 @@
 namespace berth {
 
 bool principal::sees(const upload& row) const {
+  const bool is_own = granted ? granted->allowed.grant_id == row.allowed.grant_id
+                              : !is_tied_to_owner() || row.owner == owner;
+  return may_resume(row) && (is_own || !was_published(row));
+}
+
+bool principal::may_resume(const upload& row) const {
   if (has(scope::admin)) return true;
   if (row.tenant != tenant) return false;
   if (only) return *only == row.id;
-  if (granted) {
-    const bool is_owners = !owner.empty() && row.owner == owner;
-    // An expired grant lives on only to resume, so it reaches nothing that was begun later.
-    return granted->allowed.grant_id == row.allowed.grant_id ||
-           (is_owners && row.created_at < granted->expires_at);
-  }
-  return !is_tied_to_owner() || row.owner == owner || row.predates_owners;
+  if (!granted) return !is_tied_to_owner() || row.owner == owner || row.predates_owners;
+  // An expired grant lives on only to resume, so it reaches nothing that was begun later.
+  return granted->allowed.grant_id == row.allowed.grant_id ||
+         (!owner.empty() && row.owner == owner && row.created_at < granted->expires_at);
 }
 
 std::string principal::owner_for(const std::string& in_tenant, const std::string& named) const {

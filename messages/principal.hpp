@@ -74,6 +74,10 @@ struct principal {
   /// C13. To anyone else an upload does not exist.
   bool sees(const upload& row) const;
 
+  /// Like `sees`, for a request that resumes an upload or asks for its offset. It also holds for an
+  /// upload that this principal may have finished, so that a lost answer can be asked for again.
+  bool may_resume(const upload& row) const;
+
   /// The owner of what this principal creates in a tenant: `named`, or else the principal's own.
   /// Throws `forbidden` if it may not speak for `named`.
   std::string owner_for(const std::string& in_tenant, const std::string& named) const;

@@ -100,8 +100,8 @@ struct upload {
   std::string tenant;
   /// The user inside the tenant whose upload this is, or empty.
   std::string owner;
-  /// It was unfinished when its store was upgraded from format 1, which records no owners. Any user
-  /// of the tenant who knows its id can reach it, so that its uploader can finish it.
+  /// It was unfinished when its store was upgraded from format 1, which records no owners. The
+  /// first user of the tenant who resumes it becomes its owner.
   bool predates_owners = false;
   /// The name under which the file is known, in the normal form of `path.hpp`, or empty.
   std::string path;

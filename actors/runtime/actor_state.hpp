@@ -69,10 +69,7 @@ class actor_state {
   /// Sends a message and takes no answer.
   template <class Handle, class Message>
   void tell(const Handle& receiver, Message message) {
-    static_assert(caf::response_type_unbox<typename Handle::signatures,
-                                           caf::detail::type_list<Message>>::valid);
-    receiver->enqueue(nullptr, caf::make_message_id(), caf::make_message(std::move(message)),
-                      nullptr);
+    berth::tell(receiver, std::move(message));
   }
 
   /// Answers the request that is being handled with the result of a task.
@@ -88,11 +85,10 @@ class actor_state {
  private:
   template <class Value, class Handle, class Request, class Callback>
   void send_request(const Handle& receiver, Request request, Callback then) {
-    const caf::message_id id = self_.new_request_id(caf::message_priority::normal);
-    self_.add_multiplexed_response_handler(
-        id.response_id(), {[then](result<Value>& answer) { then(std::move(answer)); },
-                           [then](caf::error&) { then(unanswered()); }});
-    receiver->enqueue(self_.ctrl(), id, caf::make_message(std::move(request)), nullptr);
+    caf::behavior handle{[then](result<Value>& answer) { then(std::move(answer)); },
+                         [then](caf::error&) { then(unanswered()); }};
+    berth::tell(receiver, std::move(request),
+                caf_internals::expect_answer(self_, std::move(handle)));
   }
 
   template <class Slot>

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <caf/local_actor.hpp>
-#include <caf/make_message.hpp>
-
 #include "actors/runtime/call.hpp"
 
 namespace berth {
@@ -13,30 +10,26 @@ template <class T>
 class reply {
  public:
   /// Takes over the request that `self` is handling.
-  explicit reply(caf::local_actor& self) : id_(self.take_current_message_id()) {
-    if (id_.is_request()) requester_ = self.current_sender();
-  }
+  explicit reply(caf::local_actor& self) : requester_(caf_internals::take_requester(self)) {}
   reply(reply&&) noexcept = default;
   reply& operator=(reply&&) = delete;
   ~reply() {
-    if (requester_) deliver(unanswered());
+    if (requester_.actor) deliver(unanswered());
   }
 
   void deliver(result<T> answer) {
-    if (const caf::strong_actor_ptr requester = std::move(requester_))
-      requester->enqueue(nullptr, id_.response_id(), caf::make_message(std::move(answer)), nullptr);
+    caf_internals::answer(std::move(requester_), caf::make_message(std::move(answer)));
   }
 
   /// Leaves the answer to another actor.
   template <class Handle, class Request>
   void delegate(const Handle& receiver, Request request) {
     static_assert(std::is_same_v<answer_to<Handle, Request>, result<T>>);
-    receiver->enqueue(std::move(requester_), id_, caf::make_message(std::move(request)), nullptr);
+    tell(receiver, std::move(request), std::move(requester_));
   }
 
  private:
-  caf::message_id id_;
-  caf::strong_actor_ptr requester_;
+  caf_internals::requester requester_;
 };
 
 /// What a handler returns after it has made a `reply`.

@@ -38,7 +38,7 @@ class async_condition {
   std::list<std::coroutine_handle<>> waiters_;
 };
 
-/// Lets coroutines through one at a time: `const auto turn = co_await turns.enter();`
+/// Lets coroutines through one at a time: `const auto lock = co_await mutex.lock();`
 class async_mutex {
   struct leave {
     void operator()(async_mutex* owner) const {
@@ -52,12 +52,13 @@ class async_mutex {
 
   explicit async_mutex(actor_state& actor) : queue_(actor) {}
 
-  task<turn> enter() {
+  task<turn> enter() { return lock(); }
+  task<turn> lock() {
     if (std::exchange(taken_, true)) co_await queue_.wait();
     co_return turn(this);
   }
 
-  bool taken() const { return taken_; }
+  bool is_locked() const { return taken_; }
 
  private:
   async_condition queue_;

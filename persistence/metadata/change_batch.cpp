@@ -141,7 +141,9 @@ class change_batch {
   snapshot holder_of_key(const upload& row) const {
     snapshot holder = key_holders_.at(idempotency_column(row, row.owner));
     if (!holder) holder = key_holders_.at(idempotency_column(row, ""));
-    if (!holder || (holder->owner != row.owner && !holder->predates_owners)) return nullptr;
+    if (!holder) return nullptr;
+    if (holder->owner != row.owner && (!holder->predates_owners || was_published(*holder)))
+      return nullptr;
     if (const auto locked = rows_.find(holder->id);
         locked != rows_.end() && locked->second.accepted)
       holder = locked->second.accepted;
@@ -155,8 +157,9 @@ class change_batch {
     for (const auto& [id, row] : rows_) {
       if (!row.stored || row.accepted == row.stored) continue;
       writes.push_back(update_upload(*row.stored, *row.accepted));
-      if (row.accepted->idempotency_key != row.stored->idempotency_key)
-        writes.push_back(update_idempotency(*row.accepted));
+      if (row.accepted->idempotency_key != row.stored->idempotency_key ||
+          row.accepted->owner != row.stored->owner)
+        writes.push_back(update_owner_and_key(*row.accepted));
     }
     for (const auto& [id, row] : rows_)
       if (!row.stored && row.accepted) writes.push_back(insert_upload(*row.accepted));

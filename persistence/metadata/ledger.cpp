@@ -148,7 +148,10 @@ void ledger::charge(const upload* before, const upload& after, const change& cau
   tenant.added.open_uploads += more.open_uploads;
   tenant.added.pending_bytes += more.pending_bytes;
   added_pending_bytes_ += more.pending_bytes;
-  if (user != nullptr) user->added_pending_bytes += more.pending_bytes;
+  if (user != nullptr) user->added_pending_bytes += usage_of(after).pending_bytes;
+  if (before != nullptr)
+    end_users_[before->owner == after.owner ? user_name : end_user_of(*before)]
+        .added_pending_bytes -= usage_of(*before).pending_bytes;
   if (before != nullptr && before->state == after.state) return;
   if (before != nullptr) --state_counts_[{after.tenant, before->state}];
   ++state_counts_[{after.tenant, after.state}];

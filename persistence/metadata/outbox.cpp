@@ -53,6 +53,20 @@ std::string stored_name_of(event_kind kind) {
   return std::string(stored_event_names.at(static_cast<std::size_t>(kind)));
 }
 
+void set_wanted(sql::database& database, std::span<const event_kind> kinds, bool wanted) {
+  sql::transact(database, [&](sql::transaction& link) {
+    const std::string before =
+        sql::to_text(link.run({"SELECT events FROM berth_store FOR UPDATE"}).at(0).at(0));
+    std::string after;
+    for (std::size_t i = 0; i < stored_event_names.size(); ++i) {
+      const bool is_named = std::ranges::count(kinds, static_cast<event_kind>(i)) > 0;
+      if (is_named ? wanted : before.find(stored_event_names[i]) != std::string::npos)
+        after.append(after.empty() ? "" : ",").append(stored_event_names[i]);
+    }
+    if (after != before) link.run({"UPDATE berth_store SET events = $1", {after}});
+  });
+}
+
 duration delay_after(std::uint32_t attempts) {
   return std::min(longest_delay, duration{500} * (1 << std::min(attempts, 10U)));
 }
@@ -81,24 +95,29 @@ void append_events(std::vector<sql::statement>& writes, const std::string& wante
 }
 
 void outbox::subscribe(std::span<const event_kind> kinds) const {
-  std::string names;
-  for (const event_kind kind : kinds)
-    names.append(names.empty() ? "" : ",").append(stored_name_of(kind));
-  if (sql::select(database_, {"SELECT 1 FROM berth_store WHERE events <> $1", {names}}).empty())
-    return;
-  sql::execute(database_, {"UPDATE berth_store SET events = $1", {names}});
-  for (const std::string_view name : stored_event_names) {
-    if (names.find(name) != std::string::npos) continue;
+  set_wanted(database_, kinds, true);
+}
+
+std::uint64_t outbox::unsubscribe(std::span<const event_kind> kinds) const {
+  set_wanted(database_, kinds, false);
+  std::uint64_t discarded = 0;
+  for (const event_kind kind : kinds) {
     const sql::statement discard{
         "DELETE FROM berth_outbox WHERE (id, position) IN "
         "(SELECT id, position FROM berth_outbox WHERE event = $1 LIMIT 5000) RETURNING 1",
-        {std::string(name)}};
-    while (!sql::execute(database_, discard).empty()) continue;
+        {stored_name_of(kind)}};
+    while (const std::size_t count = sql::execute(database_, discard).size()) discarded += count;
   }
+  return discarded;
 }
 
-bool outbox::is_subscribed() const {
-  return !sql::select(database_, {"SELECT 1 FROM berth_store WHERE events <> ''"}).empty();
+std::vector<event_kind> outbox::subscriptions() const {
+  const sql::rows found = sql::select(database_, {"SELECT events FROM berth_store"});
+  std::vector<event_kind> kinds;
+  for (std::size_t i = 0; i < stored_event_names.size(); ++i)
+    if (sql::to_text(found.at(0).at(0)).find(stored_event_names[i]) != std::string::npos)
+      kinds.push_back(static_cast<event_kind>(i));
+  return kinds;
 }
 
 std::vector<outbox_event> outbox::claim(std::size_t limit, duration lease,

@@ -34,10 +34,13 @@ class outbox {
  public:
   explicit outbox(sql::database& database) : database_(database) {}
 
-  /// Records which kinds of event are wanted. From then on every process that changes an upload
-  /// writes them, whatever its own settings. Waiting events of other kinds are discarded.
+  /// Records that these kinds of event are wanted too. From then on every process that changes an
+  /// upload writes them, whatever its own settings.
   void subscribe(std::span<const event_kind> kinds) const;
-  bool is_subscribed() const;
+  /// Records that they are no longer wanted, and gives how many waiting ones it has discarded.
+  std::uint64_t unsubscribe(std::span<const event_kind> kinds) const;
+  std::vector<event_kind> subscriptions() const;
+  bool is_subscribed() const { return !subscriptions().empty(); }
 
   /// Takes due events, of each upload only the earliest. Nobody gets that or a later event of the
   /// upload until it is finished, or its back-off or `lease` is over. An event that cannot be read

@@ -59,9 +59,8 @@ void members(auto each, terms_column& column) {
 }
 
 auto fixed_members_of(const upload& row) {
-  return std::tie(row.id, row.tenant, row.owner, row.path, row.kind, row.created_at, row.metadata,
-                  row.predates_owners, row.parts, row.concat_header, row.allowed,
-                  row.stated_metadata_digest, row.origin);
+  return std::tie(row.id, row.tenant, row.path, row.kind, row.created_at, row.metadata, row.parts,
+                  row.concat_header, row.allowed, row.stated_metadata_digest, row.origin);
 }
 
 struct progress_column {
@@ -103,6 +102,12 @@ std::string text_of_metadata(const upload_metadata::pair_list& pairs) {
     boost::json::object& object = out.emplace_object();
     for (const auto& [key, value] : pairs) stored_json::write(object[key], value);
   });
+}
+
+std::string text_of_terms(const upload& row, const upload_metadata::pair_list& pairs) {
+  terms_column terms{const_cast<upload&>(row)};
+  if (upload_metadata(pairs) != row.metadata) terms.metadata_header = row.metadata.encoded();
+  return text_of_column(terms);
 }
 
 upload_metadata read_metadata(const sql::value& cell) {
@@ -189,8 +194,6 @@ std::vector<snapshot> read_uploads(const sql::rows& found) {
 
 sql::row snapshot_columns(const upload& row) {
   const upload_metadata::pair_list pairs = row.metadata.pairs();
-  terms_column terms{const_cast<upload&>(row)};
-  if (upload_metadata(pairs) != row.metadata) terms.metadata_header = row.metadata.encoded();
   sql::row cells;
   cells.reserve(upload_column_count + 8);
   cells.emplace_back(row.id.text());
@@ -200,7 +203,7 @@ sql::row snapshot_columns(const upload& row) {
   cells.emplace_back(std::string(name_of(row.kind)));
   cells.push_back(sql::of(row.created_at));
   cells.emplace_back(text_of_metadata(pairs));
-  cells.emplace_back(text_of_column(terms));
+  cells.emplace_back(text_of_terms(row, pairs));
   add_changing_columns(cells, row);
   return cells;
 }
@@ -253,9 +256,10 @@ sql::statement update_upload(const upload& before, const upload& after) {
       std::move(cells)};
 }
 
-sql::statement update_idempotency(const upload& row) {
-  return {"UPDATE berth_upload_rows SET idempotency = $2 WHERE id = $1",
-          {row.id.text(), idempotency_of(row)}};
+sql::statement update_owner_and_key(const upload& row) {
+  return {"UPDATE berth_upload_rows SET owner = $2, idempotency = $3, terms = $4 WHERE id = $1",
+          {row.id.text(), sql::of_optional_text(row.owner), idempotency_of(row),
+           text_of_terms(row, row.metadata.pairs())}};
 }
 
 }  // namespace berth

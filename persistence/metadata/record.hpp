@@ -46,6 +46,7 @@ sql::statement select_for_update(const upload_id& id);
 sql::statement insert_upload(const upload& row);
 /// The statement fails, and so its transaction, unless the stored token is still `before`'s.
 sql::statement update_upload(const upload& before, const upload& after);
-sql::statement update_idempotency(const upload& row);
+/// Writes the columns that seldom change, which `update_upload` leaves out.
+sql::statement update_owner_and_key(const upload& row);
 
 }  // namespace berth

@@ -151,6 +151,7 @@ test("C1, C13: every route answers every kind of credential as its scopes say", 
     "a new grant for the owner": {
       client: () => grantHolder(minter, { owner: "ann", max_count: 5 }),
       scopes: ["upload"],
+      sees: (url, { ready }) => url !== ready,
     },
     "a grant that another owner minted": {
       client: () => grantHolder(server.as(jwt({ sub: "bob" })), { max_count: 5 }),

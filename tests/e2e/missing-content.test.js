@@ -6,7 +6,7 @@ import { test } from "node:test";
 
 import { setQuota } from "./support/credentials.js";
 import { assertClean, publishedPath } from "./support/embedded.js";
-import { idOf, needsS3, sharedS3, startServer, tempDir, until } from "./support/index.js";
+import { idOf, needsS3, sharedS3, sleep, startServer, tempDir, until } from "./support/index.js";
 import { startReceiver } from "./support/receiver.js";
 
 const usedBytes = async (server) => (await server.api("GET", "/usage")).json.bytes;
@@ -50,6 +50,16 @@ test("a file that comes back is found without a download", async (t) => {
   assert.equal((await server.get(url)).status, 410);
   moveBack();
   await server.untilState(url, "READY");
+});
+
+test("a missing file that cannot be looked for is tried later, and logged", async (t) => {
+  const { server, url, file } = await uploadAndMoveAway(t);
+  assert.equal((await server.get(url)).status, 410);
+  fs.symlinkSync(file, file);
+  const failures = () => server.log.split("\n").filter((line) => /scan_failed/.test(line) && line.includes(idOf(url)));
+  await until(() => failures().length > 0);
+  await sleep(1500);
+  assert.equal(failures().length, 1);
 });
 
 test("a missing file can be deleted, and then stays deleted", async (t) => {

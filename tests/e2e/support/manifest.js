@@ -299,6 +299,15 @@ function assertMakersSeeTheFinish(upgrade) {
   });
 }
 
+async function assertResumersOwn(upgrade) {
+  const url = upgrade.urlOf(upgrade.named("begun-by-alice"));
+  assert.equal((await upgrade.server.status(url)).owner, "alice");
+  const bob = upgrade.as("bob");
+  for (const response of [await bob.head(url), await bob.get(url), await bob.delete(url)]) {
+    assert.equal(response.status, 404);
+  }
+}
+
 function assertPartsJoinAgain(upgrade) {
   const joins = [
     ["second-part", "first-part"],
@@ -336,6 +345,7 @@ export const manifestClaims = {
   "a quota leaves the room that it left before": assertQuota,
   "C10: unfinished uploads resume at their offsets, and have the right bytes": assertUploadsFinish,
   "whoever resumed an upload can see that it is finished": assertMakersSeeTheFinish,
+  "C13: the user who resumed an upload owns it": assertResumersOwn,
   "finished parts can be joined again": assertPartsJoinAgain,
   "C12: after all that, berth check --deep finds only the conflict": assertOnlyConflictIsLeft,
 };

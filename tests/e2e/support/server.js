@@ -13,6 +13,8 @@ import { freshStores } from "./stores.js";
 import { until } from "./wait.js";
 
 const storeSettings = ["database", "storage", "s3-endpoint", "s3-region"];
+// On two cores a server has one event loop, unless BERTH_TEST_THREADS asks for more.
+const threads = process.env.BERTH_TEST_THREADS;
 const shownLogBytes = 3000;
 const started = [];
 
@@ -70,7 +72,7 @@ export class Server extends Client {
 
   async #launch() {
     const listen = `127.0.0.1:${this.port ?? 0}`;
-    const args = flags({ "data-dir": this.dataDir, listen, ...this.settings });
+    const args = flags({ "data-dir": this.dataDir, listen, threads, ...this.settings });
     const [program, ...rest] = [...this.wrapper, binary, "serve", ...args];
     const child = new Child(program, rest, { env: environment(this.env) }).background();
     this.#children.push(child);
