@@ -14,7 +14,7 @@ namespace berth {
 class event_sink;
 class outbox;
 
-/// The numbers that the actors go by.
+/// The limits and intervals that the actors use.
 struct policy {
   lifetimes times;
   std::uint64_t max_size = std::uint64_t{1} << 40;
@@ -28,7 +28,7 @@ struct policy {
   duration checkpoint_interval = std::chrono::seconds{5};
   /// How long a request waits for a verdict.
   duration verdict_wait = std::chrono::seconds{25};
-  /// The beat of all timed work.
+  /// How often the supervisor sends a `tick`.
   duration tick = std::chrono::milliseconds{500};
   /// A session without a writer leaves memory after this.
   duration session_idle = std::chrono::seconds{5};
@@ -37,8 +37,8 @@ struct policy {
   std::size_t check_concurrency = 4;
   /// How many large writes and hashes run at once, and how many assemblies beside them.
   std::size_t transfer_concurrency = 16;
-  /// No other node uses the stores. So leases from before the start are void, and nobody else
-  /// raises a token.
+  /// Whether this is the only node on its stores. It can then take over at once the leases from
+  /// before its start, and knows that no other process issues tokens.
   bool single_node = false;
 };
 

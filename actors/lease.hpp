@@ -4,7 +4,8 @@
 
 namespace berth {
 
-/// One token's hold on an upload. Rules can be staged, so that several share one transaction.
+/// The right of one token to change an upload. Its holder can stage several rules, which are then
+/// committed in one transaction.
 class lease {
  public:
   /// Gets the row, the database's time, and the lease's token.

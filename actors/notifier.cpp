@@ -6,7 +6,7 @@
 namespace berth {
 namespace {
 
-/// A claim outlasts the longest delivery by so much.
+/// An event stays reserved for this node for the time limit of a delivery, plus this margin.
 constexpr duration claim_margin = std::chrono::seconds{5};
 
 class notifier final : public store_actor {
@@ -25,8 +25,8 @@ class notifier final : public store_actor {
     if (!std::exchange(pumping_, true)) start(pump());
   }
 
-  /// Deliveries that end while the database is busy share its next transaction. An outcome that
-  /// cannot be recorded is dropped: the claim lapses, and the event goes out again.
+  /// Records finished deliveries and takes new events, many in one transaction. If an outcome
+  /// cannot be recorded, the event is sent again once its reservation has run out.
   task<> pump() {
     while (has_outcomes() || (may_claim_ && sending_ < delivery_concurrency)) {
       const result<> outcome = co_await attempt(record_and_claim());
@@ -74,7 +74,8 @@ class notifier final : public store_actor {
     if (answer == receipt::stop_upload) co_await stop(event.row);
   }
 
-  /// Acts as an uploader would, who cannot delete what has been approved meanwhile.
+  /// Cancels with only the scope `upload`, so that an upload which has finished meanwhile is not
+  /// deleted.
   task<> stop(snapshot row) {
     admitted<cancel_upload> order{.who = {.tenant = row->tenant,
                                           .scopes = static_cast<std::uint8_t>(scope::upload),

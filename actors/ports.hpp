@@ -12,8 +12,8 @@
 
 namespace berth {
 
-/// Runs blocking work off the actors' threads, each piece at once and beside the others. The
-/// workers bound how much is posted.
+/// Runs each piece of blocking work at once, on a thread that is not an event loop. The workers
+/// limit how many pieces there are.
 class executor {
  public:
   virtual ~executor() = default;
@@ -30,8 +30,8 @@ class authenticator {
   virtual principal look_up(const std::string& credential) = 0;
 };
 
-/// The application's say in creation and termination. Calls block, on any thread, and throw
-/// `refused` or `unavailable`.
+/// Lets the application refuse or change a creation, and refuse a termination. Calls block, on any
+/// thread, and throw `refused` or `unavailable`.
 class gatekeeper {
  public:
   virtual ~gatekeeper() = default;
@@ -53,8 +53,8 @@ class check {
   virtual void examine(const upload& row, content_reader& content) = 0;
 };
 
-/// Something that the actors did or met. The server logs and counts these, and the simulation
-/// proves with them that it reaches each branch.
+/// Something noteworthy that happened in an actor. The server logs and counts each one, and the
+/// simulation uses them to show that it has reached every rare branch.
 enum class probe : std::uint8_t {
   created,
   creation_compensated,

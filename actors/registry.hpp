@@ -18,12 +18,14 @@ struct job {
 struct content_job {
   std::function<void(content_batch&)> run;
 };
-/// A worker's thread tells its actor that it is free. The batch's answers go out when this is
-/// destroyed, so they cross threads in one message, and also leave if the actor has died.
+/// A thread tells its worker actor that a batch is done. Destroying this message sends the batch's
+/// answers, so they reach the event loop in one message, and are sent even if the worker has
+/// crashed.
 struct batch_finished {
   std::shared_ptr<void> batch;
 };
-/// A worker's note to itself, which lets the work that is in its mailbox join one batch.
+/// A worker sends this to itself before it starts a batch. Work that is already in its mailbox
+/// arrives first, and joins the batch.
 struct batch_gathered {};
 
 /// Each queues its work, refuses past its bound with `overloaded`, and runs what is waiting in
@@ -35,7 +37,7 @@ using metadata_worker = worker_actor<change, snapshot>;
 using content_worker = worker_actor<content_job, done>;
 using job_worker = worker_actor<job, done>;
 
-/// The beat of all timed work, from the supervisor.
+/// The supervisor sends this at a fixed interval. All timed work happens in response to it.
 struct tick {};
 struct drain_request {};
 
@@ -52,15 +54,18 @@ struct session_start {
   std::shared_ptr<content_writer> writer;
   std::optional<write_intent> intent;
 };
-/// Recovery has adopted an unowned upload that is short of PUBLISHING.
+/// Recovery hands a session an upload that has all its bytes, is not yet approved, and that no node
+/// was finishing.
 struct resume_finishing {
   snapshot row;
 };
-/// The upload may be finishing with no owner, or its completion is ambiguous (C8).
+/// Asks recovery to take an upload over at once, because its session has failed or its completion
+/// is ambiguous (C8).
 struct escalation {
   upload_id id;
 };
-/// A session has nothing left to remember after so many routed requests.
+/// A session tells the supervisor that it is idle and can go. `requests_seen` lets the supervisor
+/// notice a request that is still on its way.
 struct retirement {
   upload_id id;
   caf::actor_id session = 0;
@@ -89,11 +94,11 @@ using session_actor = routed_actor::extend_with<writer_actor>;
 using supervisor_actor =
     routed_actor::extend<caf::reacts_to<escalation>, caf::reacts_to<retirement>>;
 
-/// A value approves, `rejected` refuses, and any other error is no answer (C6).
+/// A successful answer approves the upload, and `rejected` refuses it. After any other error, the
+/// upload is verified again later (C6).
 using verifier_actor = caf::typed_actor<answers<verification, done>>;
 using recovery_actor = caf::typed_actor<caf::reacts_to<escalation>, caf::reacts_to<tick>>;
-/// A purge removes the content of an upload whose claim the sender has made, and releases its
-/// quota.
+/// A purge removes the content of an upload that the sender has ended, and releases its quota.
 using cleaner_actor = caf::typed_actor<answers<purge_request, done>, caf::reacts_to<tick>>;
 using notifier_actor = caf::typed_actor<caf::reacts_to<tick>>;
 

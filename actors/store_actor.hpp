@@ -35,7 +35,8 @@ class store_actor : public actor_state {
                            [&given = env(), work = std::move(work)] { return work(given); });
   }
 
-  /// `work` gets a `content_batch`, and its result counts only because the batch has committed.
+  /// Runs `work` with a `content_batch`. The result arrives only after that batch has been made
+  /// durable.
   template <class Work>
   auto run_durably(Work work) {
     return ask_to_run<content_job, content_batch&>(registry_->syncs.get(), std::move(work));
@@ -51,7 +52,8 @@ class store_actor : public actor_state {
 /// The error of rule C8.
 error ambiguity(std::string detail = {});
 
-/// The one answer for an upload that does not exist and for one that is another's.
+/// Throws `not_found`. An upload that belongs to someone else gets the same answer as one that does
+/// not exist.
 [[noreturn]] void fail_not_found();
 
 /// Blocks. Throws `not_found`.

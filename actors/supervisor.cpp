@@ -21,7 +21,8 @@ class supervisor final : public store_actor {
       : store_actor(self, std::move(others)) {
     actor_registry& all = actors();
     all.supervisor.set(caf::actor_cast<supervisor_actor>(&self));
-    // A store that gains nothing from batches is far away, and gains from many requests at once.
+    // A store that takes no batches is reached over the network, where many requests at once hide
+    // the delay.
     const std::size_t batch_limit = env().content.batch_limit();
     const bool distant = batch_limit == 1;
     spawn_supervised(all.changes, spawn_metadata_worker, env(),
@@ -132,7 +133,8 @@ class supervisor final : public store_actor {
     return {};
   }
 
-  /// The session goes with its last handle. One that has requests on their way stays.
+  /// Drops the handle, which ends the session. A session stays if a request has been sent to it
+  /// that it has not seen yet.
   void retire(const retirement& m) {
     const auto found = sessions_.find(m.id);
     if (found == sessions_.end() || found->second.requests_routed != m.requests_seen ||

@@ -16,15 +16,16 @@ using answers = typename caf::replies_to<Request>::template with<result<Answer>>
 /// A session, as the holder of its lease sees it. A token that is not the current one is refused
 /// with `stale_token`. After any error the lease is over, and nothing needs to be released.
 using writer_actor = caf::typed_actor<
-    // Adds bytes, in the order sent. The answer gives back credit and promises no durability. At
-    // most `append_window_bytes` may be unanswered.
+    // Adds bytes, in the order sent. The answer only allows the sender to send more, and does not
+    // mean that the bytes are durable. At most `append_window_bytes` may be unanswered.
     answers<append_bytes, done>,
-    // Makes all that was appended durable, unless it has a checksum or ends the upload, and
-    // extends the lease.
+    // Extends the lease, and makes the appended bytes durable. Bytes that await a checksum or that
+    // complete the upload are left for the release.
     answers<renew_lease, snapshot>,
-    // Commits and ends the lease; it may follow unanswered appends, and then repeats their error.
-    // At full length it finalizes and waits, so the row is complete or short of its length.
-    // Otherwise: `verifying`, `ambiguous_completion`, `rejected` or `digest_mismatch`.
+    // Commits the bytes and ends the lease. It may be sent before the appends are answered, and
+    // fails if one of them does. If the upload now has all its bytes, the answer waits for the
+    // verdict: a complete row, or `verifying`, `ambiguous_completion`, `rejected` or
+    // `digest_mismatch`.
     answers<release_writer, snapshot>,
     // After the release, cancels an upload whose client never learned its URL. Refused if another
     // has taken it up, or it has all its bytes.
@@ -41,7 +42,8 @@ struct opened {
   std::shared_ptr<const hook_reply> reply;
 };
 
-/// The one door to the actors. Each message is authorized before anything else happens (C1).
+/// Every request of a front end goes to this actor, which authorizes it before anything else
+/// happens (C1).
 using admission_actor = caf::typed_actor<
     // Without `write`, an empty upload or a concatenation of finished parts waits for its verdict.
     // A concatenation of unfinished parts is answered at once, as UPLOADING.
@@ -49,11 +51,11 @@ using admission_actor = caf::typed_actor<
     // Gives a new token. On a finishing upload it waits for the verdict. A complete upload gives
     // no writer, or `already_complete` if the intent has bytes.
     answers<acquire_writer, opened>,
-    // Fences a live writer and gives an offset to resume from, or waits for the verdict. The row is
-    // complete, short of its length, or a concatenation of unfinished parts. Else `gone`,
-    // `verifying` or `ambiguous_completion`.
+    // Stops a live writer, and gives the offset to resume from. If the upload has all its bytes, it
+    // waits for the verdict first. It fails with `gone`, `verifying` or `ambiguous_completion`
+    // where there is no offset to give.
     answers<query_offset, snapshot>,
-    // Reads the row in any state, and disturbs nobody.
+    // Reads the row in any state, without stopping a writer.
     answers<inspect_upload, snapshot>,
     // Cancels or deletes.
     answers<cancel_upload, done>,

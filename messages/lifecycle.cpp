@@ -19,7 +19,7 @@ error refusal_for(const upload& row) {
 namespace rules {
 namespace {
 
-/// Bounds the row, and the files that one upload can leave.
+/// This limits the size of a row, and the number of staged files of one upload.
 constexpr std::size_t max_segments = 4096;
 
 void expect_alive(const upload& row) {
@@ -63,7 +63,7 @@ void enter(upload& row, timestamp now, upload_state state, std::string_view deta
 
 void seal(upload& row, timestamp now) {
   auto& segments = row.staged.segments;
-  // The creator keeps its token for the first request, which has gone to another node.
+  // No writer has used the token of the creation, so there is nothing to seal.
   if (segments.empty() && row.lease_until == timestamp{}) return;
   if (!segments.empty()) segments.back().sealed = true;
   std::erase_if(segments, [](const segment& each) { return each.length == 0; });
@@ -82,8 +82,8 @@ void raise_token(upload& row, timestamp now) {
 /// The token rises, so no writer or finisher can commit after this.
 void end(upload& row, timestamp now, upload_state state, std::string_view detail = {}) {
   row.writing = false;
-  // A creation that is repeated while its verdict is open must learn of a rejection, not start
-  // anew.
+  // A rejected upload keeps its idempotency key. A client that repeats the creation then learns of
+  // the rejection, and does not send the file again.
   if (state != upload_state::rejected) row.idempotency_key.clear();
   raise_token(row, now);
   enter(row, now, state, detail);

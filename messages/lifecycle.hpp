@@ -39,9 +39,10 @@ void create(upload& row, timestamp now, const lifetimes& times);
 /// Gives an owner to an upload that predates owners. Changes no other upload.
 void take_ownership(upload& row, const std::string& owner);
 
-/// Raises the token for a new writer, and seals what a writer before it left open.
+/// Issues a new token for a writer. If the last writer did not end cleanly, its segment is sealed.
 void acquire(upload& row, timestamp now, const lifetimes& times, bool take_over);
-/// Raises the token over a writer that has not released, and seals. Otherwise changes nothing.
+/// Shuts out a writer that has not ended cleanly, by issuing a new token and sealing its segment.
+/// Changes nothing if there is no such writer.
 void fence(upload& row, timestamp now);
 /// Sets a deferred length, or checks a repeated one.
 void declare_length(upload& row, std::uint64_t length);
@@ -54,18 +55,21 @@ void renew(upload& row, timestamp now, const lifetimes& times, fencing_token tok
 /// Commits offset, segments and digest state together.
 void advance(upload& row, timestamp now, const lifetimes& times, fencing_token token,
              const progress& made);
-/// A clean release: the staged length is durably the offset. A finishing upload keeps its lease.
+/// Ends a writer whose staged bytes durably end at the offset. If the upload has all its bytes, the
+/// lease goes on, for the finisher.
 void release(upload& row, fencing_token token);
 void mark_conflict(upload& row, timestamp now, fencing_token token, const std::string& reason);
 
 /// A part at full length becomes HELD.
 void hold(upload& row, timestamp now, fencing_token token);
-/// Keeps a HELD part from cleanup while a concatenation reads it. `first` counts a new reader.
+/// Protects a HELD part from removal while a concatenation reads it. `first` adds a reader;
+/// otherwise this only renews the protection.
 void pin(upload& row, timestamp now, const lifetimes& times, bool first);
 void unpin(upload& row);
 /// Gives up the lease of a concatenation for a while, since its parts are not all finished.
 void await_parts(upload& row, timestamp now, fencing_token token);
-/// A concatenation and its finished parts last as long as a part that still receives bytes.
+/// Puts off the expiry of a concatenation or a finished part, so that it lasts as long as a part
+/// that still receives bytes.
 void outlast(upload& row, timestamp until);
 /// C5: checks the declared length, the server's digest against the running one, then the client's
 /// digest. Records the source and the server's digest.
@@ -83,7 +87,8 @@ void adopt(upload& row, timestamp now, const lifetimes& times, bool force);
 void postpone(upload& row, timestamp now, fencing_token token, const std::string& reason);
 void park(upload& row, timestamp now, fencing_token token, const std::string& reason);
 void mark_lost(upload& row, timestamp now, fencing_token token);
-/// LOST once the approved content has been missing for `lag`, and postponed until then.
+/// Records that the approved content was not found. The upload is postponed, and becomes LOST once
+/// the content has been missing for `lag`.
 void note_missing(upload& row, timestamp now, fencing_token token, duration lag);
 /// An operator makes an entry of the recovery queue due now, parked or not.
 void retry_recovery(upload& row, timestamp now, const std::string& who);
@@ -100,8 +105,8 @@ void restore_published(upload& row, timestamp now, fencing_token token);
 
 /// Cancels an unfinished upload, or deletes a READY one.
 void terminate(upload& row, timestamp now, const lifetimes& times);
-/// Claims an upload that is due for the cleaner: it has expired, or it has ended and no claim on it
-/// is live. Else `lease_held`.
+/// Lets a cleaner take an upload that has expired, or one that has ended and that no other cleaner
+/// is working on. Throws `lease_held` for any other.
 void claim(upload& row, timestamp now, const lifetimes& times);
 /// The content is durably removed. This releases the quota.
 void finish_cleanup(upload& row, timestamp now, const lifetimes& times, fencing_token token);

@@ -18,11 +18,12 @@ class content_reader;
 /// An upload's row as it was at one moment.
 using snapshot = std::shared_ptr<const upload>;
 
-/// What a writer states before its first byte.
+/// What a writer announces before it sends its first byte.
 struct write_intent {
   /// How many bytes will come, if that is known. Too many are refused before the first is read.
   std::optional<std::uint64_t> size;
-  /// Computed over the writer's bytes. With any, they commit whole or not at all.
+  /// The checksums to compute over the bytes of this writer. If there are any, the bytes are
+  /// committed all together or not at all.
   std::vector<checksum_algorithm> checksums;
   /// The release will give the client's digest, so the upload must not finish without it.
   bool ends_with_digest = false;
@@ -38,7 +39,8 @@ struct create_upload {
   std::string concat_header;
   /// The raw SHA-256 of the whole upload, or empty.
   std::string client_digest;
-  /// A repeat with the same key gives the same upload, and a writer only if it has no bytes yet.
+  /// A second creation with the same key gives the first upload. It gets a writer only if that
+  /// upload has no bytes yet.
   std::string idempotency_key;
   /// Asks for a writer with the new upload.
   std::optional<write_intent> write;
@@ -53,7 +55,8 @@ struct create_upload {
 struct acquire_writer {
   caller from;
   upload_id id;
-  /// Replaces a live writer, where false is refused with `lease_held`.
+  /// If true, a live writer is replaced. If false, a live writer makes the request fail with
+  /// `lease_held`.
   bool take_over = true;
   /// Refuses with `offset_mismatch` unless the upload stands here.
   std::optional<std::uint64_t> offset;

@@ -64,7 +64,8 @@ bool is_ambiguous(const upload& row) {
 usage usage_of(const upload& row) {
   if (row.purged || row.state == upload_state::conflict) return {};
   const bool receiving = row.state == upload_state::uploading;
-  // An assembly that had to wait needs the whole length again, and goes before new admissions.
+  // An upload in the recovery queue may need its whole length again, to join its segments. Counting
+  // that as pending keeps new uploads from taking the space.
   const std::uint64_t written = row.recovery ? 0 : std::min(row.reserved, row.offset);
   const std::uint64_t unwritten = row.reserved - written;
   return {.bytes = static_cast<std::int64_t>(row.reserved),
@@ -81,7 +82,8 @@ std::optional<timestamp> cleanup_due_at(const upload& row) {
   if (row.purged) return row.expires_at;
   if (has_ended(row)) return row.lease_until;
   if (!can_expire(row)) return std::nullopt;
-  // A lease delays expiry only for a writer, whose latest bytes the row may not show yet.
+  // A live writer may have received bytes that the row does not show yet, so its lease delays
+  // expiry.
   return std::max({row.expires_at, row.pinned_until, row.writing ? row.lease_until : timestamp{}});
 }
 

@@ -36,11 +36,13 @@ std::optional<upload_state> parse_state(std::string_view name);
 std::string_view name_of(upload_kind kind);
 std::optional<upload_kind> parse_kind(std::string_view name);
 
-/// A run of staged bytes, named by the token that began it.
+/// Consecutive staged bytes, kept in one file or object that is named after the token of its first
+/// writer.
 struct segment {
   fencing_token token{};
   std::uint64_t length = 0;
-  /// A writer may have gone on past `length`. Those bytes do not count, and nobody appends here.
+  /// A writer that was replaced may have written past `length`. Those extra bytes do not count, and
+  /// no later writer appends to this segment.
   bool sealed = false;
   bool operator==(const segment&) const = default;
 };
@@ -48,20 +50,22 @@ struct segment {
 /// Where an upload's acknowledged bytes are. The lengths of the segments add up to its offset.
 struct staging {
   std::vector<segment> segments;
-  /// How often a token was raised over a writer that had not released cleanly.
+  /// How many times a new token replaced a writer that had not ended cleanly.
   std::uint64_t seals = 0;
-  /// Printable text of the content store's own, such as a modification time or a list of parts.
+  /// Printable text that only the content store reads, such as a modification time or a list of
+  /// parts.
   std::string store_state;
   bool operator==(const staging&) const = default;
 };
 
-/// The closed and durable content that is verified, and the only one that may be published.
+/// The complete, durable copy of an upload that the verifier examines. Nothing else may be
+/// published.
 struct source {
-  /// Names the staged object.
+  /// The token after which the staged file or object is named.
   fencing_token token{};
-  /// As the content store found it.
+  /// The length that the content store measured.
   std::uint64_t length = 0;
-  /// Printable text of the content store's own.
+  /// Printable text that only the content store reads.
   std::string store_state;
   bool operator==(const source&) const = default;
 };
@@ -124,11 +128,13 @@ struct upload {
   fencing_token token{};
   /// The token's holder may have staged bytes beyond the offset.
   bool writing = false;
-  /// Until then the token's holder is taken to be at work, and background actors leave it alone.
+  /// Until this time the holder of the token counts as alive, so recovery and the cleaner leave the
+  /// upload alone.
   timestamp lease_until{};
 
   std::optional<std::uint64_t> length;
-  /// The quota and space set aside: the length, or more than the offset while that is deferred.
+  /// The bytes of quota and disk space that are set aside. That is the length, or an estimate while
+  /// the length is deferred.
   std::uint64_t reserved = 0;
   std::uint64_t offset = 0;
   staging staged;
@@ -139,7 +145,7 @@ struct upload {
   std::string digest;
   std::optional<source> approved_source;
 
-  /// How many concatenations read this part, and when their pins lapse.
+  /// How many concatenations are reading this part, and until when that protects it from removal.
   std::uint32_t pins = 0;
   timestamp pinned_until{};
   std::optional<recovery_entry> recovery;
@@ -159,9 +165,10 @@ struct upload {
   bool operator==(const upload&) const = default;
 };
 
-/// All bytes are in (or all parts are named) and the verdict is open.
+/// Whether the upload has all its bytes, or is a concatenation, and is neither complete nor ended
+/// yet.
 bool is_finishing(const upload& row);
-/// READY or HELD: what clients are told is success.
+/// Whether it is READY or HELD, the two states that a client is told are a success.
 bool is_complete(const upload& row);
 /// READY, or LOST until its published content comes back.
 bool was_published(const upload& row);
@@ -177,7 +184,7 @@ bool is_ambiguous(const upload& row);
 struct usage {
   std::int64_t bytes = 0;
   std::int64_t open_uploads = 0;
-  /// Space that is promised and not yet written.
+  /// Bytes that are reserved and that the client has not sent yet.
   std::int64_t pending_bytes = 0;
   bool operator==(const usage&) const = default;
 };

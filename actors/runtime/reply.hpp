@@ -4,8 +4,8 @@
 
 namespace berth {
 
-/// The duty to answer one request. It may be met on any thread. If it is dropped, as when its actor
-/// crashes, the requester gets an error, so no request is left hanging.
+/// The pending answer to one request. It can be delivered from any thread. If it is destroyed
+/// first, as when its actor crashes, the requester gets an error, so no request is left hanging.
 template <class T>
 class reply {
  public:

@@ -52,7 +52,8 @@ timestamp creation_time_of(const upload& row) {
   return row.created_at;
 }
 
-/// A statement's text has to last. Filters combine into only a few dozen.
+/// Keeps the text alive, since a statement only points to it. The filters combine into a few
+/// hundred texts at most.
 std::string_view lasting_text(std::string text) {
   static std::mutex mutex;
   static std::set<std::string> texts;
@@ -67,7 +68,8 @@ std::string like_literal(std::string_view text) {
   return escaped;
 }
 
-/// An id as long as berth's or tusd's means its upload alone, which spares the search its scan.
+/// Whether the search is the whole id of an upload. The listing can then look it up, and need not
+/// scan.
 bool is_whole_id(sql::database& database, const std::string& search) {
   return search.size() >= 32 && upload_id::parse(search) &&
          !sql::select(database, {"SELECT 1 FROM berth_upload_rows WHERE id = $1", {search}})
@@ -86,7 +88,7 @@ sql::statement listing_query(const upload_filter& filter, const page_position& e
   if (!filter.tenant.empty()) text += " AND tenant = " + parameter(filter.tenant);
   if (!filter.owner.empty()) text += " AND owner = " + parameter(filter.owner);
   if (filter.state) text += " AND state = " + parameter(std::string(name_of(*filter.state)));
-  // Said in the words of the partial index, so that it is used.
+  // This repeats the condition of the partial index, or the database would not use it.
   if (filter.state && filter.state != upload_state::ready) text += " AND state <> 'READY'";
   if (by_id) {
     text += " AND id = " + parameter(filter.search);

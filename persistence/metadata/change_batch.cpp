@@ -17,7 +17,7 @@ struct locked_row {
   /// After the changes that were tentative so far, and after those that were accepted.
   snapshot tentative;
   snapshot accepted;
-  /// Why the stored row cannot be read. That concerns no other upload.
+  /// Set if the stored row cannot be read. Only changes to this upload fail because of it.
   std::optional<error> damage;
 };
 
@@ -36,7 +36,8 @@ class change_batch {
   std::vector<result<snapshot>> run(std::span<const change> changes) {
     lock_rows(changes);
     now_ = link_.now();
-    // Only the rules know which tenants the batch concerns, so they run before those are locked.
+    // The rules run once before any tenant is locked, since only their results show which tenants
+    // are concerned.
     std::vector<tentative_change> tentatives;
     tentatives.reserve(changes.size());
     for (const change& each : changes) {
@@ -54,7 +55,7 @@ class change_batch {
   }
 
  private:
-  /// In order of id, so that two batches cannot wait for each other.
+  /// Locks the rows in order of id, so that two batches cannot deadlock.
   void lock_rows(std::span<const change> changes) {
     for (const change& each : changes) rows_.try_emplace(each.id);
     std::vector<sql::statement> queries;
@@ -150,7 +151,8 @@ class change_batch {
     return holder->idempotency_key == row.idempotency_key ? holder : nullptr;
   }
 
-  /// Each row is written once, as the last change left it. A key is freed before it is taken.
+  /// Writes each row once, as its last change left it. Updates come before inserts, so that an
+  /// idempotency key is freed before a new upload takes it.
   void write() {
     std::vector<sql::statement> writes;
     writes.reserve(rows_.size() + event_writes_.size() + 8);

@@ -11,7 +11,8 @@
 namespace berth {
 namespace {
 
-/// Bounds the empty parts, which the grant's size does not.
+/// Limits the number of parts under a grant. The size limit alone would allow any number of empty
+/// ones.
 constexpr std::uint64_t parts_per_granted_upload = 1000;
 
 usage usage_added(const upload* before, const upload& after) {
@@ -33,7 +34,7 @@ std::int64_t capped_product(std::uint64_t one, std::uint64_t other) {
   return static_cast<std::int64_t>(other != 0 && one > unlimited / other ? unlimited : one * other);
 }
 
-/// Positive, and the same on every node.
+/// The number of a tenant's advisory lock. It is positive, and the same on every node.
 std::int64_t lock_number(const std::string& tenant) {
   std::int64_t number = 1;
   for (const char byte : sha256(tenant).substr(0, 7))
@@ -181,7 +182,8 @@ void ledger::check_room(const usage& more, bool is_new, const end_user_entry* en
       (more.bytes > 0 && passes_limit(pending, more.pending_bytes, room_)))
     fail(errc::no_space, "The server has no space for this upload.");
   if (end_user == nullptr || more.bytes <= 0 || more.pending_bytes <= 0) return;
-  // A promise costs a client nothing, so each may hold only half of what the others have left.
+  // Announcing a length costs a client nothing, so one end user may reserve only half of the space
+  // that the others have left.
   const std::int64_t own = end_user->stored_pending_bytes + end_user->added_pending_bytes;
   const std::uint64_t left =
       *room_ - std::clamp<std::uint64_t>(std::max<std::int64_t>(pending - own, 0), 0, *room_);
@@ -191,7 +193,8 @@ void ledger::check_room(const usage& more, bool is_new, const end_user_entry* en
          "of the free space.");
 }
 
-/// An upload counts for good. A part counts while it exists, since nobody can download it.
+/// An upload uses up one of the grant's count for ever. A part counts only while it exists, since
+/// nobody can download it.
 ledger::grant_entry ledger::charged_grant(const upload* before, const upload& after,
                                           const change& cause) {
   grant_entry grant = grants_[tenant_key(after.tenant, after.allowed.grant_id)];
@@ -258,7 +261,8 @@ void ledger::append_grant_writes(std::vector<sql::statement>& writes, timestamp 
          "part_bytes = part_bytes + $4 WHERE id = $1",
          {key, grant.added.uploads, grant.added.parts, grant.added.part_bytes}});
   }
-  // Each new grant clears away two old ones. The day allows for a node whose clock is behind.
+  // For each new grant, up to two expired ones are deleted, so the table does not grow. They are
+  // kept for a day, in case the clock of a node is behind.
   if (new_grants > 0)
     writes.push_back(
         {"DELETE FROM berth_grants WHERE id IN (SELECT id FROM berth_grants WHERE parts = 0 AND "

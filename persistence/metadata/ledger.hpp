@@ -18,18 +18,16 @@ std::string end_user_of(const upload& row);
 void add_pending_bytes(std::vector<sql::statement>& writes, const std::string& end_user,
                        std::int64_t bytes);
 
-/// One transaction's view of what tenants and grants have used. It judges changes against their
-/// limits, and sums them into one write for each counter. In all calls a null `before` is a new
-/// upload.
-///
-/// Only a transaction that takes more locks its tenants. One that gives back needs no lock: it can
-/// only make a concurrent judgement stricter than it had to be.
+/// Keeps the usage of tenants, grants and end users during one transaction. It checks each change
+/// against the limits, and sums all changes into one write for each counter. A null `before` means
+/// a new upload. A transaction locks a tenant only if it uses more. One that only frees quota needs
+/// no lock, since at worst a concurrent check misses the freed amount.
 class ledger {
  public:
   ledger(const default_quotas& defaults, std::optional<std::uint64_t> room)
       : defaults_(defaults), room_(room) {}
 
-  /// Notes what `charge` will need for this change.
+  /// Notes which counters `charge` will need for this change.
   void expect(const upload* before, const upload& after);
   /// Locks and reads what was noted, in one round trip or none.
   void load(sql::connection& link);
@@ -37,7 +35,7 @@ class ledger {
   void charge(const upload* before, const upload& after, const change& cause);
   /// Counts the removal of a purged row.
   void forget(const upload& row);
-  /// Adds the writes, in an order that all transactions share.
+  /// Adds the writes. Every transaction uses the same order, so that two cannot deadlock.
   void append_writes(std::vector<sql::statement>& writes, timestamp now) const;
 
  private:

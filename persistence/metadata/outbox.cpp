@@ -11,8 +11,8 @@
 #include "persistence/metadata/transaction.hpp"
 #include "persistence/metadata/values.hpp"
 
-// An upload's later events are put off together with its first. So a backlog does not lie in the
-// way of the search for what is due.
+// When an event is postponed, the later events of its upload are postponed with it. The search for
+// due events then does not have to step over them.
 
 namespace berth {
 namespace {

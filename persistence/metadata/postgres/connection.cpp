@@ -12,9 +12,9 @@ namespace {
 constexpr std::string_view select_clock =
     "SELECT CAST(date_part('epoch', clock_timestamp()) * 1000 AS BIGINT)";
 
-/// A paused node loses its locks before those who wait for them give up. Commits are durable
-/// whatever the server's default. Every query has its index, even if the plan was made while the
-/// table was empty.
+/// The settings of each session. A paused node loses its locks before other nodes give up waiting
+/// for them. Commits are durable whatever the default of the server is. Queries use their indexes
+/// even if they were planned while a table was empty.
 std::string session_settings(const options& chosen) {
   return "SET statement_timeout = " + std::to_string(chosen.timeout.count()) +
          "; SET idle_in_transaction_session_timeout = " +
@@ -102,14 +102,16 @@ void postgres_connection::roll_back() noexcept {
   }
 }
 
-/// libpqxx sends a prepared statement by itself, and SQL text in bulk. So this is SQL's EXECUTE.
+/// Gives an SQL `EXECUTE` command. libpqxx can send many commands in one round trip as text, but
+/// not as prepared statements.
 std::string postgres_connection::invocation_of(const statement& one) {
   if (one.text.starts_with("CREATE ") || one.text.starts_with("ALTER ") ||
       one.text.starts_with("DROP "))
     return std::string(one.text);
   auto known = prepared_.find(one.text);
   if (known == prepared_.end()) {
-    // Named by its text, so that a pooler which mixes sessions can never run another in its place.
+    // The name is a hash of the text. So even if a pooler mixes sessions up, a name never runs
+    // another statement.
     const std::string name = "s" + to_hex(sha256(one.text).substr(0, 8));
     exchange({"PREPARE " + name + " AS " + std::string(one.text)});
     known = prepared_.emplace(one.text, "EXECUTE " + name).first;

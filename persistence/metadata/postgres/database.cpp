@@ -21,7 +21,7 @@ bool is_lost_race(const std::string& state) {
   return state == "40001" || state == "40P01" || state == "23505";
 }
 
-/// No answer, or the server's last words.
+/// Whether the connection was lost, or the server is shutting down.
 bool is_lost_session(const std::string& state) {
   return state.empty() || state.starts_with("08") || state.starts_with("57P");
 }
@@ -44,7 +44,7 @@ class postgres_database final : public database {
     try {
       link->commit();
     } catch (const std::exception& thrown) {
-      // libpqxx's `in_doubt_error`: no answer to a COMMIT proves that it failed.
+      // A COMMIT that failed or got no answer may still have taken effect.
       fail(errc::outcome_unknown, "The database did not confirm a change.",
            url_.redact(thrown.what()));
     }
@@ -61,7 +61,8 @@ class postgres_database final : public database {
     }
   }
 
-  /// Nothing counts before the commit, so work that met a race or a dead session is run again.
+  /// Work that lost a race or met a dead connection is run again. That is safe, since it has not
+  /// been committed.
   pool<postgres_connection>::loan run_work(const std::function<void(connection&)>& work,
                                            bool writes) {
     constexpr int max_attempts = 5;

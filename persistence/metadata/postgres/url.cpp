@@ -25,7 +25,8 @@ postgres_url::postgres_url(const std::string& url, duration timeout) {
   }
   std::erase(passwords_, "");
 
-  // The last setting of a parameter counts. A standby would answer with stale rows.
+  // The user's parameters come last, so they override these. A standby is refused, since its rows
+  // may be out of date.
   const std::size_t query = std::min(url.find('?', host_start), url.size());
   text_ = url.substr(0, query) + "?fallback_application_name=berth&target_session_attrs=primary" +
           "&connect_timeout=" + std::to_string(std::max<std::int64_t>(2, timeout.count() / 2000));

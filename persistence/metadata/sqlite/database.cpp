@@ -13,13 +13,14 @@
 namespace berth::sql {
 namespace {
 
-/// A checkpoint stops the writer. Changes crowd on few pages, so a long log makes checkpoints rare
-/// and hardly longer.
+/// The length of the write-ahead log at which it is copied into the database. Writes wait
+/// meanwhile. Most changes hit the same few pages, so a long log makes this rarer and hardly
+/// slower.
 constexpr int checkpoint_pages = 3000;
 
-/// On a full disk, cancelling and cleanup have to commit before they free anything. So the log owns
-/// its space in advance, and a nameless file holds as much again for the checkpoint that empties
-/// it.
+/// On a full disk, a deletion must commit before it frees anything. So this much space is allocated
+/// in advance for the write-ahead log, and as much again in an unnamed file that is given up when a
+/// checkpoint needs room.
 constexpr std::int64_t reserve_bytes = std::int64_t{16} << 20;
 
 constexpr const char* writer_settings =
@@ -84,7 +85,8 @@ class file_database final : public database {
     const auto attempt = [&] { return catch_failure([&] { transact(*link, work); }); };
     result<> outcome = attempt();
     if (outcome.is(errc::no_space)) {
-      // The index's pages do not tell a full disk from one that has stopped.
+      // A disk that has turned read-only fails in the same way as a full one, so this tells them
+      // apart.
       log_file_.expect_writable();
       if (checkpoint(link->handle())) outcome = attempt();
     }
@@ -123,9 +125,10 @@ class file_database final : public database {
     return link;
   }
 
-  /// A killed process may have written a commit and not synced it, and the first connection after
-  /// it takes that commit for real. So the log is synced before anything is read. A sync that once
-  /// failed proves nothing by succeeding, so a writer also copies the log into the database.
+  /// A killed process may have left a commit in the log without syncing it, and SQLite would show
+  /// that commit as real. So the log is synced before anything is read. A server also copies the
+  /// log into the database, because a sync can succeed without writing what an earlier failed sync
+  /// dropped.
   void make_log_durable() {
     if (chosen_.mode == opening::read_only)
       readers_.borrow();
@@ -139,7 +142,8 @@ class file_database final : public database {
     checkpoint(writer_.borrow()->handle());
   }
 
-  /// One that fails or is held up by a reader leaves the log as it is, and is tried again later.
+  /// Copies the log into the database. If that fails or a reader holds it up, it is tried again
+  /// later.
   bool checkpoint(sqlite3* handle) noexcept {
     int code = sqlite3_wal_checkpoint(handle, "main");
     if ((code == SQLITE_FULL || code == SQLITE_IOERR) && spare_.give_up_space())
@@ -148,8 +152,9 @@ class file_database final : public database {
     return code == SQLITE_OK;
   }
 
-  /// SQLite goes on with files that have lost their names, though no later start will find them.
-  /// A commit depends on the database and its log. `thoroughly` adds what only later ones need.
+  /// Throws if the database or its log has been removed or replaced. SQLite would go on writing to
+  /// the old file, which no later start will find. `thoroughly` also checks the index file, and
+  /// that the disk is writable.
   void expect_in_place(bool thoroughly) {
     misplaced_ = true;
     main_file_.expect_in_place();
@@ -170,7 +175,8 @@ class file_database final : public database {
     });
     in_doubt_ = !committed;
     if (committed) {
-      // A transaction that changes nothing has not tried the disk, and readiness relies on one.
+      // A transaction that changes nothing does not touch the disk. The readiness check is such a
+      // transaction, so the files are checked here.
       if (sqlite3_total_changes64(link.handle()) == changes_before) return expect_in_place(true);
       const result<> found = catch_failure([&] { expect_in_place(false); });
       if (!found) fail_in_doubt(found.error());
@@ -190,8 +196,8 @@ class file_database final : public database {
   named_file log_file_;
   named_file index_file_;
   bool misplaced_ = false;
-  /// The log may end in a failed commit, which a restart would find. The next transaction writes
-  /// over it even if it changes nothing, so that what it read stays true.
+  /// Set after a commit failed. That commit may still be in the log, where a restart would find it.
+  /// So the next transaction always writes, which overwrites it.
   bool in_doubt_ = false;
   pool<sqlite_connection> writer_;
   pool<sqlite_connection> readers_;
