@@ -45,7 +45,7 @@ std::string parse_url(const definition& setting, std::string_view text) {
   throw invalid("expected a URL that begins with " + alternatives(beginnings));
 }
 
-/// Only a shell knows `~`, and a directory of that name is never meant.
+/// Only a shell expands `~`, and nobody means a directory that is literally named so.
 std::string parse_path(std::string_view text) {
   text = trim(text);
   if (text == "~" || text.starts_with("~/")) throw invalid("expected a path written without ~");

@@ -34,7 +34,8 @@ std::size_t edit_distance(std::string_view left, std::string_view right) {
   return costs.back();
 }
 
-/// The setting whose name is at most so many edits from `name`, or null.
+/// Finds the setting that a misspelt `name` may have meant, by edit distance. Null if none is close
+/// enough.
 const definition* nearest(std::string_view name, std::size_t edits) {
   auto usual = lower_case(name);
   std::ranges::replace(usual, '_', '-');
@@ -163,7 +164,7 @@ void read_variable(const std::string& variable, const std::string& value, settin
   warnings.push_back(variable + " is not a setting, and is ignored");
 }
 
-/// Checks what no single value shows, and gives paths their one form.
+/// Checks the rules that involve several settings, and normalizes paths.
 void complete(settings& loaded) {
   if (loaded.data_dir.empty()) throw invalid("data-dir must not be empty");
   if (loaded.listen.host.empty()) throw invalid("listen must not be empty");

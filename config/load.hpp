@@ -21,7 +21,7 @@ struct sources {
 std::map<std::string, std::string> process_environment();
 
 /// Throws `invalid`, naming the setting and where it was written. A variable that resembles no
-/// setting only adds to `warnings`, since container platforms make up variables of their own.
+/// setting only adds to `warnings`, since container platforms set variables of their own.
 settings load(const sources& from, std::vector<std::string>& warnings);
 
 }  // namespace berth::config

@@ -19,9 +19,9 @@ enum class form : std::uint8_t {
   time,
   address,
   text,
-  secret,  ///< Text that no message repeats.
+  secret,  ///< Text that is never shown in a message.
   path,    ///< In a file, a relative one starts at that file's directory.
-  url,     ///< May hold a password, so no message repeats it.
+  url,     ///< May hold a password, so it is never shown in a message.
   choice,
   list,
   words,
@@ -38,13 +38,14 @@ struct definition {
   /// The default, as a user would write it.
   std::string_view preset;
   std::string_view help;
-  /// Between commas: the least and greatest number, the choices, or the beginnings of a URL.
+  /// A comma-separated list: the least and greatest number, the choices, or the allowed beginnings
+  /// of a URL.
   std::string_view allowed = {};
 };
 
 struct section {
   std::string_view title;
-  /// Says where the stores are, so every command that opens them takes these settings.
+  /// Whether the setting locates the stores. Every command that opens them takes such settings.
   bool locates_stores = false;
   std::vector<definition> definitions;
 };

@@ -12,7 +12,7 @@ namespace berth::config {
 namespace {
 
 struct unit {
-  std::string_view names;  ///< Between bars.
+  std::string_view names;  ///< Separated by `|`.
   std::uint64_t factor;
 };
 
@@ -38,7 +38,7 @@ constexpr auto time_units = std::to_array<unit>({
     {"|d|day|days|", 86'400'000},
 });
 
-/// Databases hold signed numbers, and clocks count nanoseconds.
+/// Values are capped so that they fit a database's signed integers and a clock's nanoseconds.
 constexpr std::uint64_t largest_number = INT64_MAX;
 constexpr std::uint64_t longest_time_ms = 100ULL * 365 * 86'400'000;
 

@@ -28,9 +28,9 @@ std::uint64_t parse_size(std::string_view text);
 std::chrono::milliseconds parse_duration(std::string_view text);
 /// `HOST:PORT`, `[::1]:PORT`, or `:PORT` for every IPv4 interface. Empty text is no address.
 listen_address parse_address(std::string_view text);
-/// Items between commas.
+/// Splits a comma-separated list.
 std::vector<std::string> parse_list(std::string_view text);
-/// Words between spaces. Quotes keep a word's spaces, and nothing is expanded.
+/// Splits text at spaces, except inside quotes. Nothing is expanded.
 std::vector<std::string> parse_words(std::string_view text);
 
 /// `512 B`, `1.5 GiB`: for people, and rounded.

@@ -1,33 +1,20 @@
 #include "actors/admission/admission.hpp"
 
 #include <set>
+
 #include "actors/admission/new_upload.hpp"
 #include "actors/admission/rate_limiter.hpp"
 #include "actors/missing_content.hpp"
 #include "actors/store_actor.hpp"
+#include "messages/authorization.hpp"
 
 namespace berth {
 namespace {
 
-/// The scopes of which a request needs one, and how a refusal names them.
-struct need {
-  std::uint8_t scopes;
-  std::string_view names;
-
-  template <class... Scopes>
-  constexpr explicit need(std::string_view listed, Scopes... any)
-      : scopes((static_cast<std::uint8_t>(any) | ...)), names(listed) {}
-};
-
-constexpr need to_upload{R"("upload")", scope::upload};
-constexpr need to_read{R"("read")", scope::read};
-constexpr need to_cancel{R"("upload" or "remove")", scope::upload, scope::remove};
-constexpr need to_inspect{R"("upload", "read" or "list")", scope::upload, scope::read, scope::list};
-
-/// Blocks.
+/// Blocks. Throws `not_found` unless the upload exists and the principal sees it.
 snapshot find_own(const environment& env, const principal& who, const upload_id& id) {
-  snapshot row = find_upload(env, id);
-  if (!who.sees(*row)) fail_not_found();
+  snapshot row = env.metadata.find(id);
+  expect_sees(who, row.get());
   return row;
 }
 
@@ -52,14 +39,16 @@ download open_ready(const environment& env, const principal& who, const upload_i
                             ". Only a READY one can be downloaded.");
 }
 
-/// Recovery, or a repeated request, may have taken a new upload up while its creator was slow.
+/// Cancels a new upload unless its row has changed. Recovery or a repeated request may have started
+/// to use it in the meantime.
 void cancel_untouched(upload& row, const upload& made, timestamp now, const lifetimes& times) {
   if (row != made) fail(errc::lease_held, "The upload is in use.");
   rules::terminate(row, now, times);
 }
 
-/// A queue of hooks empties quickly even if the receiver hangs.
-void expect_prompt_turn(const environment& env, timestamp asked_at) {
+/// Refuses a request that has waited too long for its hook call, so that the queue empties quickly
+/// even if the receiver hangs.
+void expect_short_wait(const environment& env, timestamp asked_at) {
   if (env.now() - asked_at > std::chrono::seconds{10})
     fail(errc::overloaded, "Too many requests are waiting for the hook receiver. Try again.");
 }
@@ -89,10 +78,9 @@ class admission final : public store_actor {
     });
   }
 
-  task<principal> authorize(const caller& from, need needed) {
+  task<principal> authorize(const caller& from, action wanted) {
     principal who = co_await identify(from.credential);
-    if (!who.has(static_cast<scope>(needed.scopes)))
-      fail(errc::forbidden, "The credential lacks the scope " + std::string(needed.names) + ".");
+    expect_may(who, wanted);
     co_return who;
   }
 
@@ -104,30 +92,31 @@ class admission final : public store_actor {
 
   template <class Answer, class Request>
   task<Answer> pass_on(Request m) {
-    principal who = co_await authorize(m.from, to_upload);
+    principal who = co_await authorize(m.from, action::write);
     upload_id id = m.id;
     co_return co_await to_session(std::move(who), std::move(id), std::move(m));
   }
 
   task<snapshot> inspect(inspect_upload m) {
-    const principal who = co_await authorize(m.from, to_inspect);
+    const principal who = co_await authorize(m.from, action::inspect);
     co_return co_await run(actors().lookups, [who, id = m.id](const environment& env) {
       return find_own(env, who, id);
     });
   }
 
   task<download> open(open_download m) {
-    const principal who = co_await authorize(m.from, to_read);
+    const principal who = co_await authorize(m.from, action::download);
     const auto try_opening = [&] {
       return attempt(run(actors().lookups, [who, id = m.id](const environment& env) {
         return open_ready(env, who, id);
       }));
     };
     result<download> found = co_await try_opening();
-    // Only one request looks, since content that has come back is hashed.
-    if (found.is(errc::content_conflict) && searched_for_.insert(m.id).second) {
+    // Only one request at a time searches for the content, since content that has come back must be
+    // hashed.
+    if (found.is(errc::content_conflict) && being_searched_for_.insert(m.id).second) {
       const result<> updated = co_await attempt(record_moved_content(m.id));
-      searched_for_.erase(m.id);
+      being_searched_for_.erase(m.id);
       if (!updated.is(errc::stale_token)) updated.value();
       found = co_await try_opening();
     }
@@ -143,24 +132,26 @@ class admission final : public store_actor {
   }
 
   task<> cancel(cancel_upload m) {
-    const principal who = co_await authorize(m.from, to_cancel);
+    const principal who = co_await authorize(m.from, action::cancel);
     if (env().hooks != nullptr && env().hooks->guards_termination())
       co_await run(actors().hooks, [who, m, asked_at = env().now()](const environment& env) {
-        expect_prompt_turn(env, asked_at);
+        expect_short_wait(env, asked_at);
         const snapshot row = find_own(env, who, m.id);
         if (!has_ended(*row)) env.hooks->before_terminate(m.from, *row);
       });
     co_await to_session(who, m.id, m);
   }
 
-  /// C1: authorization, of which the hook is a part, then quota, then storage. C2: the row first.
+  /// C1: authorizes, which includes the hook, then checks quota, then storage. C2: the row is made
+  /// before the staging object.
   task<opened> create(create_upload m) {
-    const principal who = co_await authorize(m.from, to_upload);
+    const principal who = co_await authorize(m.from, action::write);
     const auto proposal = std::make_shared<upload>(propose_upload(m, who, env()));
     limit_rate(who);
     if (!proposal->parts.empty())
       add_parts(*proposal, co_await find_parts(proposal->parts), who, limits());
-    // An upload that keeps its id was admitted by the application in another server.
+    // An imported upload keeps its id and skips the hook, since the application admitted it in
+    // another server.
     std::shared_ptr<const hook_reply> reply;
     if (!m.id) reply = co_await consult_hook(m.from, proposal);
     complete_proposal(*proposal, who);
@@ -196,7 +187,7 @@ class admission final : public store_actor {
     if (env().hooks == nullptr) co_return nullptr;
     auto reply = co_await run(actors().hooks,
                               [from, proposal, asked_at = env().now()](const environment& env) {
-                                expect_prompt_turn(env, asked_at);
+                                expect_short_wait(env, asked_at);
                                 return env.hooks->before_create(from, *proposal);
                               });
     expect_metadata_fits(*proposal, limits());
@@ -219,7 +210,8 @@ class admission final : public store_actor {
                    who.granted ? std::optional(who.granted->expires_at) : std::nullopt});
   }
 
-  /// A hook may give a repeated request the id that it gave the first. Null if this is no repeat.
+  /// Finds the upload that has the proposal's id and idempotency key, since a hook may give a
+  /// repeated request the same id as the first. Null if there is none.
   pending<snapshot> first_with_key(snapshot proposal) {
     return run(actors().lookups, [proposal](const environment& env) {
       const snapshot row = env.metadata.find(proposal->id);
@@ -240,7 +232,7 @@ class admission final : public store_actor {
     co_return std::move(begun).value();
   }
 
-  /// No session took the new upload, and its client will not learn its URL.
+  /// Cancels a new upload that no session accepted, since its client will never learn its URL.
   task<> withdraw(snapshot made) {
     snapshot claimed =
         co_await commit(made->id, [&times = limits().times, made](upload& row, timestamp now) {
@@ -261,8 +253,8 @@ class admission final : public store_actor {
     co_return writer.value();
   }
 
-  /// It needs nothing of the storage, which has just failed. If it fails too, the cleaner finds the
-  /// reservation when it expires unstarted.
+  /// C2: releases the reservation without using the storage, which has just failed. If this fails
+  /// too, the cleaner releases it when the upload expires.
   task<> compensate(snapshot made) {
     co_await commit(made->id, [&times = limits().times, made](upload& row, timestamp now) {
       cancel_untouched(row, *made, now, times);
@@ -270,7 +262,7 @@ class admission final : public store_actor {
     });
   }
 
-  /// The idempotency key is taken: the answer is about the upload that has it.
+  /// Answers a repeated request with the upload that already has its idempotency key.
   task<opened> repeat(principal who, snapshot proposal, snapshot first, const create_upload& m) {
     expect_repeat(*proposal, *first, who);
     const snapshot row = co_await to_session(who, first->id, query_offset{});
@@ -279,7 +271,7 @@ class admission final : public store_actor {
   }
 
   rate_limiter creations_;
-  std::set<upload_id> searched_for_;
+  std::set<upload_id> being_searched_for_;
 };
 
 }  // namespace

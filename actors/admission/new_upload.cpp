@@ -2,6 +2,7 @@
 
 #include "actors/session/appender.hpp"
 #include "base/encoding.hpp"
+#include "messages/authorization.hpp"
 #include "messages/path.hpp"
 
 namespace berth {
@@ -10,8 +11,8 @@ namespace {
 constexpr std::size_t id_random_bytes = 16;
 constexpr std::size_t min_anonymous_key_bytes = 16;
 
-/// Keys are kept apart by grant. A concatenation is its own key, so a repeated final request gives
-/// the same upload.
+/// The grant's id is part of the key, so different grants never share one. A concatenation without
+/// a key gets one from its parts, so a repeated final request gives the same upload.
 std::string idempotency_key_of(const create_upload& request, const upload& proposal) {
   std::string key = request.idempotency_key;
   // Anonymous callers share one tenant, and a guessed key would give away an upload's URL.
@@ -58,8 +59,7 @@ void check_shape(const create_upload& request, const policy& limits) {
 }  // namespace
 
 upload propose_upload(const create_upload& request, const principal& who, const environment& env) {
-  if ((request.id || !request.tenant.empty()) && !who.has(scope::admin))
-    fail(errc::forbidden, "Choosing an upload's id or tenant needs the scope \"admin\".");
+  if (request.id || !request.tenant.empty()) expect_may(who, action::choose_id);
   upload proposal{
       .id = request.id ? *request.id : upload_id::make(env.now(), env.random(id_random_bytes)),
       .tenant = request.tenant.empty() ? who.tenant : request.tenant,

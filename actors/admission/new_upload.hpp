@@ -1,6 +1,6 @@
 #pragma once
 
-// What admission decides about a creation without the stores.
+// The checks of a new upload that need neither the database nor the storage.
 
 #include "actors/environment.hpp"
 

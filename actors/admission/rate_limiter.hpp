@@ -8,7 +8,7 @@
 
 namespace berth {
 
-/// A token bucket for each name, which holds one second's worth.
+/// Keeps a token bucket for each name. A full bucket holds the tokens of one second.
 class rate_limiter {
  public:
   /// Takes one token if there is one. A rate of zero is no limit.

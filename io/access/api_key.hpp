@@ -9,7 +9,7 @@
 
 namespace berth {
 
-/// The tenant of what is uploaded with the first start's key.
+/// The tenant of the administrator's key that a server makes at its first start.
 inline constexpr std::string_view default_tenant = "default";
 
 struct issued_key {
@@ -32,9 +32,9 @@ std::filesystem::path admin_key_path(const std::filesystem::path& data_dir);
 /// The key in that file, without the white space around it. Empty if there is no such file.
 std::optional<std::string> read_admin_key(const std::filesystem::path& data_dir);
 
-/// At the first start of a database, makes the file unless it exists, and then the key's row. So a
-/// start that is killed halfway is completed by the next. Later starts, on any node, add no key.
-/// Gives whether this call added it.
+/// At a database's first start, writes `admin.key` unless it exists, and then stores the key. If
+/// the process is killed in between, the next start finishes the job. Later starts, on any node,
+/// add no key. Returns whether this call added it.
 bool ensure_admin_key(const accounts& store, const std::filesystem::path& data_dir);
 
 }  // namespace berth

@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::size_t longest_credential = std::size_t{24} << 10;
 
-/// An upload's URL is an anonymous client's only secret, so nothing may list or share it.
+/// An upload's URL is an anonymous client's only secret, so anonymous callers may not list or share
+/// uploads.
 std::uint8_t parse_anonymous_scopes(const std::vector<std::string>& names) {
   const std::uint8_t scopes = parse_scopes(names);
   if ((scopes & ~parse_scopes({"upload", "read", "remove"})) != 0)
@@ -36,9 +37,9 @@ std::optional<principal> credential_checker::recognize(const std::string& creden
     return anonymous();
   if (credential.size() > longest_credential)
     fail(errc::unauthenticated, "The credential is longer than 24 KiB.");
-  if (!signer::is_signed(credential)) return recall(sha256(credential));
+  if (!signer::is_signed(credential)) return find_cached(sha256(credential));
   auto claims = signer_.open(credential, now_());
-  if (!claims.key_id.empty() && !recall(claims.key_id)) return std::nullopt;
+  if (!claims.key_id.empty() && !find_cached(claims.key_id)) return std::nullopt;
   return std::move(claims.who);
 }
 
@@ -51,7 +52,7 @@ principal credential_checker::look_up(const std::string& credential) {
 
 void credential_checker::forget_keys() {
   const std::scoped_lock lock(mutex_);
-  known_.clear();
+  cache_.clear();
   ++revocations_;
 }
 
@@ -64,7 +65,7 @@ principal credential_checker::anonymous() const {
 }
 
 principal credential_checker::look_up_key(const std::string& credential) {
-  return trust_briefly(sha256(credential), [&] {
+  return query_and_cache(sha256(credential), [&] {
     const auto key = store_.find_key(credential);
     if (!key) fail(errc::unauthenticated, "The API key is not known.");
     if (key->revoked_at) fail(errc::unauthenticated, "The API key has been revoked.");
@@ -74,7 +75,7 @@ principal credential_checker::look_up_key(const std::string& credential) {
 
 principal credential_checker::look_up_signed(const std::string& credential) {
   auto claims = signer_.open(credential, now_());
-  trust_briefly(claims.key_id, [&] {
+  query_and_cache(claims.key_id, [&] {
     const auto key = store_.key(claims.key_id);
     if (!key || key->revoked_at)
       fail(errc::unauthenticated, "The key that made this grant or link has been revoked.");
@@ -90,25 +91,26 @@ principal credential_checker::look_up_jwt(const std::string& credential) {
   const timestamp now = now_();
   auto verified = jwts_->verify(credential, now);
   const std::scoped_lock lock(mutex_);
-  known_.put(sha256(credential), verified.who, now, verified.good_until);
+  cache_.put(sha256(credential), verified.who, now, verified.good_until);
   return std::move(verified.who);
 }
 
-std::optional<principal> credential_checker::recall(const std::string& name) {
+std::optional<principal> credential_checker::find_cached(const std::string& name) {
   const std::scoped_lock lock(mutex_);
-  return known_.find(name, now_());
+  return cache_.find(name, now_());
 }
 
-// The memory counts from before the query, and a revocation during the query voids it.
-principal credential_checker::trust_briefly(const std::string& name,
-                                            const std::function<principal()>& query) {
+// The cache entry's lifetime starts before the query. If a key is revoked during the query, the
+// result is not cached.
+principal credential_checker::query_and_cache(const std::string& name,
+                                              const std::function<principal()>& query) {
   const timestamp asked_at = now_();
   std::unique_lock lock(mutex_);
   const std::uint64_t revocations = revocations_;
   lock.unlock();
   principal who = query();
   lock.lock();
-  if (revocations == revocations_) known_.put(name, who, asked_at, asked_at + key_memory);
+  if (revocations == revocations_) cache_.put(name, who, asked_at, asked_at + key_cache_time);
   return who;
 }
 

@@ -14,21 +14,21 @@
 namespace berth {
 
 /// How long a node goes on trusting a key that it has looked up.
-inline constexpr duration key_memory = std::chrono::seconds{1};
+inline constexpr duration key_cache_time = std::chrono::seconds{1};
 
 struct access_options {
   bool allow_anonymous = false;
   /// What a request without a credential may do.
   std::vector<std::string> anonymous_scopes{"upload", "read"};
-  /// A `pre-create` hook may judge tokens of the application's own. So where anonymous callers are
-  /// allowed and JWTs are not, a credential that berth did not make counts as none.
+  /// A `pre-create` hook may check the application's own tokens. So if anonymous callers are
+  /// allowed and JWTs are not, a credential that berth did not make is treated as anonymous.
   bool hooks_judge_credentials = false;
   jwt_options jwt;
   /// The system's clock if null.
   std::function<timestamp()> now;
 };
 
-/// Knows every kind of credential: none, API keys, grants, links and JWTs.
+/// Checks every kind of credential: API keys, grants, links, JWTs, and none at all.
 class credential_checker final : public authenticator {
  public:
   /// Blocks to read the signing secret.
@@ -38,7 +38,7 @@ class credential_checker final : public authenticator {
   principal look_up(const std::string& credential) override;
 
   const signer& mint() const { return signer_; }
-  /// Makes a revocation hold on this node at once. Other nodes follow within `key_memory`.
+  /// Makes a revocation hold on this node at once. Other nodes follow within `key_cache_time`.
   void forget_keys();
 
  private:
@@ -46,8 +46,8 @@ class credential_checker final : public authenticator {
   principal look_up_key(const std::string& credential);
   principal look_up_signed(const std::string& credential);
   principal look_up_jwt(const std::string& credential);
-  std::optional<principal> recall(const std::string& name);
-  principal trust_briefly(const std::string& name, const std::function<principal()>& query);
+  std::optional<principal> find_cached(const std::string& name);
+  principal query_and_cache(const std::string& name, const std::function<principal()>& query);
 
   accounts store_;
   bool allow_anonymous_;
@@ -58,8 +58,8 @@ class credential_checker final : public authenticator {
   std::optional<jwt_verifier> jwts_;
 
   std::mutex mutex_;
-  /// By a credential's SHA-256, or by the id of a key that minted one.
-  expiring_cache<principal> known_{16'384};
+  /// The checked credentials by their SHA-256, and the keys behind grants and links by their id.
+  expiring_cache<principal> cache_{16'384};
   std::uint64_t revocations_ = 0;
 };
 

@@ -9,8 +9,8 @@
 
 namespace berth {
 
-/// A map of bounded size whose entries lapse. When it is full, the older half goes at once. It is
-/// for one thread at a time.
+/// A map of bounded size whose entries expire. When it is full, it drops the older half. It is not
+/// thread-safe.
 template <class Value>
 class expiring_cache {
  public:

@@ -16,7 +16,7 @@ namespace berth {
 namespace {
 
 constexpr std::size_t shortest_jwt_secret = 32;
-/// The provider's clock may be so far ahead of ours.
+/// How far the identity provider's clock may be ahead of this server's.
 constexpr duration provider_clock_lead = std::chrono::seconds{60};
 
 [[noreturn]] void refuse_jwt(const std::string& reason) {
@@ -34,7 +34,7 @@ std::string text_claim(const nlohmann::json& claims, const std::string& name) {
   return found != claims.end() && found->is_string() ? found->get<std::string>() : "";
 }
 
-/// A string, or the strings of an array.
+/// Reads a claim that is either one string or an array of strings.
 std::vector<std::string> list_claim(const nlohmann::json& claims, const std::string& name) {
   std::vector<std::string> values;
   const auto found = claims.find(name);
@@ -87,7 +87,7 @@ void require_addressed_to_us(const nlohmann::json& claims, const jwt_options& op
     refuse_jwt("is for another audience");
 }
 
-/// Some providers number their users and tenants.
+/// Accepts a number too, since some providers identify users and tenants by number.
 std::string name_claim(const nlohmann::json& claims, const std::string& name) {
   const auto found = claims.find(name);
   const bool is_number = found != claims.end() && found->is_number_integer();
@@ -97,7 +97,8 @@ std::string name_claim(const nlohmann::json& claims, const std::string& name) {
   return text;
 }
 
-/// A user's token whose claim is missing or malformed must not pass for the whole tenant's.
+/// Refuses a user's token whose owner claim is missing or malformed, since a token without an owner
+/// reaches the whole tenant.
 std::string owner_in(const nlohmann::json& claims, const std::string& name, bool sees_all) {
   const bool is_users = claims.contains(name) || (claims.contains("sub") && !sees_all);
   return !name.empty() && is_users ? name_claim(claims, name) : "";
@@ -151,7 +152,8 @@ verified_jwt jwt_verifier::verify(const std::string& token, timestamp now) {
                 .scopes = scopes_in(claims, options_.scope_claim),
                 .name = "jwt:" + printable(text_claim(claims, "sub"), 128)};
   who.owner = owner_in(claims, options_.owner_claim, who.has(scope::all_owners));
-  // Where one claim names both, each user is a tenant, and all that is in it is theirs.
+  // If one claim names both the tenant and the owner, each user is a tenant and owns all its
+  // uploads.
   if (options_.owner_claim == options_.tenant_claim)
     who.scopes |= static_cast<std::uint8_t>(scope::all_owners);
   return {.who = std::move(who), .good_until = std::min(expires_at, now + keys_fresh_for)};

@@ -17,7 +17,7 @@ struct jwt_options {
   /// For RS256 and ES256: gives the provider's JWKS, or throws `failure`. Blocks. May be null.
   std::function<std::string()> fetch_keys;
   std::string tenant_claim = "tenant";
-  /// Empty if every token speaks for its whole tenant.
+  /// Empty if every token reaches all uploads of its tenant.
   std::string owner_claim = "sub";
   std::string scope_claim = "scope";
 
@@ -26,7 +26,7 @@ struct jwt_options {
 
 struct verified_jwt {
   principal who;
-  /// Until then the token needs no second look.
+  /// The result may be cached until this time.
   timestamp good_until{};
 };
 

@@ -73,7 +73,7 @@ std::vector<signing_key> key_set::candidates(const std::string& algorithm, const
   if (!fetch_) return {};
   if (auto fresh = published(algorithm, id, now, keys_fresh_for); !fresh.empty()) return fresh;
 
-  // One caller fetches. Others wait for it only if they have no key to go on with.
+  // Only one caller fetches the keys. The others wait for it only if they have no usable key.
   const bool has_key = !published(algorithm, id, now, keys_usable_for).empty();
   const std::unique_lock turn(fetching_, has_key ? duration::zero() : wait_for_fetch);
   if (turn) refresh(now);

@@ -14,7 +14,8 @@ struct _cjose_jwk_int;
 
 namespace berth {
 
-/// The published keys are fetched again at this age, and stop counting at the greater one.
+/// The provider's keys are fetched again when they reach the first age. If that keeps failing, they
+/// stop being accepted at the second.
 inline constexpr duration keys_fresh_for = std::chrono::minutes{5};
 inline constexpr duration keys_usable_for = std::chrono::hours{1};
 /// The least time between two fetches, whatever tokens arrive.

@@ -10,7 +10,7 @@
 
 namespace berth {
 
-/// Everything inside one tenant, for a credential that names no owner.
+/// The scopes `upload`, `read`, `remove`, `list` and `share`, which a new API key gets by default.
 inline constexpr std::uint8_t tenant_scopes = 31;
 
 /// The scope with this exact name, such as `upload`.

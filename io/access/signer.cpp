@@ -8,6 +8,7 @@
 #include "io/access/api_key.hpp"
 #include "io/access/media_types.hpp"
 #include "io/access/secrets.hpp"
+#include "messages/authorization.hpp"
 
 // A token is its prefix, its claims as JSON, a dot, and the HMAC of all that precedes the dot.
 
@@ -19,13 +20,6 @@ constexpr std::string_view link_prefix = "berth_link_";
 constexpr std::size_t most_granted_types = 64;
 constexpr std::size_t most_granted_metadata_bytes = 4096;
 constexpr std::uint64_t most_granted_uploads = 1'000'000;
-
-void require_minter(const principal& minter, const std::string& tenant, scope handed_on,
-                    const std::string& refusal) {
-  if (!minter.has(scope::share) || !minter.has(handed_on)) fail(errc::forbidden, refusal);
-  if (minter.tenant != tenant && !minter.has(scope::admin))
-    fail(errc::forbidden, "Only an administrator can act for another tenant.");
-}
 
 void require_lifetime(duration lifetime, duration longest) {
   if (lifetime <= duration::zero() || lifetime > longest)
@@ -46,7 +40,7 @@ void require_sound_terms(const grant& terms) {
 }
 
 nlohmann::json claims_of(const principal& minter, const std::string& tenant, timestamp expires_at) {
-  return {{"tenant", tenant},
+  return {{"tenant", tenant_for(minter, tenant)},
           {"key", key_id_of(minter)},
           {"expires", expires_at.time_since_epoch().count()}};
 }
@@ -76,7 +70,7 @@ principal holder_of_link(const nlohmann::json& claims) {
 
 minted_grant signer::mint_grant(const principal& minter, const std::string& tenant,
                                 const grant& terms, timestamp now, const std::string& owner) const {
-  require_minter(minter, tenant, scope::upload, "A grant needs the scopes share and upload.");
+  expect_may(minter, action::grant_uploads);
   require_lifetime(terms.expires_at - now, longest_grant);
   require_sound_terms(terms);
   const std::string id = to_hex(random_secret(12));
@@ -94,7 +88,7 @@ minted_grant signer::mint_grant(const principal& minter, const std::string& tena
 
 std::string signer::mint_link(const principal& minter, const upload& row, timestamp expires_at,
                               timestamp now) const {
-  require_minter(minter, row.tenant, scope::read, "A link needs the scopes share and read.");
+  expect_may(minter, action::link_download);
   require_lifetime(expires_at - now, longest_link);
   auto claims = claims_of(minter, row.tenant, expires_at);
   claims["upload"] = row.id.text();
@@ -116,7 +110,7 @@ signed_claims signer::open(std::string_view credential, timestamp now) const {
 
   const auto claims = nlohmann::json::parse(text);
   const timestamp expires_at{duration{claims.at("expires").get<std::int64_t>()}};
-  if (now >= expires_at + (is_grant ? grant_afterlife : duration::zero()))
+  if (now >= expires_at + (is_grant ? grant_resume_time : duration::zero()))
     fail(errc::unauthenticated, noun + " has expired.");
   return {.who = is_grant ? holder_of_grant(claims, expires_at) : holder_of_link(claims),
           .key_id = claims.at("key")};

@@ -11,14 +11,14 @@ namespace berth {
 /// The furthest that a grant or a link may expire from now.
 inline constexpr duration longest_grant = std::chrono::days{7};
 inline constexpr duration longest_link = std::chrono::days{7};
-/// How long an expired grant can still resume what it began. A grant's uploads are counted from
-/// their rows, so its whole life has to be shorter than the time for which rows are kept.
-inline constexpr duration grant_afterlife = std::chrono::days{7};
+/// How long an expired grant can still resume the uploads that it began. berth counts a grant's
+/// uploads from their rows, so rows must be kept for longer than `longest_grant` plus this.
+inline constexpr duration grant_resume_time = std::chrono::days{7};
 
 /// What a grant or a link says, once its signature has been checked.
 struct signed_claims {
   principal who;
-  /// The API key that minted it, and whose revocation ends it. Empty if a JWT's holder did.
+  /// The API key that minted it. Revoking that key ends it too. Empty if it was minted with a JWT.
   std::string key_id;
 };
 
@@ -33,8 +33,8 @@ class signer {
  public:
   explicit signer(std::string secret) : secret_(std::move(secret)) {}
 
-  /// Gives the grant its id. Throws `forbidden` unless `minter` has `share` and `upload` in
-  /// `tenant`, and may speak for `owner`, and `invalid_request` for terms out of bounds.
+  /// Mints a grant with a new id. Throws `forbidden` unless `minter` has `share` and `upload` in
+  /// `tenant` and may act for `owner`. Throws `invalid_request` for terms that are out of bounds.
   minted_grant mint_grant(const principal& minter, const std::string& tenant, const grant& terms,
                           timestamp now, const std::string& owner = {}) const;
 

@@ -7,8 +7,6 @@
 namespace berth::admin {
 namespace {
 
-using nlohmann::json;
-
 json text_or_null(const std::string& text) {
   return text.empty() ? json() : json(text);
 }
@@ -35,14 +33,12 @@ json recovery_document(const recovery_entry& entry, const principal& reader) {
   return {{"since", to_rfc3339(entry.since)},
           {"attempts", entry.attempts},
           {"parked", entry.parked},
-          {"last_error", text_or_null(reader.has(scope::admin) ? entry.last_error : "")}};
+          {"last_error", text_or_null(may(reader, action::administer) ? entry.last_error : "")}};
 }
 
 bool is_for_operators(std::string_view event) {
   return event == "postponed" || event == "parked" || event == "retried" || event == "abandoned";
 }
-
-}  // namespace
 
 json upload_summary(const upload& row, const principal& reader) {
   json document = {
@@ -66,12 +62,14 @@ json upload_summary(const upload& row, const principal& reader) {
   return document;
 }
 
+}  // namespace
+
 json upload_document(const upload& row, const principal& reader) {
   json document = upload_summary(row, reader);
   for (const upload_id& part : row.parts) document["parts"].push_back(part.text());
   json& history = document["history"] = json::array();
   for (const history_entry& entry : row.history.entries()) {
-    const bool shown = reader.has(scope::admin) || !is_for_operators(entry.event);
+    const bool shown = may(reader, action::administer) || !is_for_operators(entry.event);
     history.push_back({{"at", to_rfc3339(entry.at)},
                        {"event", entry.event},
                        {"detail", shown ? entry.detail : ""}});
@@ -108,10 +106,8 @@ json page_document(const std::string& name, json items, const std::string& next)
   return page;
 }
 
-http::response json_response(const json& document, unsigned status) {
-  return {.status = status,
-          .content_type = "application/json",
-          .body = document.dump(-1, ' ', false, json::error_handler_t::replace) + '\n'};
+std::string to_text(const json& document) {
+  return document.dump(-1, ' ', false, json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace berth::admin

@@ -1,29 +1,23 @@
 #pragma once
 
-// The JSON forms of what the API gives.
+// The JSON documents that the operations return.
 
-#include <nlohmann/json.hpp>
-
-#include "io/http/route.hpp"
+#include "io/admin/operations.hpp"
 #include "persistence/metadata/accounts.hpp"
 #include "persistence/metadata/catalog.hpp"
 
 namespace berth::admin {
 
-/// What recovery noted may name paths and keys, so only an administrator is shown it.
-nlohmann::json upload_summary(const upload& row, const principal& reader);
-/// The summary and the history.
-nlohmann::json upload_document(const upload& row, const principal& reader);
-nlohmann::json upload_page_document(const upload_page& page, const principal& reader);
+/// Recovery's errors may name paths and object keys, so only an administrator is shown them.
+json upload_document(const upload& row, const principal& reader);
+/// The uploads of a page come without their parts and history.
+json upload_page_document(const upload_page& page, const principal& reader);
+json tenant_document(const tenant_account& account);
+json key_document(const api_key& key);
+/// `next` is the cursor of the next page, or empty on the last.
+json page_document(const std::string& name, json items, const std::string& next);
 
-nlohmann::json tenant_document(const tenant_account& account);
-nlohmann::json key_document(const api_key& key);
-
-/// An empty `next` ends the list.
-nlohmann::json page_document(const std::string& name, nlohmann::json items,
-                             const std::string& next);
-
-/// Broken UTF-8 becomes U+FFFD.
-http::response json_response(const nlohmann::json& document, unsigned status = 200);
+/// Bytes that are not UTF-8 become U+FFFD.
+std::string to_text(const json& document);
 
 }  // namespace berth::admin

@@ -1,95 +1,98 @@
-// Uploads, and those of them that are in the recovery queue.
+// The operations on uploads and on the recovery queue.
 
+#include "base/time.hpp"
 #include "io/admin/documents.hpp"
-#include "io/admin/input.hpp"
-#include "io/admin/operations.hpp"
 #include "messages/lifecycle.hpp"
 #include "persistence/metadata/metadata_store.hpp"
 
 namespace berth::admin {
 namespace {
 
-std::optional<upload_state> state_filter(const query_input& query) {
-  const auto name = query.text("state");
-  if (!name) return std::nullopt;
-  if (const auto state = parse_state(*name)) return state;
+std::optional<upload_state> state_filter(const filter_text& name) {
+  if (name.empty()) return std::nullopt;
+  if (const auto state = parse_state(name)) return state;
   std::string choices = "must be one of";
   for (unsigned i = 0; i <= static_cast<unsigned>(upload_state::lost); ++i)
     choices.append(i == 0 ? " " : ", ").append(name_of(static_cast<upload_state>(i)));
-  refuse_input("state", choices);
+  refuse_parameter("state", choices);
 }
 
-/// C13: a user lists only their own uploads.
-std::string owner_filter(const query_input& query, const principal& who) {
-  const std::string named = query.text("owner").value_or("");
-  return who.is_tied_to_owner() ? who.owner_for(who.tenant, named) : named;
+std::optional<timestamp> time_filter(std::string_view name, filter_text text) {
+  if (text.empty()) return std::nullopt;
+  // In a URL, the plus of a time zone arrives as a space unless it was escaped.
+  std::ranges::replace(text, ' ', '+');
+  const auto time = from_rfc3339(text);
+  if (!time) refuse_parameter(name, "must be a time such as 2026-03-01T09:30:00Z, or a date");
+  return time;
 }
 
-http::response act_on_recovery(const backend& stores, const invocation& call,
-                               void (*rule)(upload&, timestamp, const std::string&)) {
-  const snapshot changed =
-      apply_rule(stores, upload_named(call.subject),
-                 [&](upload& row, timestamp now) { rule(row, now, call.who.name); });
-  return json_response(upload_document(*changed, call.who));
+snapshot find_visible(const invocation& call, std::string_view id) {
+  snapshot row = call.stores.metadata.find(upload_named(id));
+  expect_sees(call.who, row.get());
+  return row;
+}
+
+/// Applies one rule of the lifecycle directly in the database. The rule raises the fencing token,
+/// which stops any actor that is working on the upload.
+json apply_rule(const invocation& call, const upload_id& id,
+                std::function<void(upload&, timestamp)> rule) {
+  const change only{.id = id, .rule = std::move(rule)};
+  const snapshot changed = call.stores.metadata.apply({&only, 1}, std::nullopt).front().value();
+  return upload_document(*changed, call.who);
 }
 
 }  // namespace
 
-void no_such_upload() {
-  fail(errc::not_found, "There is no such upload.");
-}
-
 upload_id upload_named(std::string_view text) {
   auto id = upload_id::parse(text);
-  if (!id) no_such_upload();
+  if (!id) fail(errc::not_found, "There is no such upload.");
   return std::move(*id);
 }
 
-snapshot apply_rule(const backend& stores, const upload_id& id,
-                    std::function<void(upload&, timestamp)> rule) {
-  const change only{.id = id, .rule = std::move(rule)};
-  return stores.metadata.apply({&only, 1}, std::nullopt).front().value();
+json list_uploads::run(invocation& call) const {
+  const upload_filter filter{.tenant = listed_tenant(call.who, tenant),
+                             .owner = listed_owner(call.who, owner),
+                             .state = state_filter(state),
+                             .created_from = time_filter("created_from", created_from),
+                             .created_before = time_filter("created_before", created_before),
+                             .search = search};
+  return upload_page_document(call.stores.uploads.list(filter, page.cursor, page.limit.items),
+                              call.who);
 }
 
-http::response show_upload(const backend& /*stores*/, invocation& call) {
-  return json_response(upload_document(*call.row, call.who));
+json show_upload::run(invocation& call) const {
+  return upload_document(*find_visible(call, subject), call.who);
 }
 
-http::response list_uploads(const backend& stores, invocation& call) {
-  const query_input query(call.request, {"tenant", "owner", "state", "search", "created_from",
-                                         "created_before", "limit", "cursor"});
-  const auto tenant = query.text("tenant");
-  const upload_filter filter{
-      .tenant = !tenant && call.who.has(scope::admin) ? "" : tenant_for(call.who, tenant),
-      .owner = owner_filter(query, call.who),
-      .state = state_filter(query),
-      .created_from = query.time("created_from"),
-      .created_before = query.time("created_before"),
-      .search = query.text("search").value_or("")};
-  return json_response(upload_page_document(
-      stores.uploads.list(filter, query.text("cursor").value_or(""), query.page_size()), call.who));
+json delete_upload::run(invocation& call) const {
+  return apply_rule(call, find_visible(call, subject)->id, [&](upload& row, timestamp now) {
+    expect_may_end(call.who, row);
+    // The cleanup claim expires at once, so that a server's cleaner can take it over.
+    rules::terminate(row, now, {.lease = {}});
+  });
 }
 
-http::response list_recovery(const backend& stores, invocation& call) {
-  const query_input query(call.request, {"limit", "cursor"});
-  return json_response(upload_page_document(
-      stores.uploads.recovery_queue(query.text("cursor").value_or(""), query.page_size()),
-      call.who));
+json list_recovery::run(invocation& call) const {
+  return upload_page_document(call.stores.uploads.recovery_queue(page.cursor, page.limit.items),
+                              call.who);
 }
 
-http::response show_recovery(const backend& stores, invocation& call) {
-  const snapshot row = stores.metadata.find(upload_named(call.subject));
-  if (!row) no_such_upload();
+json show_recovery::run(invocation& call) const {
+  const snapshot row = find_visible(call, subject);
   if (!row->recovery) fail(errc::not_found, "The upload is not in the recovery queue.");
-  return json_response(upload_document(*row, call.who));
+  return upload_document(*row, call.who);
 }
 
-http::response retry_recovery(const backend& stores, invocation& call) {
-  return act_on_recovery(stores, call, rules::retry_recovery);
+json retry_recovery::run(invocation& call) const {
+  return apply_rule(call, upload_named(subject), [&](upload& row, timestamp now) {
+    rules::retry_recovery(row, now, call.who.name);
+  });
 }
 
-http::response abandon_recovery(const backend& stores, invocation& call) {
-  return act_on_recovery(stores, call, rules::abandon_recovery);
+json abandon_recovery::run(invocation& call) const {
+  return apply_rule(call, upload_named(subject), [&](upload& row, timestamp now) {
+    rules::abandon_recovery(row, now, call.who.name);
+  });
 }
 
 }  // namespace berth::admin

@@ -34,7 +34,7 @@ class command {
  public:
   explicit command(CLI::App& parser) : parser_(parser) {}
 
-  /// One of a command's subcommands must be given. Its own options may follow the subcommand.
+  /// Adds a subcommand. The parent's options may also be written after the subcommand's name.
   command& subcommand(const std::string& name, const std::string& help);
 
   /// A value that lives until the program ends, to parse into.
@@ -70,10 +70,11 @@ class command {
   const settings& store_options();
   /// `--server`, `--key`, `--ca-file`, `--config` and `--data-dir`.
   const target& client_options();
-  /// Those of a client and those of the stores, for a command that works either way.
+  /// The client's options and the stores' options, for a command that works with or without a
+  /// server.
   const target& target_options();
 
-  /// Gives the exit code.
+  /// Sets what the command does. `action` returns the exit code.
   void on_run(std::function<int()> action) { action_ = std::move(action); }
 
   /// Runs the command or subcommand that was parsed.

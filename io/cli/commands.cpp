@@ -58,7 +58,7 @@ void add_setting(CLI::App& parser, const config::section& section,
   if (setting.written_as == config::form::toggle) added->expected(0);
 }
 
-/// A flag that names the local server wins over the variables for another.
+/// A flag that names the local server overrides the environment variables that name a remote one.
 void fill_from_environment(target& where, bool names_local) {
   const auto fill = [](std::string& value, const char* variable) {
     const char* text = value.empty() ? std::getenv(variable) : nullptr;

@@ -11,7 +11,7 @@ inline constexpr int exit_failed = 1;
 inline constexpr int exit_usage = 2;
 /// The server or a store did not answer. Running the command again may succeed.
 inline constexpr int exit_unavailable = 3;
-/// The key is missing, wrong or too narrow.
+/// The key is missing or wrong, or lacks a scope.
 inline constexpr int exit_denied = 4;
 /// The server will not take the upload: size, quota, space, a hook or a check.
 inline constexpr int exit_refused = 5;

@@ -5,13 +5,13 @@
 #include "config/settings.hpp"
 #include "io/http/buffer_pool.hpp"
 #include "io/remote/gateway/port.hpp"
-#include "io/telemetry/actor_log.hpp"
+#include "io/telemetry/request_log.hpp"
 
 namespace berth::server {
 
 /// Null unless `actor-listen` is set.
 std::unique_ptr<remote::port> open_actor_port(const settings& chosen, const node& actors,
                                               http::buffer_pool& buffers,
-                                              telemetry::actor_log& log);
+                                              telemetry::request_log& log);
 
 }  // namespace berth::server

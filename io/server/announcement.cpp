@@ -24,7 +24,7 @@ std::string shell_word(const std::string& word) {
   return quoted + "'";
 }
 
-/// Works from any directory.
+/// The command that this returns works from any directory.
 std::string upload_command(const settings& chosen) {
   std::error_code no_proc;
   const auto program = std::filesystem::read_symlink("/proc/self/exe", no_proc);

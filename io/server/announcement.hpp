@@ -19,7 +19,8 @@ class announcement {
   announcement& operator=(const announcement&) = delete;
 
  private:
-  /// Locked, so that a record left by a dead server is known as such.
+  /// The record's file. The server keeps it locked, so an unlocked record was left by a dead
+  /// server.
   int record_ = -1;
 };
 
@@ -32,7 +33,7 @@ struct running_server {
 
 std::optional<running_server> find_running_server(const std::string& data_dir);
 
-/// The root at which this machine reaches a server with these settings.
+/// The base URL at which this machine reaches a server with these settings.
 std::string local_url(const settings& chosen, std::uint16_t port);
 
 }  // namespace berth::server

@@ -10,8 +10,8 @@
 
 namespace berth::server {
 
-/// Gives each piece of work a thread at once. It grows to what the workers' lanes ask for, and
-/// prefers the thread that ran last, whose caches are warm.
+/// Gives each piece of work a thread at once, and starts a new thread if none is idle. It prefers
+/// the thread that ran last, whose caches are warm.
 class blocking_pool final : public executor {
  public:
   void post(std::function<void()> work) override;

@@ -22,7 +22,8 @@ struct stores;
 /// Whether every upload has to pass a check before it is published.
 bool checks_every_upload(const settings& chosen);
 
-/// What decides who and what gets in, and tells the application: credentials, checks and hooks.
+/// The parts that decide whether a caller or an upload is accepted, and that notify the
+/// application: credentials, checks and hooks.
 class gatekeepers {
  public:
   /// Throws `invalid_request` for settings that cannot work. `data` outlives it.

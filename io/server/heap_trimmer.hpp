@@ -9,8 +9,8 @@
 
 namespace berth::server {
 
-/// Gives freed memory back to the system until it is destroyed. Left alone, glibc keeps what the
-/// largest burst needed.
+/// Starts a thread that returns freed memory to the system. Without it, glibc keeps as much as the
+/// busiest moment needed.
 inline std::jthread start_heap_trimmer() {
   return std::jthread([](const std::stop_token& stop) {
     std::mutex mutex;

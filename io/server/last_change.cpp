@@ -17,10 +17,11 @@
 namespace berth::server {
 namespace {
 
-/// The note is synced at most so often, and another node's generation is learnt within this time.
-constexpr std::chrono::seconds note_interval{1};
+/// The record is synced at most once in this time, and the database's generation is read again
+/// after it.
+constexpr std::chrono::seconds record_interval{1};
 
-/// How far an upload has come. It never falls.
+/// How far an upload has come. It never decreases.
 struct position {
   std::uint64_t token = 0;
   std::uint64_t stage = 0;
@@ -44,31 +45,33 @@ struct last_change {
   position reached;
 };
 
-/// It ends in a checksum, since the note is overwritten in place.
-std::string text_of(const last_change& note) {
-  const std::string line = fmt::format("{} {} {} {} {}", note.generation, note.id.text(),
-                                       note.reached.token, note.reached.stage, note.reached.offset);
+/// The text ends in a checksum, since it is overwritten in place and a crash may tear it.
+std::string text_of(const last_change& record) {
+  const std::string line =
+      fmt::format("{} {} {} {} {}", record.generation, record.id.text(), record.reached.token,
+                  record.reached.stage, record.reached.offset);
   return line + " " + to_hex(sha256(line).substr(0, 8));
 }
 
-/// Nothing for a note that is missing or torn.
-std::optional<last_change> parse_note(const std::string& text) {
-  last_change note;
+/// Returns nothing if the record is missing or torn.
+std::optional<last_change> parse_record(const std::string& text) {
+  last_change record;
   std::string id;
-  std::istringstream(text) >> note.generation >> id >> note.reached.token >> note.reached.stage >>
-      note.reached.offset;
-  note.id = upload_id::parse(id).value_or(upload_id{});
-  return text.starts_with(text_of(note)) ? std::optional(note) : std::nullopt;
+  std::istringstream(text) >> record.generation >> id >> record.reached.token >>
+      record.reached.stage >> record.reached.offset;
+  record.id = upload_id::parse(id).value_or(upload_id{});
+  return text.starts_with(text_of(record)) ? std::optional(record) : std::nullopt;
 }
 
-bool lacks(const last_change& note, metadata_store& rows, sql::database& database) {
-  // The row is read first, since another node may advance the generation and forget it meanwhile.
-  const result<snapshot> row = catch_failure([&] { return rows.find(note.id); });
+bool lacks(const last_change& record, metadata_store& rows, sql::database& database) {
+  // The row is read first, since another node may meanwhile advance the generation and delete the
+  // row.
+  const result<snapshot> row = catch_failure([&] { return rows.find(record.id); });
   const std::uint64_t generation = sql::read_generation(database);
-  if (generation != note.generation) return generation < note.generation;
+  if (generation != record.generation) return generation < record.generation;
   // A damaged row proves nothing.
   if (row.is(errc::internal)) return false;
-  return !row.value() || position_of(*row.value()) < note.reached;
+  return !row.value() || position_of(*row.value()) < record.reached;
 }
 
 class tracking_store final : public metadata_store {
@@ -83,7 +86,8 @@ class tracking_store final : public metadata_store {
   std::vector<result<snapshot>> apply(std::span<const change> changes,
                                       std::optional<std::uint64_t> room) override {
     const std::uint64_t generation = recent_generation();
-    // A change that leaves its upload where it was, such as a renewal, shows no copy to be older.
+    // Only a change that moves its upload forward is recorded. Others, such as a lease renewal,
+    // cannot reveal an older copy of the database.
     std::vector<bool> advanced(changes.size());
     std::vector<change> watched(changes.begin(), changes.end());
     for (std::size_t i = 0; i < changes.size(); ++i)
@@ -125,13 +129,14 @@ class tracking_store final : public metadata_store {
 
   std::uint64_t learn_generation(std::uint64_t found) {
     const std::scoped_lock lock(mutex_);
-    generation_fresh_until_ = clock::now() + note_interval;
+    generation_fresh_until_ = clock::now() + record_interval;
     return generation_ = found;
   }
 
-  /// The change is committed, so a storage that fails must not undo its answer.
-  void write(const last_change& note) {
-    const std::string text = text_of(note) + "\n";
+  /// Ignores a failure of the storage, since the change is already committed and must be reported
+  /// as done.
+  void write(const last_change& record) {
+    const std::string text = text_of(record) + "\n";
     (void)catch_failure([&] { content_.write_last_change(text); });
     const std::scoped_lock lock(mutex_);
     if (!std::exchange(unsynced_, true)) written_.notify_one();
@@ -139,14 +144,14 @@ class tracking_store final : public metadata_store {
 
   void keep_synced(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    // After a stop request the waits end at once, so the last note is synced too.
+    // After a stop request the waits end at once, so the last record is synced too.
     while (written_.wait(lock, stop, [this] { return unsynced_; })) {
       unsynced_ = false;
       lock.unlock();
       const result<> synced = catch_failure([this] { content_.sync_last_change(); });
       if (!synced) spdlog::warn("last-change was not saved: {}", describe(synced.error()));
       lock.lock();
-      written_.wait_for(lock, stop, note_interval, [] { return false; });
+      written_.wait_for(lock, stop, record_interval, [] { return false; });
     }
   }
 
@@ -165,13 +170,13 @@ class tracking_store final : public metadata_store {
 
 std::unique_ptr<metadata_store> track_last_change(std::unique_ptr<metadata_store> rows,
                                                   sql::database& database, content_store& content) {
-  const std::optional<last_change> note = parse_note(content.read_last_change());
-  if (!note)
+  const std::optional<last_change> record = parse_record(content.read_last_change());
+  if (!record)
     sql::advance_generation(database);
-  else if (lacks(*note, *rows, database))
+  else if (lacks(*record, *rows, database))
     fail(errc::wrong_store,
          "The database is older than the storage: it lacks the last change, to the upload " +
-             note->id.text() +
+             record->id.text() +
              ". Nothing was removed. Start with the newer database. If you have restored this one "
              "on purpose, remove last-change, which lies beside store-id in the storage; the "
              "unfinished uploads that this database does not know are then given up.");

@@ -1,8 +1,8 @@
 #pragma once
 
-// The storage holds a note of the last change that the database committed. The note is written only
-// after that commit, so a crash can leave it behind the database and never ahead. A database that
-// lacks the change is therefore an older copy, under which a server would remove newer uploads.
+// The storage holds a record of the last change that the database committed. It is written after
+// the commit, so a crash can leave it behind the database but never ahead. A database that lacks
+// the change must therefore be an older copy, and a server that used it would remove newer uploads.
 
 #include <memory>
 
@@ -12,8 +12,9 @@
 
 namespace berth::server {
 
-/// Throws `wrong_store` if the database is older than the storage's note. Otherwise gives a store
-/// that acts like `rows`, and keeps the note up to date. `database` and `content` outlive it.
+/// Throws `wrong_store` if the database is older than the storage's record. Otherwise returns a
+/// store that acts like `rows` and keeps the record up to date. `database` and `content` outlive
+/// it.
 std::unique_ptr<metadata_store> track_last_change(std::unique_ptr<metadata_store> rows,
                                                   sql::database& database, content_store& content);
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Refusals of a start that would leave uploads behind. Each says how many, and what to do.
+// These refuse to start a server whose settings would hide existing uploads. Each error says how
+// many uploads there are, and what to do.
 
 #include <string>
 
@@ -13,7 +14,8 @@ namespace berth::server {
 /// that belong to another store id than `id`.
 void expect_nothing_left_behind(const settings& chosen, const std::string& id);
 
-/// Throws the `wrong_store` for a storage that has no store id, beside a database that was used.
+/// Throws `wrong_store`, for the case that the database has been used but the storage has no store
+/// id.
 [[noreturn]] void refuse_new_storage(sql::database& database);
 
 }  // namespace berth::server

@@ -23,7 +23,7 @@ management_routes::management_routes(const settings& chosen, const environment& 
       public_metrics_(chosen.metrics_public),
       catalog_(*data.database),
       backend_{env.metadata, catalog_, data.people, credentials},
-      metrics_(actors, env, *data.database, probes, requests_, actor_requests_),
+      metrics_(actors, env, *data.database, probes, requests_),
       readiness_(actors, env, *data.database) {}
 
 http::options management_routes::mounted_on(http::options options) {
@@ -33,8 +33,8 @@ http::options management_routes::mounted_on(http::options options) {
                     metrics_.route(public_metrics_),
                     web::console_route(),
                     web::openapi_route(),
-                    admin::make_route(actors_, backend_, log_audit_record)};
-  options.observe = [this](const http::request_record& record) { requests_.note(record); };
+                    admin::api_route(actors_, backend_, log_audit_record)};
+  options.observe = [this](const http::request_record& record) { requests_.record_http(record); };
   return options;
 }
 

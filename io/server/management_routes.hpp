@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/settings.hpp"
-#include "io/admin/service.hpp"
+#include "io/admin/api/route.hpp"
 #include "io/server/stores.hpp"
 #include "io/telemetry/health.hpp"
 #include "io/telemetry/metrics.hpp"
@@ -20,7 +20,7 @@ class management_routes {
   /// Adds the routes and the request log.
   http::options mounted_on(http::options options);
   void watch(const http::server& server) { metrics_.watch(server); }
-  telemetry::actor_log& actor_requests() { return actor_requests_; }
+  telemetry::request_log& actor_requests() { return requests_; }
   void drain() { readiness_.begin_draining(); }
 
  private:
@@ -29,7 +29,6 @@ class management_routes {
   catalog catalog_;
   admin::backend backend_;
   telemetry::request_log requests_;
-  telemetry::actor_log actor_requests_;
   telemetry::metrics metrics_;
   telemetry::readiness readiness_;
 };

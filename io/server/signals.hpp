@@ -7,8 +7,8 @@
 
 namespace berth::server {
 
-/// The signals that a server obeys. It is made before any thread, so that they all inherit its
-/// mask.
+/// Receives the signals that control a server. Make it before any thread starts, so that all
+/// threads inherit its signal mask.
 class signals {
  public:
   signals();

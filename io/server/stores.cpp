@@ -52,7 +52,8 @@ stores::stores(const settings& chosen, sql::opening mode)
       people(*database, quotas) {
   const std::string id = metadata->store_id();
   if (mode == sql::opening::create) {
-    // A database that knows the data directory's key has been served from it before.
+    // If the database has the data directory's admin key, a server has used the two together
+    // before.
     const std::optional<std::string> key = read_admin_key(chosen.data_dir);
     if (!key || !people.find_key(*key)) expect_nothing_left_behind(chosen, id);
     // Empty storage beside a database with uploads is a missing mount, and not a fresh start.
@@ -61,7 +62,8 @@ stores::stores(const settings& chosen, sql::opening mode)
       if (is_fresh && content->store_id().empty()) content->adopt_store_id(id);
       return content->store_id() == id;
     };
-    // Nor may each node of a new cluster give the id to a storage of its own.
+    // In a new cluster only the first node marks its storage, so a node with another storage is
+    // refused.
     if (is_embedded(chosen))
       pair();
     else

@@ -6,7 +6,8 @@
 namespace berth::telemetry {
 namespace {
 
-/// Anyone may ask, so asking must not be a way to load the stores.
+/// An answer is reused for this long, since anyone may ask and must not be able to overload the
+/// stores.
 constexpr duration readiness_reuse{250};
 
 http::response health_answer(std::string word) {
@@ -33,13 +34,13 @@ http::route liveness_route() {
 }
 
 readiness::readiness(const node& actors, const environment& env, sql::database& database)
-    : verdict_(actors, readiness_reuse, [&env, &database] { return try_stores(env, database); }) {}
+    : answer_(actors, readiness_reuse, [&env, &database] { return try_stores(env, database); }) {}
 
 http::route readiness::route() {
   return http::read_only_route(
       "/readyz", [this](const http::request& /*request*/, const http::responder& respond) {
         if (draining_) fail(errc::draining, "The server is shutting down.");
-        verdict_.ask(respond);
+        answer_.ask(respond);
       });
 }
 

@@ -27,7 +27,7 @@ class readiness {
 
  private:
   std::atomic<bool> draining_ = false;
-  shared_answer verdict_;
+  shared_answer answer_;
 };
 
 }  // namespace berth::telemetry

@@ -26,7 +26,8 @@ constexpr std::size_t log_value_bytes = 2048;
 /// The pause after a write, so that a busy server makes one system call for many lines.
 constexpr std::chrono::milliseconds log_write_pause{10};
 
-/// Carries lines to standard error on a thread of its own.
+/// Writes lines to standard error in batches, on a thread of its own. spdlog's asynchronous logger
+/// wakes its thread and makes a system call for every line, which costs far more CPU time.
 class log_buffer {
  public:
   /// It is never destroyed, since its thread may be stuck in a write when the process ends.
@@ -54,13 +55,13 @@ class log_buffer {
   std::atomic<std::uint64_t> dropped = 0;
 
  private:
-  /// The thread takes no signal: not one meant for the server, nor a closed pipe's.
+  /// The thread blocks all signals, so it gets neither those meant for the server nor SIGPIPE.
   log_buffer() {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    std::thread([this] { carry(); }).detach();
+    std::thread([this] { write_forever(); }).detach();
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
@@ -72,7 +73,7 @@ class log_buffer {
     lines.swap(waiting_);
   }
 
-  [[noreturn]] void carry() {
+  [[noreturn]] void write_forever() {
     for (std::string lines;; lines.clear()) {
       take(lines);
       for (std::string_view rest = lines; !rest.empty();) {

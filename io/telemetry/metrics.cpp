@@ -7,10 +7,10 @@
 
 #include "actors/node.hpp"
 #include "actors/runtime/call.hpp"
-#include "io/admin/service.hpp"
 #include "io/http/problem.hpp"
 #include "io/http/server.hpp"
 #include "io/telemetry/logging.hpp"
+#include "messages/authorization.hpp"
 #include "persistence/metadata/catalog.hpp"
 #include "persistence/metadata/outbox.hpp"
 
@@ -59,11 +59,11 @@ void expose_probes(exposition& out, const probe_log& probes) {
   }
 }
 
-void expose_traffic(exposition& out, const http::server& server, const actor_log& actors) {
+void expose_traffic(exposition& out, const http::server& server, const request_log& log) {
   out.add("berth_received_bytes_total", "Bytes of request bodies and of actors' appends.",
-          server.bytes_received() + actors.bytes_received());
+          server.bytes_received() + log.actor_bytes_received());
   out.add("berth_sent_bytes_total", "Bytes of downloads and of actors' reads.",
-          server.bytes_sent() + actors.bytes_sent());
+          server.bytes_sent() + log.actor_bytes_sent());
   out.add("berth_http_connections", "Open HTTP connections.", server.open_connections());
 }
 
@@ -94,24 +94,21 @@ void expose_storage(exposition& out, const environment& env) {
 }  // namespace
 
 metrics::metrics(const node& actors, const environment& env, sql::database& database,
-                 const probe_log& probes, const request_log& requests,
-                 const actor_log& actor_requests)
+                 const probe_log& probes, const request_log& requests)
     : actors_(actors),
       env_(env),
       database_(database),
       probes_(probes),
       requests_(requests),
-      actor_requests_(actor_requests),
       started_at_(env.now()),
       answer_(actors, duration::zero(), [this] { return scrape(); }) {}
 
 http::response metrics::scrape() const {
   exposition out;
   out.add(requests_.collect());
-  out.add(actor_requests_.collect());
   expose_probes(out, probes_);
-  if (const http::server* server = server_) expose_traffic(out, *server, actor_requests_);
-  // A store that fails takes only its own series with it.
+  if (const http::server* server = server_) expose_traffic(out, *server, requests_);
+  // If a store fails, the scrape leaves out that store's series and still has the others.
   const bool database_up =
       static_cast<bool>(catch_failure([&] { expose_database(out, database_); }));
   const bool storage_up = static_cast<bool>(catch_failure([&] { expose_storage(out, env_); }));
@@ -132,7 +129,7 @@ http::route metrics::route(bool open_to_all) {
     call(actors_.admission(), authenticate{request.from},
          [this, respond, from = request.from](const result<principal>& who) {
            const auto allowed =
-               catch_failure([&] { admin::require_scope(who.value(), scope::admin, from); });
+               catch_failure([&] { expect_may(who.value(), action::administer, from); });
            if (!allowed) return respond(http::problem(allowed.error()));
            answer_.ask(respond);
          });

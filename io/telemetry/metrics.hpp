@@ -2,7 +2,6 @@
 
 #include <atomic>
 
-#include "io/telemetry/actor_log.hpp"
 #include "io/telemetry/probe_log.hpp"
 #include "io/telemetry/request_log.hpp"
 #include "io/telemetry/shared_answer.hpp"
@@ -24,7 +23,7 @@ namespace berth::telemetry {
 class metrics {
  public:
   metrics(const node& actors, const environment& env, sql::database& database,
-          const probe_log& probes, const request_log& requests, const actor_log& actor_requests);
+          const probe_log& probes, const request_log& requests);
 
   /// Unless it is `open_to_all`, a scrape needs an administrator's credential.
   http::route route(bool open_to_all);
@@ -39,7 +38,6 @@ class metrics {
   sql::database& database_;
   const probe_log& probes_;
   const request_log& requests_;
-  const actor_log& actor_requests_;
   timestamp started_at_;
   std::atomic<const http::server*> server_ = nullptr;
   shared_answer answer_;

@@ -8,7 +8,8 @@
 
 namespace berth::telemetry {
 
-/// Counts what the actors did or met, and logs it. Routine probes are logged at `debug`.
+/// Counts and logs the events that the actors report, such as a takeover or a conflict. Routine
+/// ones are logged at `debug`.
 class probe_log final : public observer {
  public:
   void note(probe what, const upload_id& id, std::string_view detail) override;

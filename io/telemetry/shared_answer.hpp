@@ -13,11 +13,11 @@ class node;
 
 namespace berth::telemetry {
 
-/// An answer that asks the stores and is the same for everyone. However many ask, it takes one
-/// worker. It outlives the node's blocking work.
+/// A response that is computed from the stores and is the same for every caller. Concurrent
+/// requests share one computation on one worker. It must outlive the node's blocking work.
 class shared_answer {
  public:
-  /// `compute` blocks. What it gives is also the answer for the next `reuse`.
+  /// `compute` blocks. Its result also answers the requests that arrive within `reuse` after it.
   shared_answer(const node& actors, duration reuse, std::function<http::response()> compute)
       : actors_(actors), reuse_(reuse), compute_(std::move(compute)) {}
 
@@ -35,7 +35,8 @@ class shared_answer {
   std::function<http::response()> compute_;
 
   std::mutex mutex_;
-  /// Not empty exactly while a computation runs. The connections bound it.
+  /// The requests that wait for the running computation, at most one for each connection. Empty if
+  /// none is running.
   std::vector<http::responder> waiting_;
   clock::time_point started_at_;
   clock::time_point good_until_;

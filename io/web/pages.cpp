@@ -1,6 +1,6 @@
 #include "io/web/pages.hpp"
 
-#include "io/admin/service.hpp"
+#include "io/admin/api/endpoints.hpp"
 #include "io/http/problem.hpp"
 #include "io/web/embedded_files.hpp"
 
@@ -9,7 +9,8 @@ namespace {
 
 constexpr std::string_view console_path = "/console/";
 
-/// Only the console's own files run or load, and no string can become markup.
+/// This policy lets the browser load only the console's own files, and forbids turning a string
+/// into markup.
 constexpr std::string_view console_policy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -53,7 +54,7 @@ http::route console_route() {
 
 http::route openapi_route() {
   return http::read_only_route(
-      std::string(admin::root) + "openapi.json",
+      std::string(admin::api_root) + "openapi.json",
       [](const http::request& /*request*/, const http::responder& respond) {
         respond(embedded_response("openapi.json"));
       });

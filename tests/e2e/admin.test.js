@@ -88,6 +88,22 @@ for (const [way, command] of Object.entries(ways)) {
   });
 }
 
+for (const [way, command] of Object.entries(ways).slice(1)) {
+  test(`rm with the scope upload removes only unfinished uploads ${way}`, async (t) => {
+    const server = await startServer(t, quick);
+    const { key } = (await server.api("POST", "/keys", { scopes: ["upload"] })).json;
+    const unfinished = await server.create(5);
+    const finished = await server.upload("hello");
+    if (way.includes("stopped")) await server.stop();
+
+    succeeded(await command(server, ["rm", unfinished, "--key", key]));
+    const refused = await command(server, ["rm", finished, "--key", key]);
+    assert.match(refused.stderr, /Deleting a finished upload needs the scope "remove"/);
+    assert.match(succeeded(await command(server, ["show", unfinished])), /State +CANCELLED/);
+    assert.match(succeeded(await command(server, ["show", finished])), /State +READY/);
+  });
+}
+
 test("a removal while the server is stopped still reaches the application", async (t) => {
   const receiver = await startReceiver(t);
   const server = await startServer(t, quick);

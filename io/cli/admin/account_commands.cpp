@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "config/values.hpp"
 #include "io/cli/admin/output.hpp"
+#include "persistence/metadata/quota.hpp"
 
 namespace berth::cli {
 namespace {
@@ -15,23 +16,23 @@ std::string checked_name(const char* what, const std::string& name) {
   return name;
 }
 
-table_row listed_tenant(const nlohmann::json& tenant) {
+table_row tenant_row(const nlohmann::json& tenant) {
   return {text_cell(tenant.at("name")), size_cell(tenant.at("bytes")),
           size_cell(tenant.at("quota_bytes")), text_cell(tenant.at("open_uploads")),
           text_cell(tenant.at("quota_uploads"))};
 }
 
 table_form tenant_table() {
-  return {{"TENANT", "USED", "QUOTA", "OPEN", "MAX OPEN"}, listed_tenant};
+  return {{"TENANT", "USED", "QUOTA", "OPEN", "MAX OPEN"}, tenant_row};
 }
 
-nlohmann::json limit_given(const char* option, const std::string& text,
-                           std::uint64_t (*parse)(std::string_view)) {
-  std::string word = lower_case(text);
-  if (word == "none" || word == "unlimited") return {};
-  if (word == "default") return word;
+admin::limit_change limit_given(const char* option, const std::string& text,
+                                std::uint64_t (*parse)(std::string_view)) {
+  const std::string word = lower_case(text);
+  if (word == "none" || word == "unlimited") return {.is_given = true, .limit = unlimited};
+  if (word == "default") return {.is_given = true};
   try {
-    return parse(text);
+    return {.is_given = true, .limit = parse(text)};
   } catch (const config::invalid& problem) {
     throw config::invalid(std::string(option) + ": " + problem.what() +
                           ", none or default, not \"" + printable(text) + '"');
@@ -46,12 +47,10 @@ void define_tenant_set(command& set, const admin_options& options) {
   set.option("--quota SIZE", bytes, "The most that it may store and reserve; none; or default.");
   set.option("--max-open COUNT", open, "Its most unfinished uploads; none; or default.");
   set.on_run([&, options] {
-    checked_name("NAME", name);
-    nlohmann::json change = nlohmann::json::object();
-    if (bytes) change["quota_bytes"] = limit_given("--quota", *bytes, config::parse_size);
-    if (open) change["quota_uploads"] = limit_given("--max-open", *open, config::parse_count);
-    admin_client client(options.where, provisioning::yes);
-    print_item(options, tenant_table(), client.send("PATCH", "tenants", name, change));
+    admin::set_tenant change{.subject = checked_name("NAME", name)};
+    if (bytes) change.quota_bytes = limit_given("--quota", *bytes, config::parse_size);
+    if (open) change.quota_uploads = limit_given("--max-open", *open, config::parse_count);
+    print_item(options, tenant_table(), admin_client(options.where, provisioning::yes).run(change));
     return exit_ok;
   });
 }
@@ -59,7 +58,7 @@ void define_tenant_set(command& set, const admin_options& options) {
 void define_tenant(command& tenant) {
   const admin_options options = add_admin_options(tenant);
   const auto list = [options] {
-    print_listing(options, tenant_table(), {.collection = "tenants", .items = "tenants"});
+    print_listing(options, tenant_table(), "tenants", admin::list_tenants{});
     return exit_ok;
   };
   tenant.on_run(list);
@@ -71,12 +70,12 @@ void define_tenant(command& tenant) {
   show.argument("NAME", name, "The tenant.");
   show.on_run([&name, options] {
     print_item(options, tenant_table(),
-               admin_client(options.where).send("GET", "tenants", checked_name("NAME", name)));
+               admin_client(options.where).run(admin::show_tenant{checked_name("NAME", name)}));
     return exit_ok;
   });
 }
 
-table_row listed_key(const nlohmann::json& key) {
+table_row key_row(const nlohmann::json& key) {
   std::string scopes;
   for (const nlohmann::json& each : key.at("scopes"))
     scopes.append(scopes.empty() ? "" : ",").append(text_cell(each));
@@ -86,7 +85,7 @@ table_row listed_key(const nlohmann::json& key) {
 }
 
 table_form key_table() {
-  return {{"ID", "TENANT", "SCOPES", "CREATED", "REVOKED", "NAME"}, listed_key};
+  return {{"ID", "TENANT", "SCOPES", "CREATED", "REVOKED", "NAME"}, key_row};
 }
 
 void define_key_create(command& create, const admin_options& options) {
@@ -98,14 +97,13 @@ void define_key_create(command& create, const admin_options& options) {
                 "Of upload, read, remove, list, share and admin. Without it, all but admin.");
   create.option("--name TEXT", name, "A note on what the key is for.");
   create.on_run([&, options] {
-    nlohmann::json wanted = {{"tenant", checked_name("--tenant", tenant)}};
-    if (name) wanted["name"] = checked_name("--name", *name);
-    if (!scopes.empty()) wanted["scopes"] = nlohmann::json::array();
+    admin::create_key wanted{.tenant = checked_name("--tenant", tenant)};
+    if (name) wanted.name = checked_name("--name", *name);
+    std::vector<std::string> names;
     for (const std::string& given : scopes)
-      for (const std::string& each : config::parse_list(printable(given)))
-        wanted["scopes"].push_back(each);
-    const auto key =
-        admin_client(options.where, provisioning::yes).send("POST", "keys", {}, wanted);
+      std::ranges::move(config::parse_list(printable(given)), std::back_inserter(names));
+    if (!scopes.empty()) wanted.scopes = names;
+    const auto key = admin_client(options.where, provisioning::yes).run(wanted);
     if (options.json)
       print_json(key);
     else
@@ -122,8 +120,7 @@ void define_key(command& key) {
   auto& tenant = list.keep<std::string>();
   list.option("--tenant NAME", tenant, "Only this tenant's.");
   const auto print_keys = [&tenant, options] {
-    print_listing(options, key_table(),
-                  {.collection = "keys", .items = "keys", .query = {{"tenant", tenant}}});
+    print_listing(options, key_table(), "keys", admin::list_keys{.tenant = tenant});
     return exit_ok;
   };
   list.on_run(print_keys);
@@ -134,7 +131,7 @@ void define_key(command& key) {
   revoke.argument("ID", given, "The id that `berth key list` shows.");
   revoke.on_run([&given, options] {
     print_item(options, key_table(),
-               admin_client(options.where).send("DELETE", "keys", checked_name("ID", given)));
+               admin_client(options.where).run(admin::revoke_key{checked_name("ID", given)}));
     return exit_ok;
   });
 }

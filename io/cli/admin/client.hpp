@@ -1,23 +1,24 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <nlohmann/json.hpp>
-#include <optional>
-#include <string>
-
+#include "io/admin/api/endpoints.hpp"
 #include "io/cli/http_client.hpp"
-#include "io/http/route.hpp"
 
 namespace berth::cli {
-
-class direct_api;
 
 /// Whether a command may make the database, so that a server can be set up before its first start.
 enum class provisioning : std::uint8_t { no, yes };
 
-/// Sends requests of the management API: to `--server`, else to the server that runs on the data
-/// directory, else to the same operations in this process. With `--database`, always the last.
+/// Each adds one parameter to a JSON object, in the form that the API reads.
+void write_parameter(nlohmann::json& into, const char* name, admin::page_size size);
+void write_parameter(nlohmann::json& into, const char* name, const admin::limit_change& change);
+void write_parameter(nlohmann::json& into, const char* name, const std::string& text);
+template <class Value>
+void write_parameter(nlohmann::json& into, const char* name, const std::optional<Value>& value) {
+  if (value) into[name] = *value;
+}
+
+/// Runs management operations for a command. It asks `--server`, or else the server that runs on
+/// the data directory. If there is neither, or with `--database`, it opens the database itself.
 class admin_client {
  public:
   explicit admin_client(const target& where, provisioning may_create = provisioning::no);
@@ -25,28 +26,37 @@ class admin_client {
   admin_client(const admin_client&) = delete;
   admin_client& operator=(const admin_client&) = delete;
 
-  /// `collection` and `action` are segments as they stand, and `name` is any text. Gives null for
-  /// an answer without a body. Throws the problem of a refusal.
-  nlohmann::json send(const std::string& method, const std::string& collection,
-                      const std::string& name = {}, const nlohmann::json& body = {},
-                      const std::string& action = {});
+  /// Returns the operation's result, or throws its error.
+  template <class Operation>
+  nlohmann::json run(Operation operation) {
+    if (remote_) {
+      const auto& at = std::get<admin::endpoint<Operation>>(admin::endpoints);
+      std::string subject;
+      nlohmann::json parameters = nlohmann::json::object();
+      if constexpr (admin::has_subject<Operation>) subject = operation.subject;
+      if constexpr (admin::has_parameters<Operation>)
+        operation.parameters(
+            [&](const char* name, const auto& value) { write_parameter(parameters, name, value); });
+      if (auto answer = ask_server(at.method, at.path, subject, parameters)) return *answer;
+    }
+    return run_here([&](admin::invocation& call) { return admin::perform(operation, call); });
+  }
 
-  /// Follows the cursors, and gives `take` each page's `items`. Says whether `limit` left any out.
-  bool list(const std::string& collection, const std::string& items, http::header_list query,
-            std::uint64_t limit, const std::function<void(const nlohmann::json&)>& take);
-
-  /// No server takes part.
-  bool is_direct() const { return direct_ != nullptr; }
+  /// Whether the operations run in this process, without a server.
+  bool is_direct() const { return local_ != nullptr; }
 
  private:
-  nlohmann::json exchange(const http::request& request, const std::string& escaped_path);
+  struct local_database;
+
+  /// Returns nothing if it has given up on the server and opened the database.
+  std::optional<nlohmann::json> ask_server(std::string_view method, std::string_view path,
+                                           const std::string& subject,
+                                           const nlohmann::json& parameters);
+  nlohmann::json run_here(const std::function<nlohmann::json(admin::invocation&)>& operation);
 
   const target& where_;
   std::optional<http_client> remote_;
-  std::unique_ptr<direct_api> direct_;
+  std::unique_ptr<local_database> local_;
 };
-
-/// The id in what a user gave: the id itself, or the upload's URL.
-std::string upload_id_in(std::string_view given);
 
 }  // namespace berth::cli

@@ -5,6 +5,7 @@
 
 #include "base/encoding.hpp"
 #include "config/values.hpp"
+#include "persistence/metadata/catalog.hpp"
 
 namespace berth::cli {
 namespace {
@@ -14,7 +15,7 @@ std::size_t characters_in(std::string_view text) {
       std::ranges::count_if(text, [](unsigned char each) { return (each & 0xc0) != 0x80; }));
 }
 
-/// `widths` only grow, so that the pages of a list line up.
+/// Aligns the columns, and makes each cell printable. `widths` only grow, so that pages line up.
 void print_rows(const std::vector<table_row>& rows, std::vector<std::size_t>& widths,
                 std::string_view indent) {
   for (const table_row& row : rows) {
@@ -34,7 +35,12 @@ void print_rows(const std::vector<table_row>& rows, std::vector<std::size_t>& wi
   print_text(text);
 }
 
-/// In ASCII, so that nothing in it can drive a terminal.
+void print_table(const std::vector<table_row>& rows, std::string_view indent = {}) {
+  std::vector<std::size_t> widths;
+  print_rows(rows, widths, indent);
+}
+
+/// The text is ASCII, so nothing in it can act as a terminal's control sequence.
 std::string json_text(const nlohmann::json& document, int indent) {
   return document.dump(indent, ' ', true);
 }
@@ -70,11 +76,6 @@ void print_text(std::string_view text) {
   if (!(std::cout << text << std::flush)) fail(errc::internal, "the output cannot be written");
 }
 
-void print_table(const std::vector<table_row>& rows, std::string_view indent) {
-  std::vector<std::size_t> widths;
-  print_rows(rows, widths, indent);
-}
-
 void print_json(const nlohmann::json& document) {
   print_text(json_text(document, 2) + '\n');
 }
@@ -84,26 +85,31 @@ void print_item(const admin_options& options, const table_form& form, const nloh
   print_table({form.heading, form.row_of(item)});
 }
 
-void print_listing(const admin_options& options, const table_form& form, const listing& wanted) {
+void print_pages(const admin_options& options, const table_form& form, const char* items,
+                 std::uint64_t limit,
+                 const std::function<nlohmann::json(const admin::page_request&)>& fetch) {
   std::vector<std::size_t> widths;
   std::uint64_t printed = 0;
-  const auto print_page = [&](const nlohmann::json& items) {
+  std::string cursor;
+  bool more = true;
+  while (more && printed < limit) {
+    const auto size = std::min<std::uint64_t>(limit - printed, catalog::page_limit);
+    const nlohmann::json page = fetch({.limit = {size}, .cursor = cursor});
     std::vector<table_row> rows;
     std::string text;
-    if (widths.empty()) rows.push_back(form.heading);
-    for (const nlohmann::json& item : items) {
+    if (widths.empty() && !options.json) rows.push_back(form.heading);
+    for (const nlohmann::json& item : page.at(items)) {
       if (options.json)
         text.append(printed == 0 ? "[\n" : ",\n").append(json_text(item, -1));
       else
         rows.push_back(form.row_of(item));
       ++printed;
     }
-    if (options.json) return print_text(text);
+    print_text(text);
     print_rows(rows, widths, {});
-  };
-  const bool more =
-      admin_client(options.where)
-          .list(wanted.collection, wanted.items, wanted.query, wanted.limit, print_page);
+    more = !page.at("next_cursor").is_null();
+    if (more) cursor = page.at("next_cursor");
+  }
   if (options.json) print_text(printed == 0 ? "[]\n" : "\n]\n");
   if (more) std::cerr << "berth: there are more than these " << printed << " (see --limit)\n";
 }

@@ -28,27 +28,28 @@ admin_options add_admin_options(command& owner);
 
 /// Throws if standard output does not take it all.
 void print_text(std::string_view text);
-/// Aligns the columns. Every cell is made printable.
-void print_table(const std::vector<table_row>& rows, std::string_view indent = {});
 void print_json(const nlohmann::json& document);
 void print_item(const admin_options& options, const table_form& form, const nlohmann::json& item);
 
-/// One of the API's lists.
-struct listing {
-  std::string collection;
-  /// The member of a page that has the items.
-  std::string items;
-  http::header_list query;
-  std::uint64_t limit = UINT64_MAX;
-};
+/// Prints the member `items` of each page, as one table or one JSON array, up to `limit` items.
+void print_pages(const admin_options& options, const table_form& form, const char* items,
+                 std::uint64_t limit,
+                 const std::function<nlohmann::json(const admin::page_request&)>& fetch);
 
-/// As one table or one JSON array, a page at a time.
-void print_listing(const admin_options& options, const table_form& form, const listing& wanted);
+/// Runs an operation that lists, and prints its pages.
+void print_listing(const admin_options& options, const table_form& form, const char* items,
+                   auto operation, std::uint64_t limit = UINT64_MAX) {
+  admin_client client(options.where);
+  print_pages(options, form, items, limit, [&](const admin::page_request& page) {
+    operation.page = page;
+    return client.run(operation);
+  });
+}
 
-/// An upload's facts, metadata and history.
+/// Prints an upload's facts, metadata and history.
 void print_upload(const admin_options& options, const nlohmann::json& upload);
 
-// Cells. Null shows as `-`.
+// Each formats one cell of a table. Null shows as `-`.
 std::string text_cell(const nlohmann::json& value);
 std::string size_cell(const nlohmann::json& bytes);
 std::string time_cell(const nlohmann::json& time);

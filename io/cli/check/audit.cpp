@@ -10,14 +10,14 @@
 #include "base/encoding.hpp"
 #include "persistence/metadata/catalog.hpp"
 
-// A server changes a row before it touches content that the row vouches for. So a difference is
-// real if it is seen between two equal readings of the row.
+// A server always changes an upload's row before it changes the content that the row describes. So
+// a difference is real if the row is the same before and after the content is examined.
 
 namespace berth::cli {
 namespace {
 
 constexpr std::size_t audit_lanes = 8;
-/// Suspect names that are held for a second look. Any more are reported at the first.
+/// How many suspect names are kept to be checked a second time. Further ones are reported at once.
 constexpr std::size_t max_suspects = 100'000;
 
 class auditor {
@@ -65,7 +65,8 @@ class auditor {
     return found;
   }
 
-  /// An upload that changes under three looks in a row is in use, and its writer checks it (C4).
+  /// An upload that changes during three checks in a row is skipped. It is in use, and its writer
+  /// checks it (C4).
   std::optional<finding> examine_while_stable(snapshot row) {
     for (int look = 0; look < 3 && row; ++look) {
       std::optional<finding> found = examine(*row);
@@ -99,7 +100,7 @@ class auditor {
     content_.check_staged(row);
   }
 
-  /// The publish may come at any moment, and does not change the row.
+  /// A server may publish the content at any moment without changing the row.
   void expect_approved_content(const upload& row) {
     const whereabouts place = content_.locate(row);
     if (place == whereabouts::missing)

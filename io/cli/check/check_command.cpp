@@ -8,11 +8,11 @@
 namespace berth::cli {
 namespace {
 
-/// The JSON document counts all findings, and lists the first so many.
+/// The JSON document counts all findings, but lists at most this many.
 constexpr std::size_t max_listed_findings = 10'000;
 
 int run_check(settings chosen, bool deep, bool as_json) {
-  // One query sums all rows.
+  // The check of usage sums all rows in one query, which may take longer than the usual timeout.
   chosen.database_timeout = std::max<duration>(chosen.database_timeout, std::chrono::minutes{10});
   const server::stores data(chosen, sql::opening::read_only);
   std::uint64_t findings = 0;

@@ -1,3 +1,3 @@
 berth_folder(gateway
   PUBLIC berth_actors berth::client
-  PRIVATE Boost::headers OpenSSL::SSL spdlog::spdlog)
+  PRIVATE berth_access Boost::headers OpenSSL::SSL spdlog::spdlog)

@@ -46,7 +46,7 @@ owned<BIO> open_pem(const fs::path& file, int flags, mode_t mode = 0) {
   return {BIO_new_fd(descriptor, BIO_CLOSE), BIO_free_all};
 }
 
-/// A running server reads these files, so each appears whole.
+/// Replaces the file in one step, since a running server may read it at any time.
 void replace_file(const fs::path& file, mode_t mode, const std::function<bool(BIO*)>& write) {
   const fs::path draft = file.string() + ".new";
   fs::remove(draft);
@@ -88,7 +88,7 @@ owned<EVP_PKEY> read_or_make_key(const fs::path& file) {
 
 using extension_list = std::vector<std::pair<int, std::string>>;
 
-/// Signed by `issuer`, or by itself if that is null.
+/// The certificate is signed by `issuer`, or is self-signed if that is null.
 identity issue(const std::string& name, owned<EVP_PKEY> key, const identity* issuer,
                std::chrono::milliseconds lifetime, const extension_list& extensions) {
   identity made{.key = std::move(key)};
@@ -142,7 +142,7 @@ bool is_host(std::string_view host) {
   return !host.empty() && host.size() <= max_host_bytes && std::ranges::all_of(host, is_allowed);
 }
 
-/// Those of the server's certificate. If it has none, those of this machine.
+/// The host names in the server's certificate, or this machine's names if it has none.
 std::vector<std::string> current_hosts(const fs::path& file) {
   std::vector<std::string> hosts;
   const owned<GENERAL_NAMES> names(
@@ -219,7 +219,7 @@ void write_revoked(const fs::path& folder, const std::set<std::string>& names) {
   });
 }
 
-/// The CA's list outlives a server's folder that is moved away.
+/// Reads both the CA's list and the server's, since the server's folder may have been moved away.
 std::set<std::string> all_revoked(const fs::path& directory) {
   auto names = read_revoked(directory);
   names.merge(read_revoked(directory / "server"));

@@ -13,10 +13,10 @@
 namespace berth::remote {
 
 struct certificate_order {
-  /// Those that have a certificate keep it.
+  /// The clients' names. A client that already has a certificate keeps it.
   std::vector<std::string> clients;
-  /// The names and addresses at which clients reach the server. If there are none, its certificate
-  /// keeps those that it has, and a first one is made for this machine.
+  /// The names and addresses at which clients reach the server. If this is empty, an existing
+  /// certificate keeps its names, and a first certificate gets this machine's.
   std::vector<std::string> hosts;
   /// Gives the server, and each client that is not revoked, a new certificate for the same key.
   bool renew = false;
@@ -29,16 +29,17 @@ struct issued_certificate {
   std::vector<std::string> hosts;
 };
 
-/// Makes the CA and the server's identity if they are missing, and then what is ordered.
+/// Makes the CA and the server's identity if they are missing, and then the certificates that
+/// `order` asks for.
 std::vector<issued_certificate> make_certificates(const std::filesystem::path& directory,
                                                   const certificate_order& order);
 
-/// Shuts out every certificate that was issued under these names, and gives the file that tells the
-/// server so.
+/// Revokes every certificate that was issued under these names. Returns the path of the revocation
+/// file that the server reads.
 std::filesystem::path revoke_clients(const std::filesystem::path& directory,
                                      const std::vector<std::string>& clients);
 
-/// It has one client's name on each line.
+/// This file has one revoked client's name on each line.
 inline constexpr const char* revocation_file = "revoked.txt";
 /// The names in a folder's `revocation_file`, which need not exist.
 std::set<std::string> read_revoked(const std::filesystem::path& folder);

@@ -10,10 +10,11 @@
 
 namespace berth::remote {
 
-/// The answer that one client's request is owed. Giving it tells the port's observer.
+/// The pending answer to one client's request. Sending it also reports the request to the port's
+/// observer.
 class client_reply {
  public:
-  /// `observe` outlives it. `id` is as the client sent it.
+  /// `observe` must outlive the reply. `id` is the upload's id as the client sent it.
   client_reply(caf::response_promise promise, const request_observer& observe,
                std::string_view request, std::string id)
       : promise_(std::move(promise)), observe_(&observe), request_(request), id_(std::move(id)) {}

@@ -20,7 +20,8 @@ void require_room(std::size_t used, std::size_t limit, const std::string& what) 
   if (used >= limit) fail(errc::overloaded, "The actor port has too many " + what + ".");
 }
 
-/// What the gateway does for each request. A method that throws has not used its reply.
+/// What the gateway does for each request. A method that throws has not answered, so its caller
+/// sends the error.
 class gateway_state {
  public:
   gateway_state(caf::scheduled_actor& self, const node& server, const content_placer& place)
@@ -157,7 +158,7 @@ class gateway_state {
                 });
   }
 
-  /// A client that has gone meanwhile is reported at once.
+  /// Has CAF report when the client goes away. If it has already gone, CAF reports that at once.
   void watch(const caf::strong_actor_ptr& client) {
     if (watched_.insert(client->address()).second) self_.monitor(client);
   }
@@ -176,7 +177,8 @@ class gateway_state {
 using inner_gateway =
     gateway_with_owners::extend<caf::reacts_to<relayed>, caf::reacts_to<caf::tick_atom>>;
 
-/// A broker runs on the network thread, which spares each message a change of thread.
+/// The gateway is a CAF broker because brokers run on the network thread, so no message has to
+/// change threads.
 class gateway_actor final : public inner_gateway::broker_base {
  public:
   gateway_actor(caf::actor_config& config, const berth::node* server, const port_options* options)

@@ -1,19 +1,16 @@
 #include "io/remote/gateway/leases.hpp"
 
-#include <openssl/crypto.h>
-
 #include <algorithm>
+
+#include "io/access/secrets.hpp"
 
 namespace berth::remote {
 namespace {
 
-/// Each new window is a share of what is left of this, so windows shrink as leases multiply.
+/// A lease's window is how many bytes its client may send before it waits for an answer. Each new
+/// lease gets a share of what is left of this budget, so windows shrink as leases multiply.
 constexpr std::uint64_t window_budget_bytes = 64 << 20;
 constexpr std::uint64_t smallest_window_bytes = 64 << 10;
-
-bool same_secret(const std::string& one, const std::string& other) {
-  return one.size() == other.size() && CRYPTO_memcmp(one.data(), other.data(), one.size()) == 0;
-}
 
 }  // namespace
 
@@ -110,7 +107,7 @@ void leases::drop_held_by(const caf::actor_addr& holder) {
 void leases::drop_silent_for(duration silence) {
   auto now = clock::now();
   for (auto& [which, held] : held_) {
-    // A client that waits for credit is not silent.
+    // A client that is waiting for the server's answer does not count as silent.
     if (held.unanswered_bytes > 0) held.heard_at = now;
     if (now - held.heard_at >= silence) drop(which, held);
   }

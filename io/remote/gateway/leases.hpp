@@ -8,22 +8,22 @@
 
 namespace berth::remote {
 
-/// The writers that the gateway holds for its clients, who know them only by id and token.
-/// A call that throws `failure` has not used its reply.
+/// The writers that the gateway holds for its clients, who know them only by id and token. A call
+/// that throws `failure` has not answered the client.
 class leases {
  public:
   leases(relay& actors, content_placer place) : actors_(actors), place_(std::move(place)) {}
 
   std::size_t size() const { return held_.size(); }
 
-  /// Keeps the writer, if there is one, for the holder.
+  /// If the opened upload came with a writer, keeps it for `holder`.
   lease grant(const opened& upload, const std::string& key, const caf::actor_addr& holder);
 
   void on(append& request, client_reply reply);
   void on(const renew& request, client_reply reply);
   void end(const under_lease& request, release_writer how, client_reply reply);
 
-  // Each keeps the bytes that had arrived.
+  // These two end leases. The uploads keep the bytes that had arrived.
   void drop_held_by(const caf::actor_addr& holder);
   void drop_silent_for(duration silence);
 

@@ -35,7 +35,8 @@ ssl::context load_context(const std::filesystem::path& directory) try {
   tls.use_private_key_file(directory / "key.pem", ssl::context::pem);
   return tls;
 } catch (const boost::system::system_error& thrown) {
-  // The queue is the thread's. Left as it is, it would fail the next handshake.
+  // OpenSSL keeps one error queue for each thread. An error left in it would fail the next
+  // handshake.
   ERR_clear_error();
   fail(errc::invalid_request, "actor-tls-dir: " + directory.string() +
                                   " must hold ca.pem, cert.pem and key.pem: " + thrown.what());
@@ -50,7 +51,7 @@ certificate_holder holder_of(const X509* certificate) {
   return {name.data(), std::chrono::sys_seconds{std::chrono::seconds{timegm(&end)}}};
 }
 
-/// In seconds, since a distant date does not fit the clock's own unit.
+/// The result is in seconds, since a distant date overflows the clock's nanoseconds.
 std::chrono::seconds time_left(const certificate_holder& holder) {
   return holder.expires_at -
          std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
@@ -75,7 +76,7 @@ mutual_tls::mutual_tls(std::filesystem::path directory)
 }
 
 void mutual_tls::refresh() {
-  // A list that is missing or half copied lets nobody back in.
+  // Revocations are only ever added, so a missing or half-copied file readmits nobody.
   const result<> listed = catch_failure([&] { revoked_.merge(read_revoked(directory_)); });
   const result<> renewed = catch_failure([&] {
     std::string current = certificates_in(directory_);

@@ -16,14 +16,15 @@ struct certificate_holder {
   std::chrono::sys_seconds expires_at;
 };
 
-/// The server's side of the actor port's TLS, as a directory describes it. For one thread.
+/// The server's side of the actor port's TLS, set up from the files in a directory. It is not
+/// thread-safe.
 class mutual_tls {
  public:
   /// Throws `failure` if the directory is not fit for use.
   explicit mutual_tls(std::filesystem::path directory);
 
-  /// Takes up a new certificate and new revocations. If a file cannot be used, it logs that once,
-  /// and what was read before stays in force.
+  /// Loads a new certificate and new revocations. If a file cannot be used, it logs that once, and
+  /// what was loaded before stays in force.
   void refresh();
 
   tls_session new_session() { return {SSL_new(context_.native_handle()), SSL_free}; }

@@ -36,7 +36,7 @@ constexpr std::chrono::seconds refresh_interval{1};
 struct connected_client {
   certificate_holder holder;
   int socket = -1;
-  /// It lives as long as the connection.
+  /// Expires when the connection closes.
   std::weak_ptr<void> slot;
 };
 
@@ -80,8 +80,9 @@ caf::actor_system_config& for_gateway(caf::actor_system_config& config) {
 
 }  // namespace
 
-/// Accepts and shakes hands itself, so that CAF meets only authenticated peers. CAF's own TLS
-/// acceptor spins on a silent connection, and ends the process if it cannot reread a certificate.
+/// Accepts connections and does the TLS handshake itself, so that CAF only gets authenticated
+/// peers. CAF's own TLS acceptor spins on a silent connection, and ends the process if it cannot
+/// reread a certificate.
 class port::listener {
  public:
   listener(const node& server, const port_options& options)
@@ -114,8 +115,8 @@ class port::listener {
       if (problem) {
         pause.expires_after(std::chrono::milliseconds{100});
         co_await pause.async_wait(asio::use_awaitable);
-      } else if (peers_.use_count() <= max_peers && strangers_.use_count() <= max_handshakes) {
-        asio::co_spawn(thread_, admit(socket, strangers_), asio::detached);
+      } else if (peers_.use_count() <= max_peers && handshakes_.use_count() <= max_handshakes) {
+        asio::co_spawn(thread_, admit(socket, handshakes_), asio::detached);
       }
     }
   }
@@ -160,7 +161,8 @@ class port::listener {
     }
   }
 
-  /// CAF closes sockets on its own thread, so only there does a live slot vouch for the descriptor.
+  /// CAF closes sockets on its own thread. Only on that thread does an unexpired `slot` prove that
+  /// the descriptor still belongs to this client.
   void disconnect(const connected_client& client) {
     system_.middleman().run_later([client] {
       if (!client.slot.expired()) ::shutdown(client.socket, SHUT_RDWR);
@@ -191,9 +193,10 @@ class port::listener {
   duration handshake_timeout_;
   std::optional<mutual_tls> tls_;
   std::vector<connected_client> clients_;
-  /// Each connection holds a copy of one of these, which counts it.
+  /// Each connection holds a copy of one of these pointers, so their use counts are the numbers of
+  /// authenticated peers and of unfinished handshakes.
   std::shared_ptr<void> peers_ = std::make_shared<char>();
-  std::shared_ptr<void> strangers_ = std::make_shared<char>();
+  std::shared_ptr<void> handshakes_ = std::make_shared<char>();
   asio::thread_pool thread_{1};
   tcp::acceptor acceptor_;
   std::uint16_t number_;

@@ -24,7 +24,7 @@ struct request_record {
 };
 using request_observer = std::function<void(const request_record&)>;
 
-/// Turns an append's content into bytes that are fit to be written at this offset.
+/// Puts an append's content into a buffer that suits a write at this offset.
 using content_placer = std::function<bytes(std::string content, std::uint64_t offset)>;
 
 struct port_options {
@@ -32,10 +32,10 @@ struct port_options {
   std::uint16_t port = 0;
   /// Holds `ca.pem`, `cert.pem` and `key.pem`, and may hold `revoked.txt`.
   std::filesystem::path tls_directory;
-  /// Instead, no TLS, on a loopback address only.
+  /// Serves without TLS, in place of `tls_directory`. The address must be a loopback address.
   bool plain_loopback = false;
   duration handshake_timeout = std::chrono::seconds{10};
-  /// A lease ends after so long without a message.
+  /// A lease ends when its client has sent nothing for this long.
   duration silence = std::chrono::seconds{60};
   /// Both are called on the port's network thread.
   request_observer observe;

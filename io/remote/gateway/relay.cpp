@@ -19,7 +19,7 @@ relay::~relay() {
   inbox_->gateway = nullptr;
 }
 
-std::function<void(std::any)> relay::enlist(std::function<void(std::any&)> then) {
+std::function<void(std::any)> relay::add_waiter(std::function<void(std::any&)> then) {
   waiting_.emplace(++tickets_, std::move(then));
   return [to = inbox_, ticket = tickets_](std::any answer) {
     std::scoped_lock lock(to->mutex);

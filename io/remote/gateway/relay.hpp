@@ -17,8 +17,8 @@ struct relayed {
   std::any answer;
 };
 
-/// Asks the server's actors on the gateway's behalf. They live in another actor system, which no
-/// peer can address, and they hold nothing of the gateway's, so either side may end first.
+/// Sends the gateway's requests to the server's actors. Those live in another actor system, which
+/// no peer can address. They hold no reference to the gateway, so either side may end first.
 class relay {
  public:
   explicit relay(caf::actor gateway);
@@ -29,10 +29,10 @@ class relay {
 
   std::size_t unanswered() const { return waiting_.size(); }
 
-  /// A callback for any thread that has the gateway run `then`.
+  /// Returns a callback that any thread may call. The gateway then runs `then` on its own thread.
   template <class Answer>
   std::function<void(Answer)> expect(std::function<void(Answer&)> then) {
-    return enlist(
+    return add_waiter(
         [then = std::move(then)](std::any& answer) { then(std::any_cast<Answer&>(answer)); });
   }
 
@@ -47,7 +47,7 @@ class relay {
 
  private:
   struct inbox;
-  std::function<void(std::any)> enlist(std::function<void(std::any&)> then);
+  std::function<void(std::any)> add_waiter(std::function<void(std::any&)> then);
 
   std::shared_ptr<inbox> inbox_;
   std::uint64_t tickets_ = 0;

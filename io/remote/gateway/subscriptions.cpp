@@ -4,7 +4,7 @@ namespace berth::remote {
 
 void subscriptions::add(const caf::actor& subscriber, const std::string& key, const upload& row) {
   name which{subscriber, row.id};
-  tell_news(which, followed_[which] = {.key = key}, row);
+  send_new_states(which, followed_[which] = {.key = key}, row);
 }
 
 void subscriptions::poll() {
@@ -23,14 +23,14 @@ void subscriptions::on_row(const name& which, const result<snapshot>& row) {
   auto found = followed_.find(which);
   if (found == followed_.end()) return;
   found->second.asking = false;
-  if (row) return tell_news(which, found->second, *row.value());
+  if (row) return send_new_states(which, found->second, *row.value());
   auto reason = to_wire(row.error());
   if (reason == fault::unavailable) return;
   send_(which.first, caf::make_message(subscription_lost{which.second.text(), reason}));
   followed_.erase(found);
 }
 
-void subscriptions::tell_news(const name& which, entry& following, const upload& row) {
+void subscriptions::send_new_states(const name& which, entry& following, const upload& row) {
   bool settled = is_complete(row) || has_ended(row);
   if (!settled && following.told.contains(row.state)) return;
   for (auto& past : row.history.entries()) {

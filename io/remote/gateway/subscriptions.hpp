@@ -8,7 +8,8 @@
 
 namespace berth::remote {
 
-/// Follows uploads by reading their history, so that it misses no state, whichever node made it.
+/// Tells subscribers when an upload changes state. It reads the upload's history, so it misses no
+/// state, even one that another node recorded.
 class subscriptions {
  public:
   /// Sends a message from the gateway.
@@ -19,7 +20,7 @@ class subscriptions {
 
   std::size_t size() const { return followed_.size(); }
 
-  /// Tells the subscriber the states so far.
+  /// Starts a subscription, and sends the states that the upload has been in so far.
   void add(const caf::actor& subscriber, const std::string& key, const upload& row);
   void poll();
   void drop_held_by(const caf::actor_addr& subscriber);
@@ -34,7 +35,7 @@ class subscriptions {
   };
 
   void on_row(const name& which, const result<snapshot>& row);
-  void tell_news(const name& which, entry& following, const upload& row);
+  void send_new_states(const name& which, entry& following, const upload& row);
 
   const node& server_;
   relay& actors_;

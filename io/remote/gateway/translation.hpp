@@ -1,17 +1,17 @@
 #pragma once
 
-// Between the wire's vocabulary and the actors'.
+// Converts between the messages that clients send and those that the server's actors use.
 
 #include "berth/protocol.hpp"
 #include "messages/requests.hpp"
 
 namespace berth::remote {
 
-/// Leaves out the detail.
+/// Leaves out the error's `detail`, which is only for the log.
 caf::error to_wire(const error& cause);
 status to_wire(const upload& row);
 
-// Each throws `failure` for what no valid request holds.
+// Each of these throws `failure` for a value that is not valid.
 upload_id id_from_wire(const std::string& text);
 std::string digest_from_wire(const std::string& hex);
 create_upload from_wire(const create& request);

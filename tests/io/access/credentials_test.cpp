@@ -50,14 +50,14 @@ TEST_CASE_METHOD(keyed_server, "Revoking a key ends it, its grants and its links
   store.revoke_key(key.record.id);
   checker.forget_keys();
   for (const auto& credential : credentials) CHECK(outcome(credential).ends_with("revoked."));
-  now += key_memory;
+  now += key_cache_time;
   for (const auto& credential : credentials) CHECK_THROWS(other_node.look_up(credential));
 }
 
 TEST_CASE_METHOD(keyed_server, "What is not a credential is refused") {
   checker.look_up(
       checker.mint()
-          .mint_grant(holder_of(key.record), "acme", {.expires_at = now + key_memory}, now)
+          .mint_grant(holder_of(key.record), "acme", {.expires_at = now + key_cache_time}, now)
           .token);
   for (const auto& credential :
        {std::string(), key.secret + "x", key.record.id, std::string("a.b.c"),
@@ -85,7 +85,7 @@ TEST_CASE_METHOD(empty_accounts,
 TEST_CASE("A full cache drops its older entries") {
   expiring_cache<int> cache(4);
   for (int number = 0; number < 5; ++number)
-    cache.put(std::to_string(number), number, noon, noon + key_memory);
+    cache.put(std::to_string(number), number, noon, noon + key_cache_time);
   CHECK_FALSE(cache.find("0", noon));
   CHECK(cache.find("3", noon) == 3);
   CHECK(cache.find("4", noon) == 4);

@@ -1,0 +1,85 @@
+#include "messages/authorization.hpp"
+
+#include "messages/lifecycle.hpp"
+
+namespace berth {
+namespace {
+
+/// Tells the principal what it lacks for the action. Null if it lacks nothing.
+const char* missing_scopes(const principal& who, action wanted) {
+  const auto any_of = [&](auto... scopes) { return (who.has(scopes) || ...); };
+  const auto all_of = [&](auto... scopes) { return (who.has(scopes) && ...); };
+  const auto need = [](bool is_met, const char* refusal) { return is_met ? nullptr : refusal; };
+  switch (wanted) {
+    case action::identify:
+      return nullptr;
+    case action::write:
+      return need(who.has(scope::upload), R"(The credential lacks the scope "upload".)");
+    case action::choose_id:
+      return need(who.has(scope::admin),
+                  R"(Choosing an upload's id or tenant needs the scope "admin".)");
+    case action::inspect:
+      return need(any_of(scope::upload, scope::read, scope::list),
+                  R"(The credential lacks the scope "upload", "read" or "list".)");
+    case action::download:
+      return need(who.has(scope::read), R"(The credential lacks the scope "read".)");
+    case action::cancel:
+      return need(any_of(scope::upload, scope::remove),
+                  R"(The credential lacks the scope "upload" or "remove".)");
+    case action::delete_finished:
+      return need(who.has(scope::remove),
+                  R"(Deleting a finished upload needs the scope "remove".)");
+    case action::list:
+      return need(who.has(scope::list), "This needs a key with the scope list.");
+    case action::share:
+      return need(who.has(scope::share), "This needs a key with the scope share.");
+    case action::grant_uploads:
+      return need(all_of(scope::share, scope::upload),
+                  "A grant needs the scopes share and upload.");
+    case action::link_download:
+      return need(all_of(scope::share, scope::read), "A link needs the scopes share and read.");
+    case action::administer:
+      break;
+  }
+  return need(who.has(scope::admin), "This needs a key with the scope admin.");
+}
+
+}  // namespace
+
+bool may(const principal& who, action wanted) {
+  return missing_scopes(who, wanted) == nullptr;
+}
+
+void expect_may(const principal& who, action wanted) {
+  if (const char* refusal = missing_scopes(who, wanted)) fail(errc::forbidden, refusal);
+}
+
+void expect_may(const principal& who, action wanted, const caller& from) {
+  if (const char* refusal = missing_scopes(who, wanted))
+    fail(from.credential.empty() ? errc::unauthenticated : errc::forbidden, refusal);
+}
+
+void expect_may_end(const principal& who, const upload& row) {
+  if (was_published(row)) expect_may(who, action::delete_finished);
+}
+
+void expect_sees(const principal& who, const upload* row) {
+  if (row == nullptr || !who.sees(*row)) fail(errc::not_found, "There is no such upload.");
+}
+
+std::string tenant_for(const principal& who, const std::string& named) {
+  if (named.empty() || named == who.tenant) return who.tenant;
+  if (!may(who, action::administer))
+    fail(errc::forbidden, "Only an administrator can act for another tenant.");
+  return named;
+}
+
+std::string listed_tenant(const principal& who, const std::string& named) {
+  return may(who, action::administer) ? named : tenant_for(who, named);
+}
+
+std::string listed_owner(const principal& who, const std::string& named) {
+  return who.is_tied_to_owner() ? who.owner_for(who.tenant, named) : named;
+}
+
+}  // namespace berth
