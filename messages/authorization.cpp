@@ -5,6 +5,8 @@
 namespace berth {
 namespace {
 
+constexpr const char* no_such_upload = "There is no such upload.";
+
 /// Tells the principal what it lacks for the action. Null if it lacks nothing.
 const char* missing_scopes(const principal& who, action wanted) {
   const auto any_of = [&](auto... scopes) { return (who.has(scopes) || ...); };
@@ -64,7 +66,13 @@ void expect_may_end(const principal& who, const upload& row) {
 }
 
 void expect_sees(const principal& who, const upload* row) {
-  if (row == nullptr || !who.sees(*row)) fail(errc::not_found, "There is no such upload.");
+  if (row == nullptr || !who.sees(*row)) fail(errc::not_found, no_such_upload);
+}
+
+upload_id upload_named(std::string_view text) {
+  auto id = upload_id::parse(text);
+  if (!id) fail(errc::not_found, no_such_upload);
+  return std::move(*id);
 }
 
 std::string tenant_for(const principal& who, const std::string& named) {

@@ -33,6 +33,8 @@ void expect_may_end(const principal& who, const upload& row);
 
 /// C13. Throws the same `not_found` for a null row and for one that the principal does not see.
 void expect_sees(const principal& who, const upload* row);
+/// Throws that error too if the text is not a well-formed id.
+upload_id upload_named(std::string_view text);
 
 /// The tenant that the principal acts for: `named`, or its own if that is empty.
 std::string tenant_for(const principal& who, const std::string& named);

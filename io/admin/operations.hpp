@@ -3,8 +3,7 @@
 // The management operations, which the API and the commands both call. Each is a struct with:
 //
 //   needs       the action that the caller must be allowed;
-//   subject     if it is about one upload, tenant or key: that id or name;
-//   parameters  if it has other members: a function that visits each with its public name;
+//   parameters  if it takes any: a function that visits each with its public name;
 //   run         the work. It may block, throws `failure`, and returns the result as JSON.
 //
 // To add an operation, define its struct here and give it a line in `api/endpoints.hpp`.
@@ -70,6 +69,13 @@ struct page_request {
   }
 };
 
+/// The base of an operation on one upload, tenant or key. `subject` is its id or name.
+template <action Needs>
+struct on_subject {
+  static constexpr action needs = Needs;
+  std::string subject;
+};
+
 struct show_identity {
   static constexpr action needs = action::identify;
   static json run(invocation& call);
@@ -92,16 +98,12 @@ struct list_uploads {
   json run(invocation& call) const;
 };
 
-struct show_upload {
-  static constexpr action needs = action::inspect;
-  std::string subject;
+struct show_upload : on_subject<action::inspect> {
   json run(invocation& call) const;
 };
 
 /// `run` only changes the row. A server on the same database then removes the content.
-struct delete_upload {
-  static constexpr action needs = action::cancel;
-  std::string subject;
+struct delete_upload : on_subject<action::cancel> {
   json run(invocation& call) const;
 };
 
@@ -153,9 +155,7 @@ struct list_tenants {
   json run(invocation& call) const;
 };
 
-struct show_tenant {
-  static constexpr action needs = action::administer;
-  std::string subject;
+struct show_tenant : on_subject<action::administer> {
   json run(invocation& call) const;
 };
 
@@ -166,9 +166,7 @@ struct limit_change {
   std::optional<std::uint64_t> limit;
 };
 
-struct set_tenant {
-  static constexpr action needs = action::administer;
-  std::string subject;
+struct set_tenant : on_subject<action::administer> {
   limit_change quota_bytes, quota_uploads;
 
   void parameters(auto&& visit) {
@@ -203,9 +201,7 @@ struct create_key {
   json run(invocation& call) const;
 };
 
-struct revoke_key {
-  static constexpr action needs = action::administer;
-  std::string subject;
+struct revoke_key : on_subject<action::administer> {
   json run(invocation& call) const;
 };
 
@@ -217,26 +213,17 @@ struct list_recovery {
   json run(invocation& call) const;
 };
 
-struct show_recovery {
-  static constexpr action needs = action::administer;
-  std::string subject;
+struct show_recovery : on_subject<action::administer> {
   json run(invocation& call) const;
 };
 
-struct retry_recovery {
-  static constexpr action needs = action::administer;
-  std::string subject;
+struct retry_recovery : on_subject<action::administer> {
   json run(invocation& call) const;
 };
 
-struct abandon_recovery {
-  static constexpr action needs = action::administer;
-  std::string subject;
+struct abandon_recovery : on_subject<action::administer> {
   json run(invocation& call) const;
 };
-
-/// Throws `not_found` if the text is not a well-formed id.
-upload_id upload_named(std::string_view text);
 
 /// Throws an `invalid_request` that names the parameter.
 [[noreturn]] void refuse_parameter(std::string_view name, std::string_view complaint);

@@ -16,7 +16,7 @@ void check_parameter(std::string_view name, const filter_text& text) {
 }
 
 void check_parameter(std::string_view name, const short_text& text) {
-  if (text && (text->empty() || printable(*text, 256) != *text))
+  if (text && !is_name(*text))
     refuse_parameter(name, "must be from 1 to 256 bytes of printable text");
 }
 

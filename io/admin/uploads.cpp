@@ -43,12 +43,6 @@ json apply_rule(const invocation& call, const upload_id& id,
 
 }  // namespace
 
-upload_id upload_named(std::string_view text) {
-  auto id = upload_id::parse(text);
-  if (!id) fail(errc::not_found, "There is no such upload.");
-  return std::move(*id);
-}
-
 json list_uploads::run(invocation& call) const {
   const upload_filter filter{.tenant = listed_tenant(call.who, tenant),
                              .owner = listed_owner(call.who, owner),

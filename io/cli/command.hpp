@@ -82,7 +82,7 @@ class command {
 
  private:
   enum class reach : std::uint8_t { data_dir, stores, all };
-  void add_settings(settings& loaded, reach wanted);
+  const settings& add_settings(settings& loaded, reach wanted);
   const target& add_target(reach wanted);
 
   CLI::App& parser_;

@@ -145,7 +145,7 @@ void command::argument(const std::string& name, std::vector<std::string>& values
       ->required();
 }
 
-void command::add_settings(settings& loaded, reach wanted) {
+const settings& command::add_settings(settings& loaded, reach wanted) {
   auto& given = keep<config::sources>();
   option("--config FILE", given.file, "A TOML file of settings. BERTH_CONFIG may name it too.");
   for (const auto& section : config::sections()) {
@@ -162,6 +162,7 @@ void command::add_settings(settings& loaded, reach wanted) {
     loaded = config::load(given, warnings);
     for (const auto& warning : warnings) std::cerr << "berth: " << warning << '\n';
   };
+  return loaded;
 }
 
 const target& command::add_target(reach wanted) {
@@ -184,15 +185,11 @@ const target& command::add_target(reach wanted) {
 }
 
 const settings& command::server_options() {
-  auto& loaded = keep<settings>();
-  add_settings(loaded, reach::all);
-  return loaded;
+  return add_settings(keep<settings>(), reach::all);
 }
 
 const settings& command::store_options() {
-  auto& loaded = keep<settings>();
-  add_settings(loaded, reach::stores);
-  return loaded;
+  return add_settings(keep<settings>(), reach::stores);
 }
 
 const target& command::client_options() {

@@ -11,7 +11,7 @@ namespace {
 
 /// An empty name would turn a request into another, or stand for the caller's own tenant.
 std::string checked_name(const char* what, const std::string& name) {
-  if (name.empty() || printable(name, 256) != name)
+  if (!is_name(name))
     throw config::invalid(std::string(what) + ": expected 1 to 256 bytes of printable text");
   return name;
 }
@@ -47,7 +47,7 @@ void define_tenant_set(command& set, const admin_options& options) {
   set.option("--quota SIZE", bytes, "The most that it may store and reserve; none; or default.");
   set.option("--max-open COUNT", open, "Its most unfinished uploads; none; or default.");
   set.on_run([&, options] {
-    admin::set_tenant change{.subject = checked_name("NAME", name)};
+    admin::set_tenant change{{checked_name("NAME", name)}};
     if (bytes) change.quota_bytes = limit_given("--quota", *bytes, config::parse_size);
     if (open) change.quota_uploads = limit_given("--max-open", *open, config::parse_count);
     print_item(options, tenant_table(), admin_client(options.where, provisioning::yes).run(change));
@@ -70,7 +70,7 @@ void define_tenant(command& tenant) {
   show.argument("NAME", name, "The tenant.");
   show.on_run([&name, options] {
     print_item(options, tenant_table(),
-               admin_client(options.where).run(admin::show_tenant{checked_name("NAME", name)}));
+               admin_client(options.where).run(admin::show_tenant{{checked_name("NAME", name)}}));
     return exit_ok;
   });
 }
@@ -131,7 +131,7 @@ void define_key(command& key) {
   revoke.argument("ID", given, "The id that `berth key list` shows.");
   revoke.on_run([&given, options] {
     print_item(options, key_table(),
-               admin_client(options.where).run(admin::revoke_key{checked_name("ID", given)}));
+               admin_client(options.where).run(admin::revoke_key{{checked_name("ID", given)}}));
     return exit_ok;
   });
 }

@@ -61,7 +61,7 @@ void define_upload_command(command& owner, const admin_options& options) {
   auto& id = owner.keep<std::string>();
   owner.argument("ID", id, "The upload's id or URL.");
   owner.on_run([&id, options] {
-    const Operation operation{upload_id_in(id)};
+    const Operation operation{{upload_id_in(id)}};
     print_upload(options, admin_client(options.where).run(operation));
     return exit_ok;
   });
@@ -78,7 +78,7 @@ int remove_uploads(const admin_options& options, std::vector<std::string> ids) {
   int code = exit_ok;
   nlohmann::json removed = nlohmann::json::array();
   for (const std::string& id : ids) {
-    const auto outcome = catch_failure([&] { client.run(admin::delete_upload{id}); });
+    const auto outcome = catch_failure([&] { client.run(admin::delete_upload{{id}}); });
     if (outcome) {
       removed.push_back(id);
     } else {

@@ -48,12 +48,12 @@ owned<BIO> open_pem(const fs::path& file, int flags, mode_t mode = 0) {
 
 /// Replaces the file in one step, since a running server may read it at any time.
 void replace_file(const fs::path& file, mode_t mode, const std::function<bool(BIO*)>& write) {
-  const fs::path draft = file.string() + ".new";
-  fs::remove(draft);
-  auto out = open_pem(draft, O_WRONLY | O_CREAT | O_EXCL, mode);
+  const fs::path temporary = file.string() + ".new";
+  fs::remove(temporary);
+  auto out = open_pem(temporary, O_WRONLY | O_CREAT | O_EXCL, mode);
   require_crypto(write(out.get()) && fsync(static_cast<int>(BIO_get_fd(out.get(), nullptr))) == 0,
                  "write " + file.string());
-  fs::rename(draft, file);
+  fs::rename(temporary, file);
 }
 
 void write_certificate(const fs::path& file, const identity& of) {

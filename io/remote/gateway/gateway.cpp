@@ -71,11 +71,11 @@ class gateway_state {
   }
 
   void on(const acquire& request, client_reply& reply) {
-    open(acquire_writer{{request.key}, id_from_wire(request.id), false}, request.key, reply);
+    open(acquire_writer{{request.key}, upload_named(request.id), false}, request.key, reply);
   }
 
   void on(const take_over& request, client_reply& reply) {
-    open(acquire_writer{{request.key}, id_from_wire(request.id), true}, request.key, reply);
+    open(acquire_writer{{request.key}, upload_named(request.id), true}, request.key, reply);
   }
 
   void on(append& request, client_reply& reply) { leases_.on(request, reply); }
@@ -88,7 +88,7 @@ class gateway_state {
   }
 
   void on(const cancel& request, client_reply& reply) {
-    actors_.ask(server_.admission(), cancel_upload{{request.key}, id_from_wire(request.id)},
+    actors_.ask(server_.admission(), cancel_upload{{request.key}, upload_named(request.id)},
                 [reply, id = request.id](result<>& ended) mutable {
                   if (!ended) return reply.refuse(ended.error());
                   reply.deliver(cancelled{id});
@@ -96,13 +96,13 @@ class gateway_state {
   }
 
   void on(const get_status& request, client_reply& reply) {
-    actors_.ask(server_.admission(), inspect_upload{{request.key}, id_from_wire(request.id)},
+    actors_.ask(server_.admission(), inspect_upload{{request.key}, upload_named(request.id)},
                 [reply](result<snapshot>& row) mutable { reply.deliver_status(row); });
   }
 
   void on(const subscribe& request, client_reply& reply) {
     require_room(subscriptions_.size() + subscribing_, max_subscriptions, "subscriptions");
-    inspect_upload asked{{request.key}, id_from_wire(request.id)};
+    inspect_upload asked{{request.key}, upload_named(request.id)};
     ++subscribing_;
     actors_.ask(server_.admission(), std::move(asked),
                 [this, reply, key = request.key](result<snapshot>& row) mutable {
@@ -118,7 +118,7 @@ class gateway_state {
   void on(const read& request, client_reply& reply) {
     if (request.size > max_content_bytes) fail(errc::invalid_request, "A read is at most 1 MiB.");
     require_room(reading_, max_reads, "reads at once");
-    open_download asked{{request.key}, id_from_wire(request.id)};
+    open_download asked{{request.key}, upload_named(request.id)};
     ++reading_;
     actors_.ask(server_.admission(), std::move(asked),
                 [this, reply, request](result<download>& found) mutable {

@@ -72,12 +72,6 @@ status to_wire(const upload& row) {
   return told;
 }
 
-upload_id id_from_wire(const std::string& text) {
-  auto id = upload_id::parse(text);
-  if (!id) fail(errc::not_found, "There is no such upload.");
-  return *id;
-}
-
 std::string digest_from_wire(const std::string& hex) {
   auto raw = from_hex(hex);
   if (!raw || (!raw->empty() && raw->size() != SHA256_DIGEST_LENGTH))

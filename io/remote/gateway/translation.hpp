@@ -3,6 +3,7 @@
 // Converts between the messages that clients send and those that the server's actors use.
 
 #include "berth/protocol.hpp"
+#include "messages/authorization.hpp"
 #include "messages/requests.hpp"
 
 namespace berth::remote {
@@ -12,7 +13,6 @@ caf::error to_wire(const error& cause);
 status to_wire(const upload& row);
 
 // Each of these throws `failure` for a value that is not valid.
-upload_id id_from_wire(const std::string& text);
 std::string digest_from_wire(const std::string& hex);
 create_upload from_wire(const create& request);
 create_upload from_wire(const create_for& request);
