@@ -58,7 +58,7 @@ void add_setting(CLI::App& parser, const config::section& section,
   if (setting.written_as == config::form::toggle) added->expected(0);
 }
 
-/// A flag that names the local server wins over the variables for another.
+/// A flag that names the local server overrides the environment variables that name a remote one.
 void fill_from_environment(target& where, bool names_local) {
   const auto fill = [](std::string& value, const char* variable) {
     const char* text = value.empty() ? std::getenv(variable) : nullptr;
@@ -145,7 +145,7 @@ void command::argument(const std::string& name, std::vector<std::string>& values
       ->required();
 }
 
-void command::add_settings(settings& loaded, reach wanted) {
+const settings& command::add_settings(settings& loaded, reach wanted) {
   auto& given = keep<config::sources>();
   option("--config FILE", given.file, "A TOML file of settings. BERTH_CONFIG may name it too.");
   for (const auto& section : config::sections()) {
@@ -162,6 +162,7 @@ void command::add_settings(settings& loaded, reach wanted) {
     loaded = config::load(given, warnings);
     for (const auto& warning : warnings) std::cerr << "berth: " << warning << '\n';
   };
+  return loaded;
 }
 
 const target& command::add_target(reach wanted) {
@@ -184,15 +185,11 @@ const target& command::add_target(reach wanted) {
 }
 
 const settings& command::server_options() {
-  auto& loaded = keep<settings>();
-  add_settings(loaded, reach::all);
-  return loaded;
+  return add_settings(keep<settings>(), reach::all);
 }
 
 const settings& command::store_options() {
-  auto& loaded = keep<settings>();
-  add_settings(loaded, reach::stores);
-  return loaded;
+  return add_settings(keep<settings>(), reach::stores);
 }
 
 const target& command::client_options() {

@@ -20,7 +20,8 @@ void require_room(std::size_t used, std::size_t limit, const std::string& what) 
   if (used >= limit) fail(errc::overloaded, "The actor port has too many " + what + ".");
 }
 
-/// What the gateway does for each request. A method that throws has not used its reply.
+/// What the gateway does for each request. A method that throws has not answered, so its caller
+/// sends the error.
 class gateway_state {
  public:
   gateway_state(caf::scheduled_actor& self, const node& server, const content_placer& place)
@@ -70,11 +71,11 @@ class gateway_state {
   }
 
   void on(const acquire& request, client_reply& reply) {
-    open(acquire_writer{{request.key}, id_from_wire(request.id), false}, request.key, reply);
+    open(acquire_writer{{request.key}, upload_named(request.id), false}, request.key, reply);
   }
 
   void on(const take_over& request, client_reply& reply) {
-    open(acquire_writer{{request.key}, id_from_wire(request.id), true}, request.key, reply);
+    open(acquire_writer{{request.key}, upload_named(request.id), true}, request.key, reply);
   }
 
   void on(append& request, client_reply& reply) { leases_.on(request, reply); }
@@ -87,7 +88,7 @@ class gateway_state {
   }
 
   void on(const cancel& request, client_reply& reply) {
-    actors_.ask(server_.admission(), cancel_upload{{request.key}, id_from_wire(request.id)},
+    actors_.ask(server_.admission(), cancel_upload{{request.key}, upload_named(request.id)},
                 [reply, id = request.id](result<>& ended) mutable {
                   if (!ended) return reply.refuse(ended.error());
                   reply.deliver(cancelled{id});
@@ -95,13 +96,13 @@ class gateway_state {
   }
 
   void on(const get_status& request, client_reply& reply) {
-    actors_.ask(server_.admission(), inspect_upload{{request.key}, id_from_wire(request.id)},
+    actors_.ask(server_.admission(), inspect_upload{{request.key}, upload_named(request.id)},
                 [reply](result<snapshot>& row) mutable { reply.deliver_status(row); });
   }
 
   void on(const subscribe& request, client_reply& reply) {
     require_room(subscriptions_.size() + subscribing_, max_subscriptions, "subscriptions");
-    inspect_upload asked{{request.key}, id_from_wire(request.id)};
+    inspect_upload asked{{request.key}, upload_named(request.id)};
     ++subscribing_;
     actors_.ask(server_.admission(), std::move(asked),
                 [this, reply, key = request.key](result<snapshot>& row) mutable {
@@ -117,7 +118,7 @@ class gateway_state {
   void on(const read& request, client_reply& reply) {
     if (request.size > max_content_bytes) fail(errc::invalid_request, "A read is at most 1 MiB.");
     require_room(reading_, max_reads, "reads at once");
-    open_download asked{{request.key}, id_from_wire(request.id)};
+    open_download asked{{request.key}, upload_named(request.id)};
     ++reading_;
     actors_.ask(server_.admission(), std::move(asked),
                 [this, reply, request](result<download>& found) mutable {
@@ -157,7 +158,7 @@ class gateway_state {
                 });
   }
 
-  /// A client that has gone meanwhile is reported at once.
+  /// Has CAF report when the client goes away. If it has already gone, CAF reports that at once.
   void watch(const caf::strong_actor_ptr& client) {
     if (watched_.insert(client->address()).second) self_.monitor(client);
   }
@@ -176,7 +177,8 @@ class gateway_state {
 using inner_gateway =
     gateway_with_owners::extend<caf::reacts_to<relayed>, caf::reacts_to<caf::tick_atom>>;
 
-/// A broker runs on the network thread, which spares each message a change of thread.
+/// The gateway is a CAF broker because brokers run on the network thread, so no message has to
+/// change threads.
 class gateway_actor final : public inner_gateway::broker_base {
  public:
   gateway_actor(caf::actor_config& config, const berth::node* server, const port_options* options)

@@ -1,18 +1,18 @@
 #pragma once
 
-// Between the wire's vocabulary and the actors'.
+// Converts between the messages that clients send and those that the server's actors use.
 
 #include "berth/protocol.hpp"
+#include "messages/authorization.hpp"
 #include "messages/requests.hpp"
 
 namespace berth::remote {
 
-/// Leaves out the detail.
+/// Leaves out the error's `detail`, which is only for the log.
 caf::error to_wire(const error& cause);
 status to_wire(const upload& row);
 
-// Each throws `failure` for what no valid request holds.
-upload_id id_from_wire(const std::string& text);
+// Each of these throws `failure` for a value that is not valid.
 std::string digest_from_wire(const std::string& hex);
 create_upload from_wire(const create& request);
 create_upload from_wire(const create_for& request);
