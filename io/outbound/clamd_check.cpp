@@ -27,6 +27,7 @@ namespace {
 
 constexpr std::size_t clamd_chunk_bytes = std::size_t{256} << 10;
 constexpr std::size_t longest_clamd_reply = 1024;
+constexpr std::size_t test_archive_bytes = 1024;
 constexpr std::uint64_t largest_clamav_file = std::uint64_t{2} << 30;
 /// A clamd that takes longer does not hold up the start. Each scan asks it again.
 constexpr duration clamd_start_wait = std::chrono::seconds{5};
@@ -156,10 +157,9 @@ std::string reply_of_clamd(const channel& link, const time_limit& limit) {
 /// A tar file whose one member claims a size. clamd holds the claim against its limits before it
 /// looks for the bytes, so 1 KiB tests a limit of any size.
 std::string tar_claiming(std::uint32_t size) {
-  constexpr std::size_t block_bytes = 512;
   constexpr std::size_t size_at = 124;
   constexpr std::size_t checksum_at = 148;
-  std::string file(2 * block_bytes, '\0');
+  std::string file(test_archive_bytes, '\0');
   const auto put = [&](std::size_t at, std::string_view text) {
     text.copy(&file[at], text.size());
   };
@@ -233,7 +233,9 @@ class clamd_check final : public check {
       fail(errc::invalid_request, "clamd-max-size can be at most 2GiB: ClamAV scans no more.");
     const result<bool> reports = catch_failure(
         [&] { return clamd_session(address_, clamd_start_wait).reports_limits(largest_member_); });
-    if (reports && !reports.value()) fail(errc::invalid_request, unreported_limits);
+    if (!reports) return;
+    if (!reports.value()) fail(errc::invalid_request, unreported_limits);
+    if (max_size_ > scan_limit()) fail(errc::invalid_request, scan_limit_advice());
   }
 
   bool applies_to(const upload& /*row*/) const override { return true; }
@@ -247,20 +249,34 @@ class clamd_check final : public check {
     const std::string reply = session.scan(std::bind_front(&content_reader::read, &content));
     constexpr std::string_view before = "stream: ";
     constexpr std::string_view after = " FOUND";
-    if (reply.starts_with(limit_reply))
-      fail(errc::rejected, "The upload unpacks to more than the virus scanner can examine.", reply);
-    if (reply.starts_with(before) && reply.ends_with(after))
+    const bool exceeds_limit = reply.starts_with(limit_reply);
+    if (!exceeds_limit && reply.starts_with(before) && reply.ends_with(after))
       reject_saying("The virus scanner found " +
                     reply.substr(before.size(), reply.size() - before.size() - after.size()) + ".");
     if (reply.starts_with("INSTREAM size limit exceeded"))
-      fail(errc::rejected, "The upload is too large for the virus scanner.");
-    if (reply != clean_reply) clamd_unanswered(reply);
+      clamd_unanswered(fmt::format(
+          "the upload is larger than StreamMaxLength. In clamd.conf, raise that to clamd-max-size, "
+          "which is {} bytes. Then restart clamd.",
+          max_size_));
+    if (!exceeds_limit && reply != clean_reply) clamd_unanswered(reply);
     // clamd may have been restarted with another configuration since the last scan.
-    if (!session.reports_limits(largest_member_))
-      fail(errc::unavailable, "The virus scanner gave no usable answer.", unreported_limits);
+    if (!session.reports_limits(largest_member_)) clamd_unanswered(unreported_limits);
+    if (row.length > scan_limit()) clamd_unanswered(scan_limit_advice());
+    if (exceeds_limit)
+      fail(errc::rejected, "The upload unpacks to more than the virus scanner can examine.", reply);
   }
 
  private:
+  /// clamd's `MaxScanSize`, against which it counts both the test archive and its member.
+  std::uint64_t scan_limit() const { return largest_member_ + test_archive_bytes; }
+
+  std::string scan_limit_advice() const {
+    return fmt::format(
+        "clamd-max-size is {} bytes, but clamd scans at most {}. Lower clamd-max-size, or raise "
+        "MaxFileSize, MaxScanSize and StreamMaxLength in clamd.conf and restart clamd.",
+        max_size_, scan_limit());
+  }
+
   clamd_address address_;
   std::uint64_t max_size_;
   duration timeout_;

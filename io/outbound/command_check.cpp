@@ -6,15 +6,14 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/classification.hpp>
-#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
-#include <boost/algorithm/string/trim.hpp>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
 
 #include "base/encoding.hpp"
+#include "base/text.hpp"
 #include "io/outbound/checks.hpp"
 #include "io/outbound/timed_io.hpp"
 
@@ -30,42 +29,56 @@ constexpr int exit_poll_ms = 5;
   fail(errc::unavailable, "The checking command gave no usable answer.", printable(detail));
 }
 
-/// A traceback names its cause last, so the log gets the end of standard error.
-[[noreturn]] void command_failed(const std::string& how, std::string errors) {
-  boost::trim(errors);
-  boost::replace_all(errors, "\n", " ");
-  errors.erase(0, errors.size() - std::min(errors.size(), logged_error_bytes));
-  command_unanswered(errors.empty() ? how : how + ": " + errors);
+/// Interpreters print these on an uncaught error. No reason for a refusal reads like them.
+constexpr auto stack_trace_marks = std::to_array<std::string_view>({
+    "Traceback (most recent call last)", "\n  File \"",  // Python
+    "\nNode.js v",                                       // JavaScript
+    ":in `", ":in '",                                    // Ruby
+    "Exception in thread", "\n\tat ",                    // Java
+    "stack traceback:", "Execution halted",              // Lua and R
+});
+/// These mean a crash on standard error only, since the reason for a refusal may hold them too.
+constexpr auto error_marks = std::to_array<std::string_view>(
+    {"\n    at ", "Fatal error", ": line ", ": not found", "No such file or directory",
+     "Permission denied", "No space left on device", "Cannot allocate memory"});
+
+bool has_mark(const std::string& text, std::span<const std::string_view> marks) {
+  const std::string lines = '\n' + text;
+  return std::ranges::any_of(marks, [&](auto mark) { return lines.find(mark) != lines.npos; });
 }
 
-/// Interpreters exit with 1 on an uncaught error, as a check does to refuse. They always explain
-/// themselves on standard error, where a refusal has at most warnings beside its reason.
-bool has_crashed(const std::string& output, const std::string& errors) {
-  static constexpr auto crash_marks = std::to_array<std::string_view>({
-      "Traceback (most recent call last)",
-      "\n  File \"",  // Python
-      "\n    at ",
-      "\nNode.js v",  // JavaScript
-      ":in `",
-      ":in '",  // Ruby
-      "Exception in thread",
-      "\n\tat ",  // Java
-      "stack traceback:",
-      "Execution halted",
-      "Fatal error",  // Lua, R and PHP
-      ": line ",
-      ": not found",
-      "No such file or directory",  // A shell, and its tools
-      "Permission denied",
-      "No space left on device",
-      "Cannot allocate memory",
-  });
-  if (boost::trim_copy(errors).empty()) return false;
-  return boost::trim_copy(output).empty() ||
-         std::ranges::any_of(crash_marks, [&](std::string_view mark) {
-           return errors.find(mark) != std::string::npos;
-         });
+std::string last_bytes(std::string_view text, std::size_t count) {
+  return std::string(text.substr(text.size() - std::min(text.size(), count)));
 }
+
+/// What a command has printed. A refusal gives its reason first, and a crash names its cause last.
+struct command_output {
+  std::string stdout_start;
+  std::string stdout_end;
+  std::string stderr_end;
+
+  void add(const std::string& out, const std::string& errors) {
+    stdout_start.append(out, 0, kept_output_bytes - stdout_start.size());
+    stdout_end = last_bytes(stdout_end + out, kept_output_bytes);
+    stderr_end = last_bytes(stderr_end + errors, kept_output_bytes);
+  }
+
+  /// Interpreters exit with 1 on an uncaught error, as a check does to refuse. So only the output
+  /// tells the two apart. Warnings on standard error beside a reason are no crash.
+  bool shows_crash() const {
+    return has_mark(stdout_end, stack_trace_marks) || has_mark(stderr_end, stack_trace_marks) ||
+           has_mark(stderr_end, error_marks) ||
+           (trim(stdout_start).empty() && !trim(stderr_end).empty());
+  }
+
+  /// Throws `unavailable`, with the end of the stream that explains the failure.
+  [[noreturn]] void fail_with(const std::string& how) const {
+    const auto& stream = has_mark(stdout_end, stack_trace_marks) ? stdout_end : stderr_end;
+    std::string cause = last_bytes(trim(stream), logged_error_bytes);
+    std::ranges::replace(cause, '\n', ' ');
+    command_unanswered(cause.empty() ? how : how + ": " + cause);
+  }
+};
 
 /// The server keeps both ends open. So a command that stops reading raises no SIGPIPE.
 struct command_pipe {
@@ -209,23 +222,20 @@ class command_check final : public check {
     const running_command child(command_, command_environment(row),
                                 {input.reading.get(), output.writing.get(), errors.writing.get()});
     pipe_feeder feeder(content);
-    std::string said;
-    std::string complained;
+    command_output printed;
     std::optional<int> status;
     while (!status) {
-      if (limit.left_ms() == 0) command_failed("timed out", complained);
+      if (limit.left_ms() == 0) printed.fail_with("timed out");
       std::array<pollfd, 3> watched{{{.fd = input.writing.get(), .events = POLLOUT},
                                      {.fd = output.reading.get(), .events = POLLIN},
                                      {.fd = errors.reading.get(), .events = POLLIN}}};
       ::poll(watched.data(), watched.size(), exit_poll_ms);
       if (watched[0].revents != 0) feeder.feed(input.writing);
       status = child.exit_status();
-      said += output.drain().substr(0, kept_output_bytes - said.size());
-      complained += errors.drain();
-      complained.erase(0, complained.size() - std::min(complained.size(), kept_output_bytes));
+      printed.add(output.drain(), errors.drain());
     }
-    if (*status == 1 && !has_crashed(said, complained)) reject_saying(said);
-    if (*status != 0) command_failed("status " + std::to_string(*status), complained);
+    if (*status == 1 && !printed.shows_crash()) reject_saying(printed.stdout_start);
+    if (*status != 0) printed.fail_with("status " + std::to_string(*status));
   }
 
  private:

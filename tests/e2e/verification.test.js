@@ -62,10 +62,14 @@ test("C6: a real clamd", async (t) => {
     assert.equal((await server.tus("POST", server.filesUrl, final)).status, 422);
   });
 
-  await t.test("does not call clean what is too large for it", async () => {
-    const response = await server.patch(await server.create(6 * MiB), 0, content(6 * MiB));
-    assert.equal(response.status, 422);
-    assert.match(response.json.detail, /too large for the virus scanner/);
+  await t.test("keeps an upload that is longer than its StreamMaxLength waiting", async () => {
+    await server.restart({ "verdict-wait": "200ms" });
+    const url = await server.create(6 * MiB);
+    assertProblem(await server.patch(url, 0, content(6 * MiB)), 423, "verifying");
+    await until(() => new RegExp(`${idOf(url)}.*StreamMaxLength`).test(server.log), "the cause");
+    await clamd.stop();
+    await clamd.start({ ...reportedLimits, StreamMaxLength: "25M" });
+    await server.untilState(url, "READY");
   });
 
   await t.test("makes uploads wait while it is stopped, and judges them when back", async () => {
@@ -161,8 +165,25 @@ test("what is too large for clamd is refused before it is sent", async (t) => {
   await t.test("and no setting promises more than ClamAV can scan", async (t) => {
     const start = (size) => startServer(t, { clamd: clamd.socket, "clamd-max-size": size });
     await assert.rejects(start("2049MiB"), /clamd-max-size can be at most 2GiB/);
-    await start("2GiB");
+    const refusal = /clamd-max-size is \d+ bytes, but clamd scans at most 26214400\./;
+    for (const size of ["2GiB", 25 * MiB + 1]) await assert.rejects(start(size), refusal);
+    await start("25MiB");
   });
+});
+
+test("an upload within clamd-max-size outlives a clamd whose limits are lowered", async (t) => {
+  const limits = (size) => ({ ...reportedLimits, MaxScanSize: size, MaxFileSize: size });
+  const clamd = await startClamd(t, limits("2M"));
+  const settings = { "clamd-max-size": "2MiB", "verdict-wait": "200ms", tick: "50ms" };
+  const server = await startServer(t, { clamd: clamd.socket, ...settings });
+  await clamd.stop();
+  await clamd.start(limits("1M"));
+  const url = await server.create(2 * MiB);
+  assertProblem(await server.patch(url, 0, content(2 * MiB)), 423, "verifying");
+  await until(() => new RegExp(`${idOf(url)}.*at most 1048576`).test(server.log), "the cause");
+  await clamd.stop();
+  await clamd.start();
+  await server.untilState(url, "READY");
 });
 
 test("C6: a command that crashes gives no answer", async (t) => {
@@ -178,6 +199,7 @@ test("C6: a command that crashes gives no answer", async (t) => {
 
   for (const [name, check, cause] of [
     ["Python with a missing import", python("import absent_one"), "No module named 'absent_one'"],
+    ["Python whose traceback goes to standard output", `${python("import nope")} 2>&1`, "'nope'"],
     [
       "Python that prints much, and then fails",
       python('import sys; print("Checking"); sys.stderr.write("noise " * 50000); {}["absent_two"]'),

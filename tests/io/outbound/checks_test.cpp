@@ -111,6 +111,18 @@ TEST_CASE("Status 1 with the words of a crash is no answer") {
   CHECK(after_printing("check.py:3: DeprecationWarning: old") == "rejected: Checking");
 }
 
+TEST_CASE("A stack trace on standard output is a crash, and a reason in a shell's words is none") {
+  const auto after_printing = [](const std::string& text) {
+    return verdict_of_script("printf '" + text + "'; exit 1");
+  };
+  CHECK(after_printing(R"(Traceback (most recent call last):\nKeyError: 1\n)")
+            .ends_with("(status 1: Traceback (most recent call last): KeyError: 1)"));
+  CHECK(after_printing(R"(  File "check.py", line 1\nSyntaxError)").starts_with("unavailable"));
+  CHECK(after_printing(R"(%9000s\nError: boom\n\nNode.js v20)").starts_with("unavailable"));
+  CHECK(after_printing("data.csv: line 3: not found") == "rejected: data.csv: line 3: not found");
+  CHECK(after_printing(R"(Permission denied\n    at page 2)") == "rejected: Permission denied");
+}
+
 TEST_CASE("A command is heard by a server that was started with SIGCHLD ignored") {
   REQUIRE(std::signal(SIGCHLD, SIG_IGN) != SIG_ERR);
   CHECK(verdict_of_script("exit 0") == "approved");
