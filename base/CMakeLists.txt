@@ -1,1 +1,1 @@
-berth_folder(base PUBLIC OpenSSL::Crypto Threads::Threads PRIVATE Boost::url PkgConfig::utf8proc)
+berth_folder(base PUBLIC OpenSSL::Crypto Threads::Threads PRIVATE Boost::url CURL::libcurl PkgConfig::utf8proc)

@@ -15,6 +15,11 @@ char lower_letter(char c) {
 
 }  // namespace
 
+std::optional<std::string> find_header(const header_list& headers, std::string_view name) {
+  const auto found = std::ranges::find(headers, name, &header_list::value_type::first);
+  return found == headers.end() ? std::nullopt : std::optional(found->second);
+}
+
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));

@@ -2,12 +2,20 @@
 
 // ASCII text, as protocols and settings have it. Nothing here depends on the locale.
 
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace berth {
 
-/// Without spaces, tabs and line ends at either end.
+using header_list = std::vector<std::pair<std::string, std::string>>;
+
+/// The value of the first header that has exactly this name.
+std::optional<std::string> find_header(const header_list& headers, std::string_view name);
+
+/// Removes spaces, tabs and line ends from both ends.
 std::string_view trim(std::string_view text);
 
 std::string lower_case(std::string_view text);
@@ -17,7 +25,7 @@ bool equals_ignoring_case(std::string_view left, std::string_view right);
 std::string percent_encode(std::string_view text);
 /// Also leaves slashes.
 std::string percent_encode_path(std::string_view path);
-/// A `%` without two hex digits stays as it is, since clients send file names so.
+/// A `%` without two hex digits stays as it is, since clients send such file names.
 std::string percent_decode(std::string_view text);
 
 }  // namespace berth

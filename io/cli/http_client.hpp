@@ -1,15 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
-
+#include "base/curl.hpp"
 #include "base/error.hpp"
 #include "io/cli/target.hpp"
 
@@ -18,12 +9,14 @@ namespace berth::cli {
 struct http_response {
   long status = 0;
   /// Names are in lower case.
-  std::vector<std::pair<std::string, std::string>> headers;
+  header_list headers;
   std::string body;
 
   bool ok() const { return status >= 200 && status < 300; }
   /// `name` is in lower case.
-  std::optional<std::string> header(std::string_view name) const;
+  std::optional<std::string> header(std::string_view name) const {
+    return find_header(headers, name);
+  }
   /// What a failed response means, from its problem document or else its status.
   error problem() const;
 };
@@ -61,11 +54,12 @@ class http_client {
   http_response fetch(const http_request& request);
 
  private:
-  http_response perform(const http_request& request, const std::string& url, http_response carried);
+  http_response perform(const http_request& request, const std::string& url,
+                        const header_list& carried);
 
   server_access server_;
   std::string origin_;
-  std::unique_ptr<void, void (*)(void*)> handle_;
+  std::unique_ptr<curl::pool> connections_ = std::make_unique<curl::pool>();
 };
 
 }  // namespace berth::cli

@@ -1,6 +1,5 @@
 #include "io/cli/target.hpp"
 
-#include <curl/curl.h>
 #include <openssl/pem.h>
 
 #include <memory>
@@ -15,13 +14,6 @@
 
 namespace berth::cli {
 namespace {
-
-std::string url_part(CURLU* url, CURLUPart part, unsigned flags = CURLU_DEFAULT_PORT) {
-  char* text = nullptr;
-  if (curl_url_get(url, part, &text, flags) != CURLUE_OK) return {};
-  const std::unique_ptr<char, void (*)(void*)> owned(text, curl_free);
-  return text;
-}
 
 /// In libcurl's form. Empty if the file holds no certificate.
 std::string public_key_pin(const std::string& certificate_file) {
@@ -51,21 +43,6 @@ std::string root_of(std::string url, const std::string& base_path) {
 }
 
 }  // namespace
-
-std::string origin_of(const std::string& url) {
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
-  if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK) return {};
-  return url_part(parsed.get(), CURLUPART_SCHEME) + "://" +
-         lower_case(url_part(parsed.get(), CURLUPART_HOST)) + ":" +
-         url_part(parsed.get(), CURLUPART_PORT);
-}
-
-std::string resolved_url(const std::string& base, const std::string& location) {
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
-  curl_url_set(parsed.get(), CURLUPART_URL, base.c_str(), 0);
-  if (curl_url_set(parsed.get(), CURLUPART_URL, location.c_str(), 0) != CURLUE_OK) return location;
-  return url_part(parsed.get(), CURLUPART_URL, 0);
-}
 
 void expect_key_is_safe(const server_access& server) {
   if (server.key_dir.empty()) return;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "base/curl.hpp"
 #include "config/settings.hpp"
 
 namespace berth::cli {
@@ -47,10 +48,6 @@ server_access locate_server(const target& where);
 /// then listen at its address.
 void expect_key_is_safe(const server_access& server);
 
-/// `scheme://host:port` in lower case, or empty if `url` is none.
-std::string origin_of(const std::string& url);
-
-/// A `Location`, which may be relative to `base`, as an absolute URL.
-std::string resolved_url(const std::string& base, const std::string& location);
+using curl::origin_of;
 
 }  // namespace berth::cli

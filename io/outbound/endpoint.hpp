@@ -1,25 +1,9 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <utility>
-#include <vector>
-
-#include "io/outbound/idle_pool.hpp"
+#include "base/curl.hpp"
 #include "persistence/content/content_store.hpp"
 
 namespace berth {
-
-using header_list = std::vector<std::pair<std::string, std::string>>;
-
-struct endpoint_reply {
-  long status = 0;
-  std::string body;
-  /// The body went on past the limit.
-  bool cut = false;
-
-  bool succeeded() const { return status >= 200 && status < 300; }
-};
 
 /// One URL that the operator configured. It keeps connections open and follows no redirect. Calls
 /// block, may come from any thread, and throw `unavailable` if there is no answer in time. No error
@@ -32,20 +16,21 @@ class endpoint {
 
   /// The whole body of a successful GET.
   std::string fetch();
-  endpoint_reply post(const header_list& headers, const std::string& body);
-  endpoint_reply post(const header_list& headers, content_reader& body, std::uint64_t length);
+  /// A reply that is longer than the limit is cut off, and has the fault `too_long`.
+  curl::response post(const header_list& headers, std::string_view body);
+  curl::response post(const header_list& headers, content_reader& body, std::uint64_t length);
 
-  /// Throws `unavailable`, for a reply that is no answer.
+  /// Throws `unavailable`, for a reply that cannot be used.
   [[noreturn]] void unanswered(const std::string& detail) const;
 
  private:
-  endpoint_reply perform(void* curl, const header_list& headers);
+  curl::response send(curl::request request, const header_list& headers);
 
   std::string name_;
   std::string url_;
   duration timeout_;
   std::size_t reply_limit_;
-  idle_pool<void> handles_;
+  curl::pool connections_;
 };
 
 }  // namespace berth

@@ -6,8 +6,10 @@
 #include <string>
 #include <string_view>
 
-#include "io/outbound/endpoint.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
 #include "messages/principal.hpp"
+#include "messages/upload.hpp"
 
 namespace berth {
 

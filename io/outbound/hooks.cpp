@@ -159,13 +159,13 @@ header_list http_hooks::forwarded(const request_summary& request) const {
   return headers;
 }
 
-endpoint_reply http_hooks::send(const hook_call& call, const header_list& extra) {
+curl::response http_hooks::send(const hook_call& call, const header_list& extra) {
   const std::string body = format_hook_call(call);
   header_list headers = signer_.headers(call.id, system_time(), body);
   headers.emplace_back("Content-Type", "application/json");
   headers.insert(headers.end(), extra.begin(), extra.end());
   auto reply = receiver_.post(headers, body);
-  if (!reply.succeeded())
+  if (!reply.ok())
     receiver_.unanswered(std::string(call.type) + ": status " + std::to_string(reply.status));
   return reply;
 }
@@ -175,7 +175,8 @@ hook_answer http_hooks::ask(hook_call call, const header_list& extra) {
   call.at = system_time();
   const auto reply = send(call, extra);
   const std::string subject = std::string(call.type) + ": ";
-  if (reply.cut) receiver_.unanswered(subject + "the reply is longer than 64 KiB");
+  if (reply.fault == curl::fault::too_long)
+    receiver_.unanswered(subject + "the reply is longer than 64 KiB");
   auto answer = parse_hook_answer(reply.body);
   if (!answer) receiver_.unanswered(subject + answer.error().message);
   return std::move(answer).value();

@@ -56,7 +56,7 @@ class http_hooks final : public gatekeeper, public check, public event_sink {
 
  private:
   header_list forwarded(const request_summary& request) const;
-  endpoint_reply send(const hook_call& call, const header_list& extra);
+  curl::response send(const hook_call& call, const header_list& extra);
   hook_answer ask(hook_call call, const header_list& extra);
 
   hook_options options_;

@@ -6,10 +6,10 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <nlohmann/json.hpp>
 
+#include "base/idle_pool.hpp"
 #include "base/text.hpp"
 #include "io/access/media_types.hpp"
 #include "io/outbound/checks.hpp"
-#include "io/outbound/idle_pool.hpp"
 
 namespace berth {
 namespace {

@@ -3,7 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "io/outbound/endpoint.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
 
 namespace berth {
 

@@ -1,1 +1,1 @@
-berth_folder(content PUBLIC berth_messages PRIVATE ${AIO_LIBRARY} CURL::libcurl Boost::headers nlohmann_json::nlohmann_json)
+berth_folder(content PUBLIC berth_messages PRIVATE ${AIO_LIBRARY} Boost::headers nlohmann_json::nlohmann_json)

@@ -103,7 +103,7 @@ http_response tus_upload::post(header_lines headers, std::optional<std::string_v
                                  .body = std::string(whole.value_or(""))});
   const auto location = response.header("location");
   if (!location) fail(errc::internal, endpoint + " is no tus endpoint: it gave no Location");
-  location_ = resolved_url(endpoint, *location);
+  location_ = curl::resolved_url(endpoint, *location);
   url_ = endpoint + location_.substr(location_.rfind('/') + 1);
   if (whole && offset_in(response) == whole->size()) show_position(whole->size(), true);
   learn_from(response);

@@ -1,18 +1,16 @@
 #include "persistence/content/s3/client.hpp"
 
 #include <algorithm>
-#include <cctype>
-#include <random>
-#include <thread>
 
 #include "base/encoding.hpp"
 #include "base/paired_hasher.hpp"
+#include "base/result.hpp"
 #include "base/text.hpp"
+#include "persistence/content/object/retry.hpp"
 
 namespace berth::s3 {
 namespace {
 
-constexpr int max_attempts = 5;
 constexpr std::chrono::seconds redirect_lifetime{60};
 
 std::string region_for(const s3_options& options, const aws_environment& environment) {
@@ -22,7 +20,7 @@ std::string region_for(const s3_options& options, const aws_environment& environ
   return region.empty() ? "us-east-1" : region;
 }
 
-bool is_passing(long status, const std::string& code) {
+bool is_transient(long status, const std::string& code) {
   return status == 200 || status == 408 || status == 429 ||
          (status >= 500 && status != 501 && status != 507) || code == "RequestTimeout" ||
          code == "OperationAborted" || code == "ConditionalRequestConflict" ||
@@ -36,21 +34,13 @@ std::string hash_of(const request& wanted) {
   return to_hex(digest.value());
 }
 
-/// Between 50 and 100 ms after the first attempt, and twice as long after each further one.
-void back_off(int attempt) {
-  const int least_ms = 25 << attempt;
-  std::random_device entropy;
-  std::this_thread::sleep_for(
-      duration{std::uniform_int_distribution(least_ms, 2 * least_ms)(entropy)});
-}
-
 }  // namespace
 
 client::client(const std::string& location, const s3_options& options,
                const aws_environment& environment)
     : region_(region_for(options, environment)),
       timeout_(options.timeout),
-      network_(environment.variable({"AWS_CA_BUNDLE"})),
+      network_{environment.variable({"AWS_CA_BUNDLE"})},
       credentials_(environment, region_, network_) {
   const std::string path = location.substr(std::string_view("s3://").size());
   bucket_ = path.substr(0, path.find('/'));
@@ -109,17 +99,13 @@ std::string client::presign(const credentials& keys, const std::string& key, fie
 reply client::send(const request& wanted) {
   const std::string payload_hash =
       signs_bodies() || wanted.body.empty() ? hash_of(wanted) : "UNSIGNED-PAYLOAD";
-  const auto began = std::chrono::steady_clock::now();
-  for (int count = 1;; ++count) {
-    bool may_retry = false;
-    try {
-      return attempt(wanted, payload_hash, may_retry);
-    } catch (const failure&) {
-      const bool overdue = count > 1 && std::chrono::steady_clock::now() - began > timeout_;
-      if (!may_retry || count == max_attempts || overdue || network_.stopped()) throw;
-    }
-    back_off(count);
-  }
+  reply answer;
+  object::with_retries(timeout_, [&](bool& may_retry) {
+    auto outcome = catch_failure([&] { return attempt(wanted, payload_hash, may_retry); });
+    if (network_.connections.stopped()) may_retry = false;
+    answer = std::move(outcome).value();
+  });
+  return answer;
 }
 
 reply client::attempt(const request& wanted, const std::string& payload_hash, bool& may_retry) {
@@ -128,12 +114,13 @@ reply client::attempt(const request& wanted, const std::string& payload_hash, bo
   signer{credentials_.current(), region_, std::chrono::system_clock::now()}.sign(target,
                                                                                  payload_hash);
   may_retry = !wanted.once;
-  auto stream = std::make_unique<exchange>(
-      network_, http_request{.method = wanted.method,
-                             .url = url_of(target),
-                             .headers = target.headers,
-                             .body = wanted.body,
-                             .patience = wanted.lengthy ? 10 * timeout_ : timeout_});
+  curl::request signed_request{.method = wanted.method,
+                               .url = url_of(target),
+                               .body = wanted.body,
+                               .stall_timeout = wanted.lengthy ? 10 * timeout_ : timeout_};
+  for (const auto& [name, value] : target.headers)
+    signed_request.headers.push_back(std::string(name).append(": ").append(value));
+  auto stream = std::make_unique<exchange>(network_, std::move(signed_request));
   const long status = stream->status();
   const bool succeeded = status >= 200 && status < 300;
   if (succeeded && wanted.expected_root.empty()) return {.stream = std::move(stream)};
@@ -145,7 +132,7 @@ reply client::attempt(const request& wanted, const std::string& payload_hash, bo
       document["Code"].text.empty() ? std::to_string(status) : document["Code"].text;
   if (std::ranges::find(wanted.tolerated, code) != wanted.tolerated.end()) return {.error = code};
   if (status == 403 || code == "ExpiredToken") credentials_.renew_soon();
-  may_retry = is_passing(status, code) && (!wanted.once || document.name == "Error");
+  may_retry = is_transient(status, code) && (!wanted.once || document.name == "Error");
   std::string detail = wanted.method + " s3://" + bucket_ + "/" + prefix_ + wanted.key + ": " +
                        printable(code + " " + document["Message"].text);
   if (const std::string home = stream->header("x-amz-bucket-region");

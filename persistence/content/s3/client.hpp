@@ -56,7 +56,7 @@ class client {
   /// Does not block.
   std::string presign(const credentials& keys, const std::string& key, fields query) const;
   credentials current_credentials() { return credentials_.current(); }
-  void stop() { network_.stop(); }
+  void stop() { network_.connections.stop(); }
 
   const std::string& bucket_name() const { return bucket_; }
   /// Empty, or ends with a slash.

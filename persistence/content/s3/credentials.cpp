@@ -15,7 +15,7 @@
 namespace berth::s3 {
 namespace {
 
-constexpr duration role_patience = std::chrono::seconds{2};
+constexpr duration role_timeout = std::chrono::seconds{2};
 
 [[noreturn]] void lack_credentials(std::string detail) {
   fail(errc::unavailable, "The storage has no credentials.", std::move(detail));
@@ -106,9 +106,9 @@ credential_chain::issued credential_chain::from_web_identity(const std::string& 
   const xml_element reply =
       parse_xml(ask({.method = "POST",
                      .url = url,
-                     .headers = {{"content-type", "application/x-www-form-urlencoded"}},
+                     .headers = {"content-type: application/x-www-form-urlencoded"},
                      .body = body,
-                     .patience = std::chrono::seconds{10}}));
+                     .stall_timeout = std::chrono::seconds{10}}));
   const xml_element& keys = reply["AssumeRoleWithWebIdentityResult"]["Credentials"];
   return temporary(
       {keys["AccessKeyId"].text, keys["SecretAccessKey"].text, keys["SessionToken"].text},
@@ -120,8 +120,8 @@ credential_chain::issued credential_chain::from_container(const std::string& url
   const std::string token = file.empty()
                                 ? environment_.variable({"AWS_CONTAINER_AUTHORIZATION_TOKEN"})
                                 : read_token_file(file);
-  http_request request{.url = url, .patience = role_patience, .may_use_proxy = false};
-  if (!token.empty()) request.headers["authorization"] = printable(token, token.size());
+  curl::request request{.url = url, .stall_timeout = role_timeout, .may_use_proxy = false};
+  if (!token.empty()) request.headers = {"authorization: " + printable(token, token.size())};
   return from_json(ask(request));
 }
 
@@ -131,19 +131,19 @@ credential_chain::issued credential_chain::from_instance() {
   if (base.ends_with('/')) base.pop_back();
   const std::string token = ask({.method = "PUT",
                                  .url = base + "/latest/api/token",
-                                 .headers = {{"x-aws-ec2-metadata-token-ttl-seconds", "60"}},
-                                 .patience = role_patience,
+                                 .headers = {"x-aws-ec2-metadata-token-ttl-seconds: 60"},
+                                 .stall_timeout = role_timeout,
                                  .may_use_proxy = false});
-  http_request request{.url = base + "/latest/meta-data/iam/security-credentials/",
-                       .headers = {{"x-aws-ec2-metadata-token", printable(token)}},
-                       .patience = role_patience,
-                       .may_use_proxy = false};
+  curl::request request{.url = base + "/latest/meta-data/iam/security-credentials/",
+                        .headers = {"x-aws-ec2-metadata-token: " + printable(token)},
+                        .stall_timeout = role_timeout,
+                        .may_use_proxy = false};
   const std::string roles = ask(request);
   request.url += encode_path(roles.substr(0, roles.find_first_of("\r\n")));
   return from_json(ask(request));
 }
 
-std::string credential_chain::ask(const http_request& request) {
+std::string credential_chain::ask(const curl::request& request) {
   exchange reply(network_, request);
   if (const long status = reply.status(); status != 200)
     lack_credentials(request.url + " answered " + std::to_string(status) + " " +

@@ -33,7 +33,7 @@ class credential_chain {
   issued from_web_identity(const std::string& token_file);
   issued from_container(const std::string& url);
   issued from_instance();
-  std::string ask(const http_request& request);
+  std::string ask(const curl::request& request);
   static issued from_json(const std::string& text);
   static issued temporary(credentials keys, const std::string& expiration);
 

@@ -1,78 +1,39 @@
 #pragma once
 
-// HTTP over libcurl, on connections that are kept and reused.
+// HTTP requests to S3 and to the sources of credentials, with the storage's limits and errors.
 
-#include <atomic>
-#include <memory>
-#include <mutex>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "messages/ids.hpp"
+#include "base/curl.hpp"
 #include "persistence/content/s3/signature.hpp"
 
 namespace berth::s3 {
 
-struct http_request {
-  std::string method = "GET";
-  std::string url;
-  fields headers;
-  /// Must outlive the exchange.
-  std::span<const std::string_view> body;
-  /// The exchange fails after so long without a byte in either direction.
-  duration patience{};
-  bool may_use_proxy = true;
+/// The connections of one store.
+struct transport {
+  /// Replaces the system's certificates, unless it is empty.
+  std::string ca_bundle;
+  curl::pool connections{64};
 };
-
-class transport;
 
 /// One request under way. The calls block, and throw `unavailable` if the connection fails.
 class exchange {
  public:
-  exchange(transport& pool, const http_request& request);
-  exchange(const exchange&) = delete;
-  exchange& operator=(const exchange&) = delete;
-  ~exchange();
+  exchange(transport& network, curl::request request);
 
   /// Waits for the header of the response.
   long status();
-  /// Empty if the response has no such header. Follows `status`.
+  /// Call `status` first. `name` is in lower case. Empty if the response has no such header.
   std::string header(const char* name) const;
   /// Fills `buffer`, unless the body ends first.
   std::size_t read(std::span<char> buffer);
-  /// What is left of a body that belongs in memory.
+  /// Reads the rest of the body, which may have up to 8 MiB.
   std::string read_rest();
 
  private:
-  friend class transport;
-  class connection;
+  void throw_fault() const;
 
-  transport& pool_;
-  std::unique_ptr<connection> connection_;
-};
-
-/// May be called from any thread, and outlives its exchanges.
-class transport {
- public:
-  /// `ca_bundle` replaces the system's certificates, unless it is empty.
-  explicit transport(std::string ca_bundle);
-  transport(const transport&) = delete;
-  transport& operator=(const transport&) = delete;
-  ~transport();
-
-  /// Fails every exchange within a moment, now and later.
-  void stop() { stopped_ = true; }
-  bool stopped() const { return stopped_; }
-
- private:
-  friend class exchange;
-
-  std::string ca_bundle_;
-  std::atomic<bool> stopped_ = false;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<exchange::connection>> idle_;
+  /// Names the request in errors. It leaves out the query, which may hold a secret.
+  std::string description_;
+  curl::transfer transfer_;
 };
 
 }  // namespace berth::s3

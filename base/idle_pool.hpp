@@ -1,14 +1,14 @@
 #pragma once
 
-#include <functional>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <vector>
 
 namespace berth {
 
-/// Lends out handles that are costly to make and serve one thread at a time. It holds no more than
-/// were ever in use at once, and outlives its loans.
+/// Lends out handles that are costly to make and serve one thread at a time. It keeps no more than
+/// were ever in use at once, up to `max_idle`, and must outlive its loans.
 template <class Handle>
 class idle_pool {
  public:
@@ -19,19 +19,21 @@ class idle_pool {
     loan(idle_pool& pool, owned handle) : pool_(pool), handle_(std::move(handle)) {}
     ~loan() {
       const std::scoped_lock lock(pool_.mutex_);
-      pool_.idle_.push_back(std::move(handle_));
+      if (pool_.idle_.size() < pool_.max_idle_) pool_.idle_.push_back(std::move(handle_));
     }
     loan(const loan&) = delete;
     loan& operator=(const loan&) = delete;
 
     Handle* get() const { return handle_.get(); }
+    Handle* operator->() const { return get(); }
 
    private:
     idle_pool& pool_;
     owned handle_;
   };
 
-  explicit idle_pool(std::function<owned()> make) : make_(std::move(make)) {}
+  explicit idle_pool(owned (*make)(), std::size_t max_idle = SIZE_MAX)
+      : make_(make), max_idle_(max_idle) {}
 
   loan borrow() {
     std::unique_lock lock(mutex_);
@@ -45,7 +47,8 @@ class idle_pool {
   }
 
  private:
-  std::function<owned()> make_;
+  owned (*make_)();
+  std::size_t max_idle_;
   std::mutex mutex_;
   std::vector<owned> idle_;
 };
