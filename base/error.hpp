@@ -32,11 +32,11 @@ enum class errc : std::uint8_t {
   stale_token,
   lease_held,         ///< Another writer's lease is live, or a concatenation reads the upload.
   content_conflict,   ///< Staged content differs from its record (C4).
-  checksum_mismatch,  ///< Of one request's bytes, which are dropped.
-  digest_mismatch,    ///< Of the whole upload, which is rejected.
+  checksum_mismatch,  ///< One request's bytes are damaged, and are dropped.
+  digest_mismatch,    ///< The whole upload has another digest, and is rejected.
   rejected,
   verifying,
-  ambiguous_completion,  ///< Published, or maybe, but not recorded as READY (C8).
+  ambiguous_completion,  ///< It may be published, but is not recorded as READY (C8).
   overloaded,
   draining,
   unavailable,      ///< A store or a check failed, and nothing was changed.
@@ -64,7 +64,7 @@ struct error {
   /// The durable offset, where the client can continue from it.
   std::optional<std::uint64_t> offset;
   std::shared_ptr<const hook_reply> reply;
-  /// With `verifying`: the upload's id, which a creation has no other way to learn.
+  /// Set with `verifying`, since a client that is creating the upload does not know its id yet.
   std::string upload;
 };
 
@@ -74,7 +74,7 @@ std::optional<errc> errc_named(std::string_view name);
 /// Whether the error says that an upload was judged and refused for good.
 bool is_verdict(const error& cause);
 
-/// The answer to work that meets a node which drains.
+/// The error for a request that arrives while the server is shutting down.
 error shutting_down();
 
 /// The message, followed by the detail if there is one.

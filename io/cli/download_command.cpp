@@ -20,7 +20,7 @@ struct download_arguments {
   bool quiet = false;
 };
 
-/// A link's query changes from one minting to the next, and is a secret.
+/// A link's query differs between links to one upload, and is a secret.
 std::string without_query(const std::string& url) {
   return url.substr(0, url.find('?'));
 }

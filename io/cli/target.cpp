@@ -15,7 +15,7 @@
 namespace berth::cli {
 namespace {
 
-/// In libcurl's form. Empty if the file holds no certificate.
+/// Gives the certificate's public key as libcurl pins it. Empty if the file holds no certificate.
 std::string public_key_pin(const std::string& certificate_file) {
   if (certificate_file.empty()) return {};
   const std::unique_ptr<BIO, int (*)(BIO*)> file(BIO_new_file(certificate_file.c_str(), "r"),

@@ -11,7 +11,7 @@ namespace berth::cli {
 
 /// What the user said about where a command should act.
 struct target {
-  /// Of this machine's server: its data directory and stores.
+  /// The settings of this machine's server, with its data directory and stores.
   settings local;
   /// Empty unless `--server` or `BERTH_SERVER` was given.
   std::string server;
@@ -23,20 +23,20 @@ struct target {
   bool names_directory = false;
 };
 
-/// A server, and what to show it.
+/// A server's address, and the credentials to use with it.
 struct server_access {
-  /// Its root, with no closing slash.
+  /// The server's root, with no closing slash.
   std::string url;
   /// Where uploads are created, with a closing slash.
   std::string files_url;
   /// May be empty.
   std::string key;
-  /// If the key is a data directory's own: that directory.
+  /// The data directory that the key was read from, if any.
   std::string key_dir;
   std::string ca_file;
-  /// Of the local server, whose certificate names the public host: the one public key to accept.
+  /// The local server's public key. It is pinned, because the certificate names the public host.
   std::string pinned_key;
-  /// Shared by all copies: the server has answered some request.
+  /// Whether the server has answered any request. All copies share it.
   std::shared_ptr<std::atomic<bool>> reached = std::make_shared<std::atomic<bool>>();
 };
 

@@ -97,7 +97,7 @@ class upload_run {
 
   void work() {
     const auto sender = make_uploader();
-    for (auto index = next_++; index < inputs_.files.size() && !hopeless_; index = next_++) {
+    for (auto index = next_++; index < inputs_.files.size() && !abandoned_; index = next_++) {
       const auto& input = inputs_.files[index];
       const auto receipt = catch_failure([&] { return send(*sender, input); });
       progress_.add_file();
@@ -143,9 +143,9 @@ class upload_run {
     int none = exit_ok;
     first_code_.compare_exchange_strong(none, code);
     if (is_resumable_after(cause.code)) resumable_ = true;
-    // Every other file would meet the same, so it is said once.
+    // Every other file would fail in the same way, so the command reports it once and stops.
     const bool general = code == exit_unavailable || code == exit_denied;
-    if (general && hopeless_.exchange(true)) return;
+    if (general && abandoned_.exchange(true)) return;
     progress_.problem(printable(input.path) + ": " + cause.message);
   }
 
@@ -171,7 +171,7 @@ class upload_run {
   std::atomic<std::size_t> next_ = 0;
   std::atomic<std::size_t> succeeded_ = 0;
   std::atomic<int> first_code_ = exit_ok;
-  std::atomic<bool> hopeless_ = false;
+  std::atomic<bool> abandoned_ = false;
   std::atomic<bool> resumable_ = false;
 };
 

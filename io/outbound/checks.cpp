@@ -1,8 +1,7 @@
 #include "io/outbound/checks.hpp"
 
-#include <boost/algorithm/string/trim.hpp>
-
 #include "base/encoding.hpp"
+#include "base/text.hpp"
 
 namespace berth {
 
@@ -16,9 +15,9 @@ std::vector<std::shared_ptr<check>> make_checks(const check_options& options) {
   return chain;
 }
 
-void reject_saying(std::string_view said) {
+void reject_with(std::string_view output) {
   constexpr std::size_t longest_reason = 256;
-  const std::string text = boost::trim_copy(std::string(said));
+  const std::string_view text = trim(output);
   const std::string reason = printable(text.substr(0, text.find_first_of("\r\n")), longest_reason);
   fail(errc::rejected, reason.empty() ? "A check refused the content." : reason);
 }

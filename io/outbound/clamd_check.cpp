@@ -42,16 +42,16 @@ constexpr const char* unreported_limits =
   fail(errc::unavailable, "The virus scanner gave no usable answer.", "clamd: " + detail);
 }
 
-void await_clamd(const channel& link, short event, const time_limit& limit) {
+void await_clamd(const owned_fd& link, short event, const time_limit& limit) {
   pollfd watched{.fd = link.get(), .events = event};
   while (limit.left_ms() > 0)
     if (::poll(&watched, 1, limit.left_ms()) > 0) return;
   clamd_unanswered("timed out");
 }
 
-/// On failure the channel is closed, and `reason` says why.
-channel dial_clamd(const sockaddr* address, socklen_t size, const time_limit& limit, int& reason) {
-  channel link(::socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+/// On failure the socket is closed, and `reason` says why.
+owned_fd dial_clamd(const sockaddr* address, socklen_t size, const time_limit& limit, int& reason) {
+  owned_fd link(::socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   reason = link.get() >= 0 && ::connect(link.get(), address, size) == 0 ? 0 : errno;
   if (reason == EINPROGRESS) {
     await_clamd(link, POLLOUT, limit);
@@ -85,26 +85,26 @@ class clamd_address {
     port_ = text.substr(colon + 1);
   }
 
-  channel connect(const time_limit& limit) const {
+  owned_fd connect(const time_limit& limit) const {
     int reason = 0;
-    channel link = port_.empty() ? dial_clamd(reinterpret_cast<const sockaddr*>(&local_),
-                                              sizeof local_, limit, reason)
-                                 : connect_by_name(limit, reason);
+    owned_fd link = port_.empty() ? dial_clamd(reinterpret_cast<const sockaddr*>(&local_),
+                                               sizeof local_, limit, reason)
+                                  : connect_by_name(limit, reason);
     if (link.get() < 0) clamd_unanswered(std::generic_category().message(reason));
     return link;
   }
 
  private:
-  channel connect_by_name(const time_limit& limit, int& reason) const {
+  owned_fd connect_by_name(const time_limit& limit, int& reason) const {
     const addrinfo wanted{.ai_socktype = SOCK_STREAM};
     addrinfo* first = nullptr;
     if (const int code = ::getaddrinfo(host_.c_str(), port_.c_str(), &wanted, &first); code != 0)
       clamd_unanswered(::gai_strerror(code));
     const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, ::freeaddrinfo);
     for (const addrinfo* one = first; one != nullptr; one = one->ai_next)
-      if (channel link = dial_clamd(one->ai_addr, one->ai_addrlen, limit, reason); link.get() >= 0)
+      if (owned_fd link = dial_clamd(one->ai_addr, one->ai_addrlen, limit, reason); link.get() >= 0)
         return link;
-    return channel();
+    return owned_fd();
   }
 
   sockaddr_un local_{.sun_family = AF_UNIX};
@@ -113,7 +113,7 @@ class clamd_address {
 };
 
 /// False if clamd has hung up. It says why in its reply.
-bool send_to_clamd(const channel& link, std::string_view data, const time_limit& limit) {
+bool send_to_clamd(const owned_fd& link, std::string_view data, const time_limit& limit) {
   while (!data.empty()) {
     await_clamd(link, POLLOUT, limit);
     const ssize_t sent = ::send(link.get(), data.data(), data.size(), MSG_NOSIGNAL);
@@ -126,7 +126,7 @@ bool send_to_clamd(const channel& link, std::string_view data, const time_limit&
 /// Fills a buffer from an offset, and gives the count, which is zero at the end.
 using byte_source = std::function<std::size_t(std::uint64_t, std::span<char>)>;
 
-bool stream_to_clamd(const channel& link, const byte_source& read, const time_limit& limit) {
+bool stream_to_clamd(const owned_fd& link, const byte_source& read, const time_limit& limit) {
   using namespace std::string_view_literals;
   if (!send_to_clamd(link, "zINSTREAM\0"sv, limit)) return false;
   std::uint32_t length = 0;
@@ -141,7 +141,7 @@ bool stream_to_clamd(const channel& link, const byte_source& read, const time_li
   }
 }
 
-std::string reply_of_clamd(const channel& link, const time_limit& limit) {
+std::string reply_of_clamd(const owned_fd& link, const time_limit& limit) {
   std::string reply(longest_clamd_reply, '\0');
   for (std::size_t size = 0; size < reply.size();) {
     await_clamd(link, POLLIN, limit);
@@ -221,7 +221,7 @@ class clamd_session {
   }
 
   time_limit limit_;
-  channel link_;
+  owned_fd link_;
   int scans_ = 0;
 };
 
@@ -251,8 +251,8 @@ class clamd_check final : public check {
     constexpr std::string_view after = " FOUND";
     const bool exceeds_limit = reply.starts_with(limit_reply);
     if (!exceeds_limit && reply.starts_with(before) && reply.ends_with(after))
-      reject_saying("The virus scanner found " +
-                    reply.substr(before.size(), reply.size() - before.size() - after.size()) + ".");
+      reject_with("The virus scanner found " +
+                  reply.substr(before.size(), reply.size() - before.size() - after.size()) + ".");
     if (reply.starts_with("INSTREAM size limit exceeded"))
       clamd_unanswered(fmt::format(
           "the upload is larger than StreamMaxLength. In clamd.conf, raise that to clamd-max-size, "

@@ -82,15 +82,15 @@ struct command_output {
 
 /// The server keeps both ends open. So a command that stops reading raises no SIGPIPE.
 struct command_pipe {
-  channel reading;
-  channel writing;
+  owned_fd reading;
+  owned_fd writing;
 
   static command_pipe open(bool server_writes) {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0)
       command_unanswered(std::generic_category().message(errno));
     ::fcntl(ends.at(server_writes ? 1 : 0), F_SETFL, O_NONBLOCK);
-    return {channel(ends[0]), channel(ends[1])};
+    return {owned_fd(ends[0]), owned_fd(ends[1])};
   }
 
   /// Takes what is waiting.
@@ -190,7 +190,7 @@ class pipe_feeder {
  public:
   explicit pipe_feeder(content_reader& content) : content_(content) {}
 
-  void feed(channel& sink) {
+  void feed(owned_fd& sink) {
     if (waiting_.empty()) {
       waiting_ = {chunk_.data(), content_.read(offset_, chunk_)};
       offset_ += waiting_.size();
@@ -234,7 +234,7 @@ class command_check final : public check {
       status = child.exit_status();
       printed.add(output.drain(), errors.drain());
     }
-    if (*status == 1 && !printed.shows_crash()) reject_saying(printed.stdout_start);
+    if (*status == 1 && !printed.shows_crash()) reject_with(printed.stdout_start);
     if (*status != 0) printed.fail_with("status " + std::to_string(*status));
   }
 

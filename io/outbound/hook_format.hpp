@@ -13,13 +13,14 @@
 
 namespace berth {
 
-/// A request as a blocking hook sees it: whole, but for berth's own keys, grants and links.
+/// Gives the request that a blocking hook sees, without berth's own keys, grants and links.
 request_summary shown_to_hooks(const caller& from);
 
 /// A request as the JSON of `HTTPRequest`.
 std::string describe_request(const request_summary& request);
 
-/// The same, fit to be stored: no query, and only headers that are known to hold no secret.
+/// The same for storing in the database. It has no query, and only headers that are known to hold
+/// no secret.
 std::string describe_origin(const request_summary& request);
 
 struct hook_call {
@@ -46,8 +47,8 @@ struct hook_answer {
   bool changes_storage = false;
 };
 
-/// Names match in any letter case, as in Go, and a blank text says nothing. The error names the
-/// member at fault.
+/// Names match in any letter case, as in Go, and a blank text is an empty answer. The error names
+/// the member at fault.
 result<hook_answer> parse_hook_answer(std::string_view text);
 
 }  // namespace berth

@@ -38,9 +38,8 @@ constexpr auto hook_types = std::to_array<hook_type>({
 });
 
 std::string_view hook_type_of(event_kind kind) {
-  for (const auto& type : hook_types)
-    if (type.event == kind) return type.name;
-  return {};
+  const auto* found = std::ranges::find(hook_types, std::optional(kind), &hook_type::event);
+  return found == hook_types.end() ? "" : found->name;
 }
 
 [[noreturn]] void refuse_for_hook(std::string message, hook_reply reply) {
@@ -49,8 +48,9 @@ std::string_view hook_type_of(event_kind kind) {
                  .reply = std::make_shared<const hook_reply>(std::move(reply))});
 }
 
-// Nothing has the public name before the verdict, so a receiver is shown the staged file.
-header_list pointing_at(const content_reader& content, header_list storage) {
+/// The published file does not exist before the verdict, so the receiver gets the staged file's
+/// path.
+header_list with_staged_path(const content_reader& content, header_list storage) {
   const auto descriptor = content.descriptor();
   std::error_code unknown;
   for (auto& [name, value] : storage)
@@ -67,8 +67,7 @@ hook_selection::hook_selection(const std::vector<std::string>& types) {
   for (const auto& type : hook_types) choices.append(choices.empty() ? "" : ", ").append(type.name);
   for (const auto& name : types) {
     types_.push_back(lower_case(name));
-    if (std::none_of(hook_types.begin(), hook_types.end(),
-                     [&](const hook_type& type) { return type.name == types_.back(); }))
+    if (std::ranges::count(hook_types, types_.back(), &hook_type::name) == 0)
       fail(errc::invalid_request,
            "There is no hook \"" + printable(name, 64) + "\". The hooks are " + choices + ".");
   }
@@ -129,11 +128,11 @@ bool http_hooks::applies_to(const upload& /*row*/) const {
 void http_hooks::examine(const upload& row, content_reader& content) {
   const auto answer = ask({.type = "pre-finish",
                            .row = row,
-                           .storage = pointing_at(content, content_.address_of(row)),
+                           .storage = with_staged_path(content, content_.address_of(row)),
                            .request = row.origin},
                           {});
   const unsigned status = answer.response.status;
-  if (answer.reject_upload || status / 100 == 4) reject_saying(answer.response.body);
+  if (answer.reject_upload || status / 100 == 4) reject_with(answer.response.body);
   if (status >= 500) receiver_.unanswered("pre-finish: StatusCode " + std::to_string(status));
 }
 

@@ -21,7 +21,7 @@ class hook_selection {
   explicit hook_selection(const std::vector<std::string>& types);
 
   bool has(std::string_view type) const;
-  /// Those that leave through the outbox.
+  /// The selected hooks that do not block, which are delivered from the outbox.
   std::vector<event_kind> events() const;
 
  private:

@@ -20,7 +20,7 @@ class http_check final : public check {
                                       {"Upload-Metadata", row.metadata.encoded()}},
                                      content, row.length.value_or(0));
     // Other refusals, such as a proxy's 403 or 404, say nothing about the content.
-    if (reply.status == 422) reject_saying(reply.body);
+    if (reply.status == 422) reject_with(reply.body);
     if (reply.status == 413) fail(errc::rejected, "The upload is too large to be checked.");
     if (!reply.ok()) service_.unanswered("status " + std::to_string(reply.status));
   }

@@ -6,17 +6,17 @@
 #include <chrono>
 #include <utility>
 
-#include "messages/ids.hpp"
+#include "base/time.hpp"
 
 namespace berth {
 
 /// Owns a socket or one end of a pipe.
-class channel {
+class owned_fd {
  public:
-  explicit channel(int descriptor = -1) : descriptor_(descriptor) {}
-  channel(channel&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
-  channel& operator=(channel&&) = delete;
-  ~channel() { close(); }
+  explicit owned_fd(int descriptor = -1) : descriptor_(descriptor) {}
+  owned_fd(owned_fd&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  owned_fd& operator=(owned_fd&&) = delete;
+  ~owned_fd() { close(); }
 
   /// Negative once it is closed, which `poll` ignores.
   int get() const { return descriptor_; }

@@ -1,9 +1,7 @@
 #include <magic.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/join.hpp>
-#include <boost/algorithm/string/predicate.hpp>
 #include <nlohmann/json.hpp>
 
 #include "base/idle_pool.hpp"
@@ -23,7 +21,7 @@ constexpr std::size_t sniffed_bytes = std::size_t{1} << 20;
 }
 
 idle_pool<magic_set>::owned load_sniffer() {
-  // libmagic settles its default path in a static variable.
+  // libmagic stores its default path in a static variable.
   static std::mutex loading;
   const std::scoped_lock lock(loading);
   idle_pool<magic_set>::owned sniffer(magic_open(MAGIC_MIME_TYPE), magic_close);
@@ -56,10 +54,10 @@ bool begins_json(std::string_view head) {
 
 // libmagic knows JSON only when it is whole, and has no byte order mark. Otherwise it goes by what
 // the strings and lines look like, and may say HTML or CSV.
-std::string type_of_content(magic_set* sniffer, std::string_view head, bool cut) {
+std::string type_of_content(magic_set* sniffer, std::string_view head, bool is_truncated) {
   constexpr std::string_view mark = "\xef\xbb\xbf";
   const std::string_view unmarked = head.substr(head.starts_with(mark) ? mark.size() : 0);
-  if (cut && begins_json(unmarked)) return "application/json";
+  if (is_truncated && begins_json(unmarked)) return "application/json";
   std::string type = magic_type(sniffer, head);
   if (unmarked.size() == head.size() || !type.starts_with("text/")) return type;
   return magic_type(sniffer, unmarked);
@@ -67,12 +65,13 @@ std::string type_of_content(magic_set* sniffer, std::string_view head, bool cut)
 
 /// The type that a browser could give content which libmagic calls `type`, or empty. libmagic looks
 /// for a few tags near the start, and takes `<!--ftypavif--><svg>` for a photograph.
-std::string hidden_markup_type(std::string head, bool cut, const std::string& type) {
+std::string hidden_markup_type(std::string head, bool is_truncated, const std::string& type) {
   if (can_run_script(type)) return {};
   // Without its zero bytes, the markup of UTF-16 reads as ASCII.
   if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) std::erase(head, '\0');
   const auto first = head.find_first_not_of(" \t\r\n\f\xef\xbb\xbf\xfe\xff");
-  if (first == std::string::npos) return cut && type.starts_with("text/") ? "text/html" : "";
+  if (first == std::string::npos)
+    return is_truncated && type.starts_with("text/") ? "text/html" : "";
   const char second = head[first + 1];
   const bool begins_with_tag =
       head[first] == '<' &&
@@ -112,9 +111,9 @@ class type_check final : public check {
   void examine(const upload& row, content_reader& content) override {
     std::string head(std::min<std::uint64_t>(row.length.value_or(0), sniffed_bytes), '\0');
     head.resize(content.read(0, head));
-    const bool cut = row.length > head.size();
-    const std::string type = type_of_content(sniffers_.borrow().get(), head, cut);
-    const std::string markup = hidden_markup_type(std::move(head), cut, type);
+    const bool is_truncated = row.length > head.size();
+    const std::string type = type_of_content(sniffers_.borrow().get(), head, is_truncated);
+    const std::string markup = hidden_markup_type(std::move(head), is_truncated, type);
     require_allowed_type(row.allowed.types, type, markup);
     require_allowed_type(allowed_, type, markup);
   }

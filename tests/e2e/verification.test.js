@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs from "node:fs";
+import net from "node:net";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 
@@ -329,6 +331,21 @@ test("C6: an HTTP check", async (t) => {
     assert.equal(trouble.length, 0);
     assert.ok(callsAbout(url).length >= 2);
   });
+});
+
+test("C6: an HTTP check whose header breaks off approves nothing", async (t) => {
+  let reply = "HTTP/1.1 200 OK\r\nConnection: close\r\n";
+  const service = net.createServer((socket) =>
+    socket.on("data", (data) => String(data).endsWith("hello") && socket.end(reply)),
+  );
+  await once(service.listen(0, "127.0.0.1"), "listening");
+  t.after(() => service.close());
+  const settings = { "check-url": `http://127.0.0.1:${service.address().port}/`, tick: "50ms" };
+  const server = await startServer(t, { ...settings, "verdict-wait": "200ms" });
+  const url = await server.create(5);
+  assertProblem(await server.patch(url, 0, "hello"), 423, "verifying");
+  reply += "\r\n";
+  await server.untilState(url, "READY");
 });
 
 test("C6: checks run no more at once than configured", async (t) => {

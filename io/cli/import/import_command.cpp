@@ -10,8 +10,8 @@
 namespace berth::cli {
 namespace {
 
-/// Uploads that travel at once, and so share the server's syncs.
-constexpr std::size_t import_lanes = 16;
+/// So many uploads are sent at once, which lets the server sync them together.
+constexpr std::size_t import_threads = 16;
 
 struct import_request {
   std::string directory;
@@ -27,9 +27,10 @@ class import_run {
         source_(request.directory, request.other_roots) {}
 
   int run() {
-    std::vector<std::future<void>> lanes(import_lanes);
-    for (std::future<void>& lane : lanes) lane = std::async(std::launch::async, [this] { work(); });
-    for (std::future<void>& lane : lanes) lane.get();
+    std::vector<std::future<void>> workers(import_threads);
+    for (std::future<void>& worker : workers)
+      worker = std::async(std::launch::async, [this] { work(); });
+    for (std::future<void>& worker : workers) worker.get();
     if (counts_.empty() && failed_ == 0)
       fail(errc::not_found, request_.directory + " has no .info files. Is it tusd's -upload-dir?");
     progress_.result("Imported " + std::to_string(counts_[import_outcome::finished]) +
@@ -54,7 +55,7 @@ class import_run {
     return stopped_ ? std::nullopt : source_.next_name();
   }
 
-  /// Without a server or its trust, the rest would fail in the same way.
+  /// Stops the import if the server is unreachable or denies access, since the rest would fail too.
   void record(const std::string& name, const result<import_outcome>& outcome) {
     const std::lock_guard lock(mutex_);
     if (outcome) {

@@ -6,9 +6,7 @@
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
-#include "io/cli/transfer/file_hasher.hpp"
 #include "io/cli/transfer/tus_upload.hpp"
-#include "io/http/fields/digests.hpp"
 #include "messages/upload.hpp"
 
 namespace berth::cli {
@@ -17,7 +15,7 @@ namespace {
 /// Up to this size, an upload goes with its creation.
 constexpr std::uint64_t small_import_bytes = std::uint64_t{1} << 20;
 
-/// What the server has under the id, in the members that decide what is left to do.
+/// Asks the server for its upload with this id. Only the members that the import needs are set.
 std::optional<upload> imported_so_far(http_client& client, const upload_id& id) {
   const http_response response =
       client.send({.url = "/api/v1/uploads/" + percent_encode(id.text())});
@@ -38,8 +36,9 @@ std::optional<upload> imported_so_far(http_client& client, const upload_id& id) 
   }
 }
 
-/// Decided without a HEAD, which would interrupt a client that has resumed meanwhile.
-bool is_taken_over(const upload& known, const tusd_upload& source, const std::string& tenant) {
+/// Whether nothing is left to send. It uses no HEAD, which would interrupt a client that has
+/// resumed.
+bool is_imported(const upload& known, const tusd_upload& source, const std::string& tenant) {
   if (known.tenant != tenant || (known.length && source.length && known.length != source.length))
     fail(errc::duplicate, "the id is taken by an upload of another tenant or length");
   if (known.outcome)
@@ -59,28 +58,13 @@ bool is_taken_over(const upload& known, const tusd_upload& source, const std::st
 }
 
 tus_upload::header_lines creation_lines(const tusd_upload& source, const std::string& tenant) {
-  tus_upload::header_lines lines{"Berth-Upload-Id: " + source.id.text(), "Berth-Tenant: " + tenant,
-                                 source.length ? "Upload-Length: " + std::to_string(*source.length)
-                                               : "Upload-Defer-Length: 1"};
+  tus_upload::header_lines lines{
+      "Berth-Upload-Id: " + source.id.text(), "Berth-Tenant: " + tenant,
+      source.length ? length_line(*source.length) : "Upload-Defer-Length: 1"};
   if (!source.metadata.encoded().empty())
     lines.push_back("Upload-Metadata: " + source.metadata.encoded());
   if (source.is_part) lines.emplace_back("Upload-Concat: partial");
   return lines;
-}
-
-/// The last byte goes with the digest of the file, which also covers what an earlier run sent.
-void send_to_end(tus_upload& sent, const local_file& file, std::uint64_t length) {
-  file_hasher hasher(file, length);
-  hasher.allow(sent.offset());
-  const auto read = [&](std::uint64_t offset, std::span<char> buffer) {
-    file.read_at(offset, buffer);
-    hasher.allow(buffer.size());
-  };
-  sent.send(length - std::min<std::uint64_t>(length, 1), read);
-  const std::string digest = hasher.finish();
-  sent.send(
-      length, read,
-      {"Upload-Length: " + std::to_string(length), "Repr-Digest: " + http::digest_field(digest)});
 }
 
 }  // namespace
@@ -88,7 +72,7 @@ void send_to_end(tus_upload& sent, const local_file& file, std::uint64_t length)
 import_outcome import_upload(const tusd_upload& source, const std::string& tenant,
                              http_client& client, progress_bar& progress) {
   const std::optional<upload> known = imported_so_far(client, source.id);
-  if (known && is_taken_over(*known, source, tenant)) return import_outcome::present;
+  if (known && is_imported(*known, source, tenant)) return import_outcome::present;
 
   progress.expect_file(source.offset);
   local_file file(source.data, O_RDONLY);
@@ -99,7 +83,7 @@ import_outcome import_upload(const tusd_upload& source, const std::string& tenan
   const std::string key = "imported-from-tusd-" + source.id.text();
   if (!known && is_whole && source.offset <= small_import_bytes) {
     const std::string content = file.read(source.offset);
-    lines.push_back("Repr-Digest: " + http::digest_field(sha256(content)));
+    lines.push_back(digest_line(sha256(content)));
     sent.open(lines, key, content);
     if (sent.offset() == source.offset) return import_outcome::finished;
   } else if (known) {
@@ -108,16 +92,15 @@ import_outcome import_upload(const tusd_upload& source, const std::string& tenan
     sent.open(lines, key);
   }
   if (is_whole) {
-    send_to_end(sent, file, source.offset);
+    // The last byte goes with the digest of the file, which also covers what an earlier run sent.
+    const std::string digest = sent.send_and_hash(file, source.offset, 1);
+    sent.send(source.offset, file_reader(file), {length_line(source.offset), digest_line(digest)});
     return import_outcome::finished;
   }
   // The client states a deferred length once, and may have told it to tusd since the last run.
   tus_upload::header_lines closing;
-  if (source.length && known && !known->length)
-    closing.push_back("Upload-Length: " + std::to_string(*source.length));
-  sent.send(
-      source.offset,
-      [&](std::uint64_t offset, std::span<char> buffer) { file.read_at(offset, buffer); }, closing);
+  if (source.length && known && !known->length) closing.push_back(length_line(*source.length));
+  sent.send(source.offset, file_reader(file), closing);
   return import_outcome::unfinished;
 }
 

@@ -39,7 +39,7 @@ tusd_directory::tusd_directory(const std::string& path, const std::vector<std::s
 std::optional<std::string> tusd_directory::next_name() {
   while (walk_ != end(walk_)) {
     const std::filesystem::path path = walk_->path();
-    // The root of a volume has one, which only the superuser may enter.
+    // The root of a volume has this folder, which only the superuser may enter.
     if (path.filename() == "lost+found") walk_.disable_recursion_pending();
     std::error_code cause;
     const bool is_info = path.extension() == ".info" && walk_->is_regular_file(cause);

@@ -14,11 +14,11 @@ namespace berth::cli {
 /// An upload as tusd's file store keeps it: a data file, and `ID.info` in JSON.
 struct tusd_upload {
   upload_id id;
-  /// Empty if deferred.
+  /// Empty if the client has deferred the length.
   std::optional<std::uint64_t> length;
   upload_metadata metadata;
   bool is_part = false;
-  /// With all links resolved.
+  /// The data file's path, with all links resolved.
   std::filesystem::path data;
   /// The data file's size. The offset in the `.info` file is stale.
   std::uint64_t offset = 0;

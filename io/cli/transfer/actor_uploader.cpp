@@ -18,17 +18,13 @@ class actor_uploader final : public uploader {
  public:
   actor_uploader(client::connection& connection, std::string url, const upload_plan& plan,
                  progress_bar& progress)
-      : connection_(connection),
-        url_(std::move(url)),
-        retry_for_(plan.retry_for),
-        owner_(plan.owner),
-        progress_(progress) {}
+      : connection_(connection), url_(std::move(url)), plan_(plan), progress_(progress) {}
 
   upload_receipt upload(const upload_job& job) override {
     const auto pairs = job.metadata.pairs();
     const remote::metadata_pairs metadata(pairs.begin(), pairs.end());
     try {
-      // The files in /proc have bytes, though no size.
+      // The files in /proc have content, but report a size of zero.
       const auto ready = job.seekable && job.file.size() > 0 ? upload_file(job, metadata)
                                                              : upload_stream(job, metadata);
       return {url_ + "/" + ready.id, ready.offset, from_hex(ready.sha256).value_or("")};
@@ -56,15 +52,15 @@ class actor_uploader final : public uploader {
       id = begun;
       progress_.add_bytes(static_cast<std::int64_t>(offset - std::exchange(shown, offset)));
     };
-    // What an earlier run began may have been rejected since.
+    // The upload that an earlier run began may have been rejected since. Then a new key is tried.
     for (int start = 0;; ++start) {
       try {
         return client::upload(connection_, content,
                               {.metadata = metadata,
                                .idempotency_key = job.key + std::to_string(start),
-                               .patience = retry_for_,
+                               .patience = plan_.retry_for,
                                .on_progress = show,
-                               .owner = owner_});
+                               .owner = plan_.owner});
       } catch (const client::failure& thrown) {
         if (thrown.code() != remote::fault::gone || !id.empty() || start == most_fresh_starts)
           throw;
@@ -73,14 +69,14 @@ class actor_uploader final : public uploader {
   }
 
   remote::status upload_stream(const upload_job& job, const remote::metadata_pairs& metadata) {
-    retry_timer waiting(retry_for_, progress_, printable(job.file.path()));
+    retry_timer retries(plan_.retry_for, progress_, printable(job.file.path()));
     const remote::create creation{
         .metadata = metadata, .idempotency_key = job.key, .with_lease = false};
-    const auto id = insist(waiting, [&](client::session& talk) {
-                      return talk.create(creation, owner_).upload;
+    const auto id = with_retries(retries, [&](client::session& session) {
+                      return session.create(creation, plan_.owner).upload;
                     }).id;
     bool is_at_end = false;
-    auto outcome = catch_failure([&] { return send_stream(job.file, id, waiting, is_at_end); });
+    auto outcome = catch_failure([&] { return send_stream(job.file, id, retries, is_at_end); });
     if (!outcome) give_up_stream(outcome.error(), is_at_end, url_ + "/" + id, [&] { discard(id); });
     return std::move(outcome).value();
   }
@@ -93,7 +89,7 @@ class actor_uploader final : public uploader {
     return false;
   }
 
-  remote::status send_stream(local_file& stream, const std::string& id, retry_timer& waiting,
+  remote::status send_stream(local_file& stream, const std::string& id, retry_timer& retries,
                              bool& is_at_end) {
     constexpr std::size_t batch_bytes = 32 << 20;
     running_digest digest;
@@ -102,8 +98,8 @@ class actor_uploader final : public uploader {
       digest.update(batch);
       is_at_end = batch.size() < batch_bytes;
       const auto closing_digest = is_at_end ? to_hex(digest.value()) : "";
-      auto sent = insist(waiting, [&](client::session& talk) {
-        return send_batch(talk, id, start, batch, closing_digest);
+      auto sent = with_retries(retries, [&](client::session& session) {
+        return send_batch(session, id, start, batch, closing_digest);
       });
       if (sent.sha256 != closing_digest)
         fail(errc::digest_mismatch, "the server holds other bytes in " + id);
@@ -114,38 +110,37 @@ class actor_uploader final : public uploader {
 
   /// Holds a lease only while it has bytes to send, since a pipe may be silent for long. Given a
   /// digest, it finishes the upload.
-  static remote::status send_batch(client::session& talk, const std::string& id,
+  static remote::status send_batch(client::session& session, const std::string& id,
                                    std::uint64_t start, const std::string& batch,
                                    const std::string& digest) {
-    const auto held = talk.call(remote::take_over{{{}, id}});
+    const auto held = session.call(remote::take_over{{{}, id}});
     if (held.window == 0) return held.upload;
     if (held.upload.offset < start)
       fail(errc::content_conflict, "the server lost bytes that it had acknowledged");
     const remote::under_lease mine{{}, id, held.token};
     const auto step = std::min(held.window, remote::max_content_bytes);
     for (auto at = held.upload.offset - start; at < batch.size(); at += step)
-      talk.call(remote::append{mine, start + at, batch.substr(at, step)});
-    return digest.empty() ? talk.call(remote::release{mine})
-                          : talk.call(remote::finalize{mine, digest});
+      session.call(remote::append{mine, start + at, batch.substr(at, step)});
+    return digest.empty() ? session.call(remote::release{mine})
+                          : session.call(remote::finalize{mine, digest});
   }
 
-  /// Repeats a step that fails for a passing reason, each time in a new session.
-  remote::status insist(retry_timer& waiting,
-                        const std::function<remote::status(client::session&)>& step) {
-    for (waiting.made_progress();;) {
+  /// Repeats a step that fails with a transient error, each time in a new session.
+  remote::status with_retries(retry_timer& retries,
+                              const std::function<remote::status(client::session&)>& step) {
+    for (retries.made_progress();;) {
       try {
-        client::session talk(connection_);
-        return step(talk);
+        client::session session(connection_);
+        return step(session);
       } catch (const client::failure& thrown) {
-        waiting.endure(cause_of(thrown), true);
+        retries.wait_or_throw(cause_of(thrown), true);
       }
     }
   }
 
   client::connection& connection_;
   std::string url_;
-  duration retry_for_;
-  std::string owner_;
+  upload_plan plan_;
   progress_bar& progress_;
 };
 

@@ -11,12 +11,11 @@
 
 namespace berth::cli {
 
-/// Adds an upload's content to a file, across broken connections, and hashes all that the file
-/// holds.
+/// Appends an upload's content to a file, resumes after broken connections, and hashes the file.
 class downloader {
  public:
   /// Gets the name that the server suggests, or none, before the first byte is written.
-  using name_taker = std::function<void(const std::string&)>;
+  using name_callback = std::function<void(const std::string&)>;
 
   downloader(http_client& client, progress_bar& progress, duration retry_for, local_file& output);
 
@@ -24,11 +23,11 @@ class downloader {
   void resume();
 
   /// Throws `digest_mismatch` unless the whole has the SHA-256 that the server states.
-  void fetch(const std::string& url, const name_taker& take_name);
+  void fetch(const std::string& url, const name_callback& on_name);
 
  private:
-  void request(const std::string& url, const name_taker& take_name);
-  void begin_body(const http_response& response, const name_taker& take_name);
+  void request(const std::string& url, const name_callback& on_name);
+  void begin_body(const http_response& response, const name_callback& on_name);
   void store(std::string_view piece);
 
   http_client& client_;
@@ -38,7 +37,7 @@ class downloader {
   running_digest digest_;
   std::string expected_digest_;
   std::uint64_t stored_ = 0;
-  /// Of the response's next byte in the content.
+  /// The offset in the content of the response's next byte.
   std::uint64_t position_ = 0;
 };
 

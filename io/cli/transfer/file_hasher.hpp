@@ -18,7 +18,7 @@ class file_hasher {
   file_hasher(const file_hasher&) = delete;
   file_hasher& operator=(const file_hasher&) = delete;
 
-  /// The sender has passed so many more bytes. Called from any thread.
+  /// Lets the hasher advance by so many bytes, which the sender has read. Any thread may call it.
   void allow(std::uint64_t bytes);
   /// Waits for the raw digest. Called once.
   std::string finish();

@@ -8,7 +8,7 @@ namespace berth::cli {
 
 struct upload_input {
   std::string path;
-  /// Of a file found in a directory: its path from that directory's own name on.
+  /// For a file found in a directory, its path beginning with that directory's name.
   std::string relative_path;
   /// Zero for a stream.
   std::uint64_t size = 0;

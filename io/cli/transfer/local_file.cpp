@@ -20,10 +20,10 @@ int open_local(const std::string& path, int flags) {
   return ::dup((flags & O_ACCMODE) == O_RDONLY ? STDIN_FILENO : STDOUT_FILENO);
 }
 
-struct stat facts_of(int descriptor) {
-  struct stat facts{};
-  ::fstat(descriptor, &facts);
-  return facts;
+struct stat stat_of(int descriptor) {
+  struct stat info{};
+  ::fstat(descriptor, &info);
+  return info;
 }
 
 }  // namespace
@@ -46,17 +46,17 @@ std::filesystem::path local_file::real_path() const {
 }
 
 bool local_file::is_regular() const {
-  return S_ISREG(facts_of(descriptor_).st_mode);
+  return S_ISREG(stat_of(descriptor_).st_mode);
 }
 
 std::uint64_t local_file::size() const {
-  return static_cast<std::uint64_t>(facts_of(descriptor_).st_size);
+  return static_cast<std::uint64_t>(stat_of(descriptor_).st_size);
 }
 
 std::string local_file::identity() const {
-  const auto facts = facts_of(descriptor_);
-  return std::to_string(facts.st_ino) + ' ' + std::to_string(facts.st_size) + ' ' +
-         std::to_string(facts.st_mtim.tv_sec) + '.' + std::to_string(facts.st_mtim.tv_nsec);
+  const auto info = stat_of(descriptor_);
+  return std::to_string(info.st_ino) + ' ' + std::to_string(info.st_size) + ' ' +
+         std::to_string(info.st_mtim.tv_sec) + '.' + std::to_string(info.st_mtim.tv_nsec);
 }
 
 std::string local_file::read(std::size_t limit) {

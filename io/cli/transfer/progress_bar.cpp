@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <iostream>
 #include <utility>
 
@@ -32,16 +33,7 @@ std::string time_left_text(std::uint64_t seconds) {
 
 progress_bar::progress_bar(bool quiet) : quiet_(quiet) {
   if (!quiet && ::isatty(STDERR_FILENO) != 0)
-    drawer_ = std::thread([this] { draw_until_stopped(); });
-}
-
-progress_bar::~progress_bar() {
-  {
-    const std::scoped_lock lock(mutex_);
-    stopped_ = true;
-  }
-  stop_.notify_one();
-  if (drawer_.joinable()) drawer_.join();
+    drawer_ = std::jthread([this](const std::stop_token& stop) { draw_until(stop); });
 }
 
 void progress_bar::expect(std::uint64_t bytes, std::uint64_t files) {
@@ -70,9 +62,10 @@ void progress_bar::problem(const std::string& line) {
   std::cerr << "berth: " + line + '\n';
 }
 
-void progress_bar::draw_until_stopped() {
+void progress_bar::draw_until(const std::stop_token& stop) {
+  std::condition_variable_any timer;
   std::unique_lock lock(mutex_);
-  while (!stop_.wait_for(lock, redraw_interval, [this] { return stopped_; })) {
+  while (!timer.wait_for(lock, stop, redraw_interval, [&] { return stop.stop_requested(); })) {
     std::cerr << '\r' + text(terminal_columns() - 1) + "\x1b[K";
     drawn_ = true;
   }

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <cstdint>
 #include <mutex>
 #include <string>
@@ -10,35 +9,32 @@
 
 namespace berth::cli {
 
-/// One line on standard error, if that is a terminal. All other output goes through here, so that
-/// it never lands in the middle of the line. Calls may come from any thread.
+/// Draws a line on standard error, if that is a terminal. All other output goes through here, so
+/// that it never lands in the middle of the line. Calls may come from any thread.
 class progress_bar {
  public:
   /// `quiet` leaves out the line and the notes, but no result or problem.
   explicit progress_bar(bool quiet);
-  ~progress_bar();
-  progress_bar(const progress_bar&) = delete;
-  progress_bar& operator=(const progress_bar&) = delete;
 
   void expect(std::uint64_t bytes, std::uint64_t files);
-  /// One more file, where they are found as the work goes on.
+  /// Adds one file to the total, for a command that finds its files as it goes.
   void expect_file(std::uint64_t bytes) {
     bytes_in_all_ += bytes;
     ++files_in_all_;
   }
   void add_bytes(std::int64_t bytes) { bytes_done_ += bytes; }
-  /// Bytes that were there already, and say nothing about the speed.
+  /// Counts bytes that were there already, and leaves them out of the speed.
   void skip_bytes(std::int64_t bytes);
   void add_file() { ++files_done_; }
 
-  /// A line for standard output.
+  /// Prints a line on standard output.
   void result(const std::string& line);
-  /// Lines for standard error.
+  /// These print a line on standard error.
   void note(const std::string& line);
   void problem(const std::string& line);
 
  private:
-  void draw_until_stopped();
+  void draw_until(const std::stop_token& stop);
   std::string text(std::size_t columns) const;
   void erase();
 
@@ -51,10 +47,8 @@ class progress_bar {
   std::atomic<std::uint64_t> files_in_all_ = 0;
 
   std::mutex mutex_;
-  std::condition_variable stop_;
-  bool stopped_ = false;
   bool drawn_ = false;
-  std::thread drawer_;
+  std::jthread drawer_;
 };
 
 }  // namespace berth::cli

@@ -43,13 +43,13 @@ void remove_old_journals(const std::filesystem::path& directory) {
 resume_journal::resume_journal(const std::string& command)
     : secret_(random_secret(journal_secret_bytes)) {
   try {
-    take_up(command);
+    load_or_create(command);
   } catch (const std::exception&) {
     file_.reset();
   }
 }
 
-void resume_journal::take_up(const std::string& command) {
+void resume_journal::load_or_create(const std::string& command) {
   const auto directory = journal_directory();
   std::filesystem::create_directories(directory);
   std::filesystem::permissions(directory, std::filesystem::perms::owner_all);
@@ -59,8 +59,8 @@ void resume_journal::take_up(const std::string& command) {
 
   if (auto kept = file_->read(journal_secret_bytes); kept.size() == journal_secret_bytes) {
     secret_ = std::move(kept);
-    std::istringstream notes(file_->read(largest_journal_bytes));
-    for (std::string key, url; notes >> key >> url;) joined_earlier_[key] = url;
+    std::istringstream records(file_->read(largest_journal_bytes));
+    for (std::string key, url; records >> key >> url;) joined_earlier_[key] = url;
   } else {
     file_->truncate(0);
     file_->write(secret_);
@@ -75,9 +75,9 @@ std::string resume_journal::single_use_key() {
   return to_hex(random_secret(journal_secret_bytes));
 }
 
-void resume_journal::note_joined(const std::string& key, const std::string& url) {
+void resume_journal::record_joined(const std::string& key, const std::string& url) {
   const std::scoped_lock lock(writing_);
-  // The upload has succeeded, with or without this.
+  // A failure to write is ignored, since the upload has succeeded.
   if (file_) std::ignore = catch_failure([&] { file_->write(key + ' ' + url + '\n'); });
 }
 

@@ -10,22 +10,22 @@
 namespace berth::cli {
 
 /// Lets a command that was killed find its uploads again. It keeps one secret on disk, from which
-/// every file's `Idempotency-Key` is derived, so the server knows a repeated creation as such.
+/// every file's `Idempotency-Key` is derived, so the server recognizes a repeated creation.
 class resume_journal {
  public:
-  /// Takes up the journal of an earlier run of the same `command`, or begins one. Without a state
+  /// Loads the journal of an earlier run of the same `command`, or begins one. Without a state
   /// directory, or while such a run is alive, the secret is new and is kept in memory only.
   explicit resume_journal(const std::string& command);
 
-  /// The same for the same `subject`, in this run and in those that resume it.
+  /// Gives the same key for the same `subject`, in this run and in those that resume it.
   std::string key_for(const std::string& subject) const;
 
-  /// For a stream, which no later run can be known to repeat.
+  /// Gives a random key for piped input, since a later run may be given other bytes.
   static std::string single_use_key();
 
   /// A joined upload has no key to be found by, once its parts are gone. So its URL is written
-  /// down. Both may be called from any thread.
-  void note_joined(const std::string& key, const std::string& url);
+  /// down. Any thread may call this and `joined_earlier`.
+  void record_joined(const std::string& key, const std::string& url);
   /// Empty if there is none.
   std::string joined_earlier(const std::string& key) const;
 
@@ -33,7 +33,7 @@ class resume_journal {
   void discard();
 
  private:
-  void take_up(const std::string& command);
+  void load_or_create(const std::string& command);
 
   std::string secret_;
   std::map<std::string, std::string> joined_earlier_;

@@ -11,7 +11,7 @@ namespace {
 constexpr duration first_retry_pause{50};
 constexpr duration longest_retry_pause{2000};
 
-bool may_pass(errc code) {
+bool is_transient(errc code) {
   return exit_code_of(code) == exit_unavailable || code == errc::offset_mismatch ||
          code == errc::stale_token || code == errc::lease_held;
 }
@@ -19,20 +19,20 @@ bool may_pass(errc code) {
 }  // namespace
 
 bool is_resumable_after(errc code) {
-  return may_pass(code) || exit_code_of(code) == exit_denied || code == errc::no_space;
+  return is_transient(code) || exit_code_of(code) == exit_denied || code == errc::no_space;
 }
 
 void give_up_stream(error cause, bool is_at_end, const std::string& url,
                     const std::function<void()>& discard) {
-  if (is_at_end && may_pass(cause.code))
+  if (is_at_end && is_transient(cause.code))
     cause.message += " (it may yet become READY at " + url + ")";
   else
     discard();
   throw failure(std::move(cause));
 }
 
-void retry_timer::endure(const error& cause, bool answered) {
-  if (!answered || !may_pass(cause.code)) throw failure(cause);
+void retry_timer::wait_or_throw(const error& cause, bool answered) {
+  if (!answered || !is_transient(cause.code)) throw failure(cause);
   const auto now = std::chrono::steady_clock::now();
   const bool first = !failing_since_;
   if (first) {

@@ -11,11 +11,13 @@
 
 namespace berth::cli {
 
-/// Whether a later run may go on with an upload that failed so, once its cause is mended.
+/// Whether a later run may go on with an upload that failed with this code, once the cause is
+/// fixed.
 bool is_resumable_after(errc code);
 
-/// Ends a stream's upload after a failure, since no later run can resume it. One that may have all
-/// its bytes may yet become READY, so it is kept, and the error says where.
+/// Cancels a failed upload of piped input, which no later run can resume, and throws `cause`. If
+/// the server may have all the bytes and still be checking them, the upload stays and the error
+/// gives its URL.
 [[noreturn]] void give_up_stream(error cause, bool is_at_end, const std::string& url,
                                  const std::function<void()>& discard);
 
@@ -28,9 +30,9 @@ class retry_timer {
 
   void made_progress() { failing_since_.reset(); }
 
-  /// Returns if the step is worth repeating, and otherwise throws the cause. A server that has
+  /// Pauses if the step is worth repeating, and otherwise throws the cause. A server that has
   /// never `answered` is more likely a wrong address than an outage, and is not waited for.
-  void endure(const error& cause, bool answered);
+  void wait_or_throw(const error& cause, bool answered);
 
  private:
   duration limit_;

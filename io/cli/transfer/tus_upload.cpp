@@ -12,8 +12,8 @@ namespace {
 constexpr auto tus_version_line = "Tus-Resumable: 1.0.0";
 constexpr auto tus_body_type_line = "Content-Type: application/offset+octet-stream";
 constexpr auto want_digest_line = "Want-Repr-Digest: sha-256=1";
-/// The waiting for a verdict is done here, where `--retry-for` bounds it.
-constexpr auto ask_again_line = "Prefer: respond-async";
+/// The command waits for a verdict itself, so that `--retry-for` bounds the wait.
+constexpr auto respond_async_line = "Prefer: respond-async";
 
 std::optional<std::uint64_t> offset_in(const http_response& response) {
   const auto text = response.header("upload-offset").value_or("");
@@ -41,11 +41,11 @@ void tus_upload::open(const header_lines& headers, const std::string& key,
     const auto opened = catch_failure([&] {
       with_retries([&] {
         ++tries;
-        if (!offset_in(post(keyed, whole))) probe();
+        if (!offset_in(post(keyed, whole))) fetch_offset();
       });
     });
     if (opened) return;
-    // After a repeat, it may be this run's own upload that has ended.
+    // Only an earlier run's ended upload is skipped. After a retry, it may be this run's own.
     if (!opened.is(errc::gone) || tries > 1 || start == most_fresh_starts)
       throw failure(opened.error());
   }
@@ -53,20 +53,20 @@ void tus_upload::open(const header_lines& headers, const std::string& key,
 
 void tus_upload::resume(const upload_id& id) {
   location_ = url_ = client_.server().files_url + id.text();
-  with_retries([&] { probe(); });
+  with_retries([&] { fetch_offset(); });
 }
 
 void tus_upload::join(const header_lines& headers) {
   with_retries([&] { post(headers, std::nullopt); });
-  // The parts have shown these bytes already.
+  // The progress bar has counted these bytes with the parts.
   show_position(0, false);
 }
 
 void tus_upload::send(std::uint64_t end, const reader& read, const header_lines& closing) {
   bool closed = closing.empty();
-  bool unsure = false;
+  bool is_retry = false;
   with_retries([&] {
-    if (std::exchange(unsure, true)) probe();
+    if (std::exchange(is_retry, true)) fetch_offset();
     while (offset_ < end || !closed) {
       const auto stop = offset_ + std::min(end - std::min(end, offset_), chunk_bytes_);
       const bool last = stop >= end;
@@ -74,6 +74,14 @@ void tus_upload::send(std::uint64_t end, const reader& read, const header_lines&
       closed = closed || last;
     }
   });
+}
+
+std::string tus_upload::send_and_hash(const local_file& file, std::uint64_t size,
+                                      std::uint64_t held_back) {
+  file_hasher hasher(file, size);
+  hasher.allow(offset_);
+  send(size - std::min(size, held_back), file_reader(file, 0, &hasher));
+  return hasher.finish();
 }
 
 void tus_upload::discard() {
@@ -88,12 +96,12 @@ void tus_upload::with_retries(const std::function<void()>& step) {
     // A repeated creation learns of a rejection only as the upload's end.
     if (verifying && outcome.is(errc::gone)) fail(errc::rejected, outcome.error().message);
     verifying = verifying || outcome.is(errc::verifying);
-    retry_timer_.endure(outcome.error(), client_.has_reached_server());
+    retry_timer_.wait_or_throw(outcome.error(), client_.has_reached_server());
   }
 }
 
 http_response tus_upload::post(header_lines headers, std::optional<std::string_view> whole) {
-  headers.insert(headers.end(), {tus_version_line, want_digest_line, ask_again_line});
+  headers.insert(headers.end(), {tus_version_line, want_digest_line, respond_async_line});
   if (!owner_.empty()) headers.push_back("Berth-Owner: " + owner_);
   if (whole) headers.emplace_back(tus_body_type_line);
   const auto& endpoint = client_.server().files_url;
@@ -115,8 +123,8 @@ void tus_upload::patch(std::uint64_t end, const reader& read, const header_lines
   auto position = start;
   http_request request{.method = "PATCH", .url = url_, .headers = closing};
   request.headers.insert(request.headers.end(),
-                         {tus_version_line, tus_body_type_line, want_digest_line, ask_again_line,
-                          "Upload-Offset: " + std::to_string(start)});
+                         {tus_version_line, tus_body_type_line, want_digest_line,
+                          respond_async_line, "Upload-Offset: " + std::to_string(start)});
   request.source_length = end - start;
   request.source = [&](std::span<char> buffer) {
     buffer = buffer.first(std::min<std::uint64_t>(buffer.size(), end - position));
@@ -129,11 +137,11 @@ void tus_upload::patch(std::uint64_t end, const reader& read, const header_lines
   if (offset_ != end) fail(errc::offset_mismatch, "the server kept less than it was sent");
 }
 
-void tus_upload::probe() {
+void tus_upload::fetch_offset() {
   const auto response =
       client_.send({.method = "HEAD",
                     .url = url_,
-                    .headers = {tus_version_line, want_digest_line, ask_again_line}});
+                    .headers = {tus_version_line, want_digest_line, respond_async_line}});
   if (response.ok() && offset_in(response)) return learn_from(response);
   // The answer to a HEAD has no body. An empty PATCH gets the same refusal, with its reason.
   if (response.status == 410) patch(offset_, [](auto, auto) {}, {});
@@ -157,6 +165,21 @@ void tus_upload::show_position(std::uint64_t position, bool sent) {
   } else {
     progress_.skip_bytes(change);
   }
+}
+
+tus_upload::reader file_reader(const local_file& file, std::uint64_t start, file_hasher* hasher) {
+  return [&file, start, hasher](std::uint64_t offset, std::span<char> buffer) {
+    file.read_at(start + offset, buffer);
+    if (hasher != nullptr) hasher->allow(buffer.size());
+  };
+}
+
+std::string length_line(std::uint64_t length) {
+  return "Upload-Length: " + std::to_string(length);
+}
+
+std::string digest_line(const std::string& digest) {
+  return "Repr-Digest: " + http::digest_field(digest);
 }
 
 }  // namespace berth::cli

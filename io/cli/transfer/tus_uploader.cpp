@@ -5,10 +5,7 @@
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
 #include "io/cli/exit_code.hpp"
-#include "io/cli/transfer/file_hasher.hpp"
 #include "io/cli/transfer/tus_upload.hpp"
-#include "io/cli/transfer/uploader.hpp"
-#include "io/http/fields/digests.hpp"
 
 namespace berth::cli {
 namespace {
@@ -17,16 +14,8 @@ namespace {
 constexpr std::uint64_t one_request_bytes = std::uint64_t{4} << 20;
 /// A stream cannot be read again, so it is held in chunks until they are acknowledged.
 constexpr std::uint64_t stream_chunk_bytes = std::uint64_t{32} << 20;
-/// The last bytes of a file wait for its digest.
+/// So many bytes at the end of a file are held back, and sent with its digest.
 constexpr std::uint64_t closing_bytes = std::uint64_t{64} << 10;
-
-std::string length_line(std::uint64_t length) {
-  return "Upload-Length: " + std::to_string(length);
-}
-
-std::string digest_line(const std::string& digest) {
-  return "Repr-Digest: " + http::digest_field(digest);
-}
 
 std::string metadata_line(const upload_job& job) {
   return "Upload-Metadata: " + job.metadata.encoded();
@@ -41,16 +30,8 @@ tus_upload::reader chunk_reader(std::string_view chunk, std::uint64_t start) {
   };
 }
 
-/// Reads the file from `start` on.
-tus_upload::reader file_reader(const local_file& file, std::uint64_t start, file_hasher& hasher) {
-  return [&file, start, &hasher](std::uint64_t offset, std::span<char> buffer) {
-    file.read_at(start + offset, buffer);
-    hasher.allow(buffer.size());
-  };
-}
-
-/// The server has checked the digest that it was given. This also covers an upload that an earlier
-/// run finished.
+/// Compares the digests again, since an upload that an earlier run finished was never sent this
+/// one.
 upload_receipt receipt_for(const tus_upload& sent, std::uint64_t size, std::string digest) {
   if (!sent.digest().empty() && sent.digest() != digest) {
     fail(errc::digest_mismatch, "the server holds other bytes at " + sent.location());
@@ -120,22 +101,19 @@ class tus_uploader final : public uploader {
     const auto identity = job.file.identity();
     auto sent = begin(client_, job);
     sent.open({length_line(size), metadata_line(job)}, job.key);
-    note_resumption(job, sent.offset(), size);
-
-    file_hasher hasher(job.file, size);
-    hasher.allow(sent.offset());
-    const auto read = file_reader(job.file, 0, hasher);
-    sent.send(size - std::min(size, closing_bytes), read);
-    auto digest = hasher.finish();
+    if (sent.offset() != 0 && sent.offset() != size)
+      progress_.note(printable(job.file.path()) + ": resuming at byte " +
+                     std::to_string(sent.offset()));
+    auto digest = sent.send_and_hash(job.file, size, closing_bytes);
     if (job.file.identity() != identity) {
       sent.discard();
       fail_as_changed(job.file);
     }
-    sent.send(size, read, {digest_line(digest)});
+    sent.send(size, file_reader(job.file), {digest_line(digest)});
     return receipt_for(sent, size, std::move(digest));
   }
 
-  /// What an earlier run joined, unless that has gone since.
+  /// Finds the upload that an earlier run joined from parts, if the server still has it.
   std::optional<upload_receipt> find_joined(const upload_job& job, std::uint64_t size) {
     const auto url = journal_.joined_earlier(job.key);
     const auto id = upload_id::parse(url.substr(url.rfind('/') + 1));
@@ -159,7 +137,7 @@ class tus_uploader final : public uploader {
     auto joined = begin(client_, job);
     std::string digest;
     const auto outcome = catch_failure([&] {
-      // All are admitted before any is sent, so a refusal wastes no transfer.
+      // All parts are created before any is sent, so a refusal wastes no transfer.
       std::string list = "Upload-Concat: final;";
       for (std::uint64_t index = 0; index < count; ++index) {
         auto& part = parts.emplace_back(begin(clients.emplace_back(client_.server()), job));
@@ -170,7 +148,7 @@ class tus_uploader final : public uploader {
       digest = send_parts(job.file, parts, start_of);
       if (job.file.identity() != identity) fail_as_changed(job.file);
       joined.join({list, metadata_line(job), digest_line(digest)});
-      journal_.note_joined(job.key, joined.location());
+      journal_.record_joined(job.key, joined.location());
     });
     // Parts count against the quota, and are worth keeping only for another try.
     if (outcome || !is_resumable_after(outcome.error().code)) {
@@ -189,16 +167,11 @@ class tus_uploader final : public uploader {
       hasher.allow(parts[index].offset());
       sending[index] = std::async(std::launch::async, [&, index] {
         parts[index].send(start_of(index + 1) - start_of(index),
-                          file_reader(file, start_of(index), hasher));
+                          file_reader(file, start_of(index), &hasher));
       });
     }
     for (auto& each : sending) each.get();
     return hasher.finish();
-  }
-
-  void note_resumption(const upload_job& job, std::uint64_t offset, std::uint64_t size) {
-    if (offset == 0 || offset == size) return;
-    progress_.note(printable(job.file.path()) + ": resuming at byte " + std::to_string(offset));
   }
 
   http_client client_;

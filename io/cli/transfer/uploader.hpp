@@ -13,11 +13,11 @@
 
 namespace berth::cli {
 
-/// How many ended uploads of one file a resumed command steps over.
+/// If the earlier uploads of a file have ended, a resumed command tries at most so many new keys.
 inline constexpr int most_fresh_starts = 100;
 
 struct upload_plan {
-  /// How many parts of one large file travel at once.
+  /// How many parts of one large file are sent at once.
   std::uint64_t parallel = 1;
   /// The most bytes in one request.
   std::uint64_t chunk_bytes = UINT64_MAX;
@@ -39,7 +39,7 @@ struct upload_job {
 struct upload_receipt {
   std::string url;
   std::uint64_t size = 0;
-  /// Raw.
+  /// The raw bytes of the digest.
   std::string sha256;
 };
 
@@ -47,7 +47,8 @@ struct upload_receipt {
 class uploader {
  public:
   virtual ~uploader() = default;
-  /// Returns when the upload is READY with the digest of what was read. Else throws `failure`.
+  /// Returns when the upload is READY with the digest of what was read. Otherwise it throws
+  /// `failure`.
   virtual upload_receipt upload(const upload_job& job) = 0;
 };
 

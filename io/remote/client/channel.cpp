@@ -43,7 +43,7 @@ struct transport {
     if (returned == 1) return rw_state::success;
     moved = 0;
     auto cause = SSL_get_error(tls.get(), returned);
-    // The queue is the thread's. Left as it is, it would fail the next connection too.
+    // OpenSSL keeps its errors for each thread, so a stale one would fail the next connection.
     ERR_clear_error();
     bool waiting = cause == SSL_ERROR_WANT_READ || cause == SSL_ERROR_WANT_WRITE;
     return waiting ? rw_state::success : rw_state::failure;

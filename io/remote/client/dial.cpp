@@ -18,8 +18,8 @@ namespace {
 /// Well above all the windows that a server grants.
 constexpr std::size_t max_unsent_request_bytes = 256 << 20;
 
-/// OpenSSL's writes raise it. What the process does with the signal is not a library's to decide,
-/// so they are made on threads of its own, which block it.
+/// OpenSSL's writes can raise SIGPIPE. A library must not change how the process handles a signal,
+/// so it writes on threads of its own, which block this one.
 void block_sigpipe() {
   sigset_t signals;
   sigemptyset(&signals);

@@ -123,7 +123,7 @@ class resumable_upload {
   remote::status attempt(session& talk) {
     auto held = open(talk);
     if (held.window == 0) return held.upload;
-    // Hashing a long prefix is no silence.
+    // Hashing a long prefix takes time, so the lease is renewed meanwhile.
     while (settings_.check_digest && !digest_.read_towards(held.upload.offset))
       talk.call(remote::renew{{{}, id_, held.token}});
     send_rest(talk, held);

@@ -1,7 +1,5 @@
 #include "persistence/content/s3/aws_environment.hpp"
 
-#include <algorithm>
-#include <cctype>
 #include <fstream>
 #include <iterator>
 
@@ -11,10 +9,10 @@
 namespace berth::s3 {
 namespace {
 
-std::string without_margins(std::string_view text) {
+/// Also removes a byte order mark.
+std::string trimmed(std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
-  return std::string(text.substr(0, text.find_last_not_of(" \t\r\n") + 1));
+  return std::string(trim(text));
 }
 
 /// Not a general INI parser, which would refuse the nested and repeated keys that AWS allows.
@@ -22,14 +20,13 @@ void read_profile(const std::string& path, const std::string& profile, fields& s
   std::ifstream file(path);
   bool inside = false;
   for (std::string raw; std::getline(file, raw);) {
-    const std::string line = without_margins(raw);
+    const std::string line = trimmed(raw);
     const std::size_t equals = line.find('=');
     if (line.starts_with('[')) {
-      const std::string section = without_margins(line.substr(1, line.find(']') - 1));
+      const std::string section = trimmed(line.substr(1, line.find(']') - 1));
       inside = section == profile || section == "profile " + profile;
     } else if (inside && equals != std::string::npos) {
-      settings[lower_case(without_margins(line.substr(0, equals)))] =
-          without_margins(line.substr(equals + 1));
+      settings[lower_case(trimmed(line.substr(0, equals)))] = trimmed(line.substr(equals + 1));
     }
   }
 }
@@ -39,7 +36,7 @@ void read_profile(const std::string& path, const std::string& profile, fields& s
 std::string aws_environment::variable(std::initializer_list<const char*> names) const {
   for (const char* name : names)
     if (const char* value = variables_(name); value != nullptr)
-      if (std::string text = without_margins(value); !text.empty()) return text;
+      if (std::string text = trimmed(value); !text.empty()) return text;
   return {};
 }
 
@@ -59,7 +56,7 @@ fields aws_environment::profile() const {
 std::string read_token_file(const std::string& path) {
   std::ifstream file(path);
   if (!file) fail(errc::unavailable, "The storage has no credentials.", "cannot read " + path);
-  return without_margins(std::string(std::istreambuf_iterator<char>(file), {}));
+  return trimmed(std::string(std::istreambuf_iterator<char>(file), {}));
 }
 
 }  // namespace berth::s3

@@ -20,15 +20,15 @@ struct request {
   fields query;
   fields headers;
   std::span<const std::string_view> body;
-  /// Its raw SHA-256, if the caller has that already.
+  /// The body's raw SHA-256, if the caller has that already.
   std::string body_digest;
   /// The root element that a success must have. Some operations report errors inside a 200.
   std::string_view expected_root;
   /// Error codes that are an answer, and are not thrown.
   std::vector<std::string_view> tolerated;
-  /// It is not sent again when its reply is lost.
+  /// The request is not sent again when its reply is lost.
   bool once = false;
-  /// The server may work for minutes in silence.
+  /// The server may work for minutes before it replies, so the timeout is ten times as long.
   bool lengthy = false;
 };
 
@@ -36,7 +36,7 @@ struct reply {
   /// One of the tolerated codes, or empty for a success.
   std::string error;
   xml_element document;
-  /// After a success with no `expected_root`: for its headers and its body.
+  /// Gives the headers and the body of a success, if the request has no `expected_root`.
   std::unique_ptr<exchange> stream;
 };
 

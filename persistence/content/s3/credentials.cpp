@@ -1,7 +1,5 @@
 #include "persistence/content/s3/credentials.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
 #include <ctime>
@@ -17,17 +15,17 @@ namespace {
 
 constexpr duration role_timeout = std::chrono::seconds{2};
 
-[[noreturn]] void lack_credentials(std::string detail) {
+[[noreturn]] void fail_without_credentials(std::string detail) {
   fail(errc::unavailable, "The storage has no credentials.", std::move(detail));
 }
 
-/// To pass over these would sign with another identity than the profile asks for.
+/// Refuses settings that berth does not support. Ignoring them would sign with the wrong identity.
 void expect_plain_keys(const fields& profile) {
-  // A role replaces the profile's keys. The others only stand in for them.
+  // A role overrides the profile's keys. The other settings count only if there are no keys.
   if (profile.contains("aws_access_key_id") && !profile.contains("role_arn")) return;
   for (const char* name : {"role_arn", "credential_process", "sso_session", "sso_start_url"})
     if (profile.contains(name))
-      lack_credentials(
+      fail_without_credentials(
           std::string("berth does not support the AWS profile's ")
               .append(name)
               .append(
@@ -43,7 +41,7 @@ credentials credential_chain::current() {
   try {
     held_ = fetch();
   } catch (const failure&) {
-    // The old ones serve while their source is away.
+    // The old credentials are used until they expire, if their source cannot be reached.
     if (!held_ || now >= held_->expires_at) throw;
   }
   // Files are read again too, since other programs rotate them.
@@ -59,8 +57,8 @@ void credential_chain::renew_soon() {
 
 credential_chain::issued credential_chain::fetch() {
   const auto variable = [&](const char* name) { return environment_.variable({name}); };
-  const auto lasting = [](credentials keys, const char* lack) {
-    if (keys.secret_key.empty()) lack_credentials(lack);
+  const auto lasting = [](credentials keys, const char* problem) {
+    if (keys.secret_key.empty()) fail_without_credentials(problem);
     return issued{.keys = std::move(keys)};
   };
   if (const std::string key = variable("AWS_ACCESS_KEY_ID"); !key.empty())
@@ -72,9 +70,9 @@ credential_chain::issued credential_chain::fetch() {
     return lasting({profile["aws_access_key_id"], profile["aws_secret_access_key"],
                     profile["aws_session_token"]},
                    "the AWS profile has no aws_secret_access_key");
-  // Another identity than the one asked for would be a surprise.
+  // Falling back to a role would sign with another identity than the one that was named.
   if (const std::string name = variable("AWS_PROFILE"); !name.empty())
-    lack_credentials("the AWS profile '" + name + "' has no aws_access_key_id");
+    fail_without_credentials("the AWS profile '" + name + "' has no aws_access_key_id");
   if (const std::string file = variable("AWS_WEB_IDENTITY_TOKEN_FILE"); !file.empty())
     return from_web_identity(file);
   if (const std::string path = variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"); !path.empty())
@@ -84,12 +82,12 @@ credential_chain::issued credential_chain::fetch() {
 
   const std::string advice =
       "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile or role";
-  if (strcasecmp(variable("AWS_EC2_METADATA_DISABLED").c_str(), "true") == 0)
-    lack_credentials(advice);
+  if (equals_ignoring_case(variable("AWS_EC2_METADATA_DISABLED"), "true"))
+    fail_without_credentials(advice);
   try {
     return from_instance();
   } catch (const failure& thrown) {
-    lack_credentials(advice + " (" + thrown.cause().detail + ")");
+    fail_without_credentials(advice + " (" + thrown.cause().detail + ")");
   }
 }
 
@@ -146,8 +144,8 @@ credential_chain::issued credential_chain::from_instance() {
 std::string credential_chain::ask(const curl::request& request) {
   exchange reply(network_, request);
   if (const long status = reply.status(); status != 200)
-    lack_credentials(request.url + " answered " + std::to_string(status) + " " +
-                     printable(parse_xml(reply.read_rest())["Error"]["Message"].text));
+    fail_without_credentials(request.url + " answered " + std::to_string(status) + " " +
+                             printable(parse_xml(reply.read_rest())["Error"]["Message"].text));
   return reply.read_rest();
 }
 
@@ -166,7 +164,7 @@ credential_chain::issued credential_chain::temporary(credentials keys,
   std::tm parts{};
   if (keys.access_key.empty() || keys.secret_key.empty() ||
       strptime(expiration.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr)
-    lack_credentials("the role's endpoint answered without keys or their expiration");
+    fail_without_credentials("the role's endpoint answered without keys or their expiration");
   return {.keys = std::move(keys), .expires_at = clock::from_time_t(timegm(&parts))};
 }
 

@@ -46,7 +46,7 @@ struct options {
   std::filesystem::path tls_directory;
   /// Instead, speak without TLS, to a loopback address only.
   bool plain_loopback = false;
-  /// For each step of connecting.
+  /// The time limit for each step of connecting.
   std::chrono::milliseconds connect_timeout = std::chrono::seconds{10};
 };
 

@@ -23,13 +23,13 @@ enum class fault : std::uint8_t {
   not_found,
   gone,
   not_ready,
-  over_limit,  ///< Of size, quota or space.
+  over_limit,  ///< A limit of size, quota or space is exceeded.
   lease_held,
   stale_token,
   conflict,  ///< Staged content differs from its record.
-  rejected,  ///< By a check, or for its digest.
+  rejected,  ///< A check refused the upload, or its digest differs.
   verifying,
-  ambiguous_completion,  ///< Recovery settles it. Ask again, and send nothing again.
+  ambiguous_completion,  ///< Recovery resolves it. Ask again, but do not resend bytes.
   unavailable,           ///< Try again later.
   internal,
 };
@@ -73,7 +73,7 @@ struct credit {
 
 struct content {
   std::string bytes;
-  /// Of the whole upload.
+  /// The length of the whole upload.
   std::uint64_t length = 0;
 };
 
@@ -99,7 +99,7 @@ struct subscription_lost {
 
 struct create {
   std::string key;
-  /// Empty if the length is settled by `finalize`.
+  /// Empty if the length is given to `finalize`.
   caf::optional<std::uint64_t> length;
   metadata_pairs metadata;
   /// In hex, or empty. An upload that differs is rejected.
