@@ -4,13 +4,14 @@
 #include <memory>
 #include <string>
 
+#include "base/curl.hpp"
 #include "config/settings.hpp"
 
 namespace berth::cli {
 
 /// What the user said about where a command should act.
 struct target {
-  /// Of this machine's server: its data directory and stores.
+  /// The settings of this machine's server, with its data directory and stores.
   settings local;
   /// Empty unless `--server` or `BERTH_SERVER` was given.
   std::string server;
@@ -22,20 +23,20 @@ struct target {
   bool names_directory = false;
 };
 
-/// A server, and what to show it.
+/// A server's address, and the credentials to use with it.
 struct server_access {
-  /// Its root, with no closing slash.
+  /// The server's root, with no closing slash.
   std::string url;
   /// Where uploads are created, with a closing slash.
   std::string files_url;
   /// May be empty.
   std::string key;
-  /// If the key is a data directory's own: that directory.
+  /// The data directory that the key was read from, if any.
   std::string key_dir;
   std::string ca_file;
-  /// Of the local server, whose certificate names the public host: the one public key to accept.
+  /// The local server's public key. It is pinned, because the certificate names the public host.
   std::string pinned_key;
-  /// Shared by all copies: the server has answered some request.
+  /// Whether the server has answered any request. All copies share it.
   std::shared_ptr<std::atomic<bool>> reached = std::make_shared<std::atomic<bool>>();
 };
 
@@ -47,10 +48,6 @@ server_access locate_server(const target& where);
 /// then listen at its address.
 void expect_key_is_safe(const server_access& server);
 
-/// `scheme://host:port` in lower case, or empty if `url` is none.
-std::string origin_of(const std::string& url);
-
-/// A `Location`, which may be relative to `base`, as an absolute URL.
-std::string resolved_url(const std::string& base, const std::string& location);
+using curl::origin_of;
 
 }  // namespace berth::cli

@@ -27,6 +27,7 @@ namespace {
 
 constexpr std::size_t clamd_chunk_bytes = std::size_t{256} << 10;
 constexpr std::size_t longest_clamd_reply = 1024;
+constexpr std::size_t test_archive_bytes = 1024;
 constexpr std::uint64_t largest_clamav_file = std::uint64_t{2} << 30;
 /// A clamd that takes longer does not hold up the start. Each scan asks it again.
 constexpr duration clamd_start_wait = std::chrono::seconds{5};
@@ -41,16 +42,16 @@ constexpr const char* unreported_limits =
   fail(errc::unavailable, "The virus scanner gave no usable answer.", "clamd: " + detail);
 }
 
-void await_clamd(const channel& link, short event, const time_limit& limit) {
+void await_clamd(const owned_fd& link, short event, const time_limit& limit) {
   pollfd watched{.fd = link.get(), .events = event};
   while (limit.left_ms() > 0)
     if (::poll(&watched, 1, limit.left_ms()) > 0) return;
   clamd_unanswered("timed out");
 }
 
-/// On failure the channel is closed, and `reason` says why.
-channel dial_clamd(const sockaddr* address, socklen_t size, const time_limit& limit, int& reason) {
-  channel link(::socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+/// On failure the socket is closed, and `reason` says why.
+owned_fd dial_clamd(const sockaddr* address, socklen_t size, const time_limit& limit, int& reason) {
+  owned_fd link(::socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   reason = link.get() >= 0 && ::connect(link.get(), address, size) == 0 ? 0 : errno;
   if (reason == EINPROGRESS) {
     await_clamd(link, POLLOUT, limit);
@@ -84,26 +85,26 @@ class clamd_address {
     port_ = text.substr(colon + 1);
   }
 
-  channel connect(const time_limit& limit) const {
+  owned_fd connect(const time_limit& limit) const {
     int reason = 0;
-    channel link = port_.empty() ? dial_clamd(reinterpret_cast<const sockaddr*>(&local_),
-                                              sizeof local_, limit, reason)
-                                 : connect_by_name(limit, reason);
+    owned_fd link = port_.empty() ? dial_clamd(reinterpret_cast<const sockaddr*>(&local_),
+                                               sizeof local_, limit, reason)
+                                  : connect_by_name(limit, reason);
     if (link.get() < 0) clamd_unanswered(std::generic_category().message(reason));
     return link;
   }
 
  private:
-  channel connect_by_name(const time_limit& limit, int& reason) const {
+  owned_fd connect_by_name(const time_limit& limit, int& reason) const {
     const addrinfo wanted{.ai_socktype = SOCK_STREAM};
     addrinfo* first = nullptr;
     if (const int code = ::getaddrinfo(host_.c_str(), port_.c_str(), &wanted, &first); code != 0)
       clamd_unanswered(::gai_strerror(code));
     const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, ::freeaddrinfo);
     for (const addrinfo* one = first; one != nullptr; one = one->ai_next)
-      if (channel link = dial_clamd(one->ai_addr, one->ai_addrlen, limit, reason); link.get() >= 0)
+      if (owned_fd link = dial_clamd(one->ai_addr, one->ai_addrlen, limit, reason); link.get() >= 0)
         return link;
-    return channel();
+    return owned_fd();
   }
 
   sockaddr_un local_{.sun_family = AF_UNIX};
@@ -112,7 +113,7 @@ class clamd_address {
 };
 
 /// False if clamd has hung up. It says why in its reply.
-bool send_to_clamd(const channel& link, std::string_view data, const time_limit& limit) {
+bool send_to_clamd(const owned_fd& link, std::string_view data, const time_limit& limit) {
   while (!data.empty()) {
     await_clamd(link, POLLOUT, limit);
     const ssize_t sent = ::send(link.get(), data.data(), data.size(), MSG_NOSIGNAL);
@@ -125,7 +126,7 @@ bool send_to_clamd(const channel& link, std::string_view data, const time_limit&
 /// Fills a buffer from an offset, and gives the count, which is zero at the end.
 using byte_source = std::function<std::size_t(std::uint64_t, std::span<char>)>;
 
-bool stream_to_clamd(const channel& link, const byte_source& read, const time_limit& limit) {
+bool stream_to_clamd(const owned_fd& link, const byte_source& read, const time_limit& limit) {
   using namespace std::string_view_literals;
   if (!send_to_clamd(link, "zINSTREAM\0"sv, limit)) return false;
   std::uint32_t length = 0;
@@ -140,7 +141,7 @@ bool stream_to_clamd(const channel& link, const byte_source& read, const time_li
   }
 }
 
-std::string reply_of_clamd(const channel& link, const time_limit& limit) {
+std::string reply_of_clamd(const owned_fd& link, const time_limit& limit) {
   std::string reply(longest_clamd_reply, '\0');
   for (std::size_t size = 0; size < reply.size();) {
     await_clamd(link, POLLIN, limit);
@@ -156,10 +157,9 @@ std::string reply_of_clamd(const channel& link, const time_limit& limit) {
 /// A tar file whose one member claims a size. clamd holds the claim against its limits before it
 /// looks for the bytes, so 1 KiB tests a limit of any size.
 std::string tar_claiming(std::uint32_t size) {
-  constexpr std::size_t block_bytes = 512;
   constexpr std::size_t size_at = 124;
   constexpr std::size_t checksum_at = 148;
-  std::string file(2 * block_bytes, '\0');
+  std::string file(test_archive_bytes, '\0');
   const auto put = [&](std::size_t at, std::string_view text) {
     text.copy(&file[at], text.size());
   };
@@ -221,7 +221,7 @@ class clamd_session {
   }
 
   time_limit limit_;
-  channel link_;
+  owned_fd link_;
   int scans_ = 0;
 };
 
@@ -233,7 +233,9 @@ class clamd_check final : public check {
       fail(errc::invalid_request, "clamd-max-size can be at most 2GiB: ClamAV scans no more.");
     const result<bool> reports = catch_failure(
         [&] { return clamd_session(address_, clamd_start_wait).reports_limits(largest_member_); });
-    if (reports && !reports.value()) fail(errc::invalid_request, unreported_limits);
+    if (!reports) return;
+    if (!reports.value()) fail(errc::invalid_request, unreported_limits);
+    if (max_size_ > scan_limit()) fail(errc::invalid_request, scan_limit_advice());
   }
 
   bool applies_to(const upload& /*row*/) const override { return true; }
@@ -247,20 +249,34 @@ class clamd_check final : public check {
     const std::string reply = session.scan(std::bind_front(&content_reader::read, &content));
     constexpr std::string_view before = "stream: ";
     constexpr std::string_view after = " FOUND";
-    if (reply.starts_with(limit_reply))
-      fail(errc::rejected, "The upload unpacks to more than the virus scanner can examine.", reply);
-    if (reply.starts_with(before) && reply.ends_with(after))
-      reject_saying("The virus scanner found " +
-                    reply.substr(before.size(), reply.size() - before.size() - after.size()) + ".");
+    const bool exceeds_limit = reply.starts_with(limit_reply);
+    if (!exceeds_limit && reply.starts_with(before) && reply.ends_with(after))
+      reject_with("The virus scanner found " +
+                  reply.substr(before.size(), reply.size() - before.size() - after.size()) + ".");
     if (reply.starts_with("INSTREAM size limit exceeded"))
-      fail(errc::rejected, "The upload is too large for the virus scanner.");
-    if (reply != clean_reply) clamd_unanswered(reply);
+      clamd_unanswered(fmt::format(
+          "the upload is larger than StreamMaxLength. In clamd.conf, raise that to clamd-max-size, "
+          "which is {} bytes. Then restart clamd.",
+          max_size_));
+    if (!exceeds_limit && reply != clean_reply) clamd_unanswered(reply);
     // clamd may have been restarted with another configuration since the last scan.
-    if (!session.reports_limits(largest_member_))
-      fail(errc::unavailable, "The virus scanner gave no usable answer.", unreported_limits);
+    if (!session.reports_limits(largest_member_)) clamd_unanswered(unreported_limits);
+    if (row.length > scan_limit()) clamd_unanswered(scan_limit_advice());
+    if (exceeds_limit)
+      fail(errc::rejected, "The upload unpacks to more than the virus scanner can examine.", reply);
   }
 
  private:
+  /// clamd's `MaxScanSize`, against which it counts both the test archive and its member.
+  std::uint64_t scan_limit() const { return largest_member_ + test_archive_bytes; }
+
+  std::string scan_limit_advice() const {
+    return fmt::format(
+        "clamd-max-size is {} bytes, but clamd scans at most {}. Lower clamd-max-size, or raise "
+        "MaxFileSize, MaxScanSize and StreamMaxLength in clamd.conf and restart clamd.",
+        max_size_, scan_limit());
+  }
+
   clamd_address address_;
   std::uint64_t max_size_;
   duration timeout_;

@@ -21,7 +21,7 @@ class hook_selection {
   explicit hook_selection(const std::vector<std::string>& types);
 
   bool has(std::string_view type) const;
-  /// Those that leave through the outbox.
+  /// The selected hooks that do not block, which are delivered from the outbox.
   std::vector<event_kind> events() const;
 
  private:
@@ -56,7 +56,7 @@ class http_hooks final : public gatekeeper, public check, public event_sink {
 
  private:
   header_list forwarded(const request_summary& request) const;
-  endpoint_reply send(const hook_call& call, const header_list& extra);
+  curl::response send(const hook_call& call, const header_list& extra);
   hook_answer ask(hook_call call, const header_list& extra);
 
   hook_options options_;
