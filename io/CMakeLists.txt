@@ -1,5 +1,6 @@
 add_subdirectory(access)
 add_subdirectory(http)
+add_subdirectory(protocols)
 add_subdirectory(admin)
 add_subdirectory(outbound)
 add_subdirectory(remote)

@@ -81,7 +81,7 @@ std::size_t buffer_pool::used_bytes() const {
   return used_bytes_;
 }
 
-/// Unlocks.
+/// Releases the lock before it returns.
 buffer_pool::block buffer_pool::take(std::unique_lock<std::mutex>& lock) {
   used_bytes_ += block_bytes;
   if (spares_.empty()) {
@@ -108,7 +108,7 @@ void buffer_pool::give_back(std::size_t size, char* spare) {
     waiting_.pop_front();
     if (!next) continue;
     (*next)(take(lock));
-    // What it captures may hold a block, whose return needs the lock.
+    // Drop the callback before locking: it may hold a block, and returning one takes the lock.
     next.reset();
     lock.lock();
   }

@@ -10,12 +10,12 @@
 
 namespace berth::http {
 
-/// The one budget for body bytes. Calls may come from any thread, and what it gives out may outlive
-/// its other owners.
+/// Bounds the memory that all request and download bodies take together. Any thread may call it.
+/// Each block keeps the pool alive.
 class buffer_pool : public std::enable_shared_from_this<buffer_pool> {
  public:
   static constexpr std::size_t block_bytes = std::size_t{256} << 10;
-  /// `block_bytes` of aligned memory, which go back with the last copy.
+  /// `block_bytes` of aligned memory, which return to the pool when the last copy is dropped.
   using block = std::shared_ptr<char>;
   /// A place in the line for a block. Dropping it leaves the line.
   using ticket = std::shared_ptr<std::function<void(block)>>;
@@ -26,10 +26,10 @@ class buffer_pool : public std::enable_shared_from_this<buffer_pool> {
   block try_take();
   /// Calls `then` with a block as soon as it is this caller's turn, on any thread.
   [[nodiscard]] ticket take_later(std::function<void(block)> then);
-  /// A part of a block, as content. Little content is copied, so that the block is free at once.
+  /// Wraps `content`, which lies in `filled`. A small one is copied, which frees the block at once.
   bytes keep(block filled, std::string_view content);
-  /// Content that arrived elsewhere. If it is large and a block is free, it moves to where it can
-  /// reach the disk uncached at this offset of its file.
+  /// Wraps content that arrived outside the pool. If it is large and a block is free, it is copied
+  /// there, aligned for a direct write at this offset of its file.
   bytes place(std::string content, std::uint64_t offset);
 
   std::size_t used_bytes() const;

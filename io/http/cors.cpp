@@ -19,7 +19,7 @@ bool origin_matches(std::string_view pattern, std::string_view origin) {
                              [](char c) { return is_alphanumeric(c) || c == '-' || c == '.'; });
 }
 
-/// As browsers send it: in lower case, with no closing slash and no default port.
+/// Writes an origin as browsers send it: in lower case, with no closing slash and no default port.
 std::string origin_pattern(const std::string& given) {
   std::string pattern = lower_case(given);
   if (pattern.ends_with('/')) pattern.pop_back();
@@ -47,31 +47,6 @@ bool origin_policy::allows(std::string_view origin) const {
   return allows_all_ || std::ranges::any_of(patterns_, [&](const std::string& pattern) {
            return origin_matches(pattern, origin);
          });
-}
-
-void origin_policy::append_headers(std::string& text, std::string_view origin) const {
-  text.append("Access-Control-Allow-Origin: ").append(origin).append("\r\n");
-  if (!allows_all_) text += "Access-Control-Allow-Credentials: true\r\n";
-  text +=
-      "Access-Control-Expose-Headers: Location, Upload-Offset, Upload-Length, Upload-Metadata, "
-      "Upload-Defer-Length, Upload-Concat, Upload-Expires, Upload-Complete, Upload-Incomplete, "
-      "Upload-Limit, Upload-Draft-Interop-Version, Tus-Resumable, Tus-Version, Tus-Extension, "
-      "Tus-Max-Size, Tus-Checksum-Algorithm, Repr-Digest, ETag, Accept-Ranges, Content-Range, "
-      "Content-Disposition, Retry-After, X-Request-ID, *\r\n";
-}
-
-bool is_preflight(const request_head& head) {
-  return head.method == "OPTIONS" && head.fields.find("Access-Control-Request-Method");
-}
-
-response preflight_answer(const request_head& head) {
-  response answer{.status = 204};
-  answer.headers = {
-      {"Access-Control-Allow-Methods", "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS"},
-      {"Access-Control-Max-Age", "86400"}};
-  if (const auto asked = head.fields.find("Access-Control-Request-Headers"))
-    answer.headers.emplace_back("Access-Control-Allow-Headers", *asked);
-  return answer;
 }
 
 }  // namespace berth::http

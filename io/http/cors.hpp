@@ -4,11 +4,17 @@
 #include <string_view>
 #include <vector>
 
-#include "io/http/request_parser.hpp"
-
 namespace berth::http {
 
-/// Which web pages may talk to this server.
+/// The headers of an answer that a page from another origin may read.
+inline constexpr std::string_view exposed_headers =
+    "Location, Upload-Offset, Upload-Length, Upload-Metadata, Upload-Defer-Length, Upload-Concat, "
+    "Upload-Expires, Upload-Complete, Upload-Incomplete, Upload-Limit, "
+    "Upload-Draft-Interop-Version, Tus-Resumable, Tus-Version, Tus-Extension, Tus-Max-Size, "
+    "Tus-Checksum-Algorithm, Repr-Digest, ETag, Accept-Ranges, Content-Range, Content-Disposition, "
+    "Retry-After, X-Request-ID, *";
+
+/// Decides which web pages may talk to this server.
 class origin_policy {
  public:
   /// Throws a `failure` that names a bad origin.
@@ -17,16 +23,9 @@ class origin_policy {
   bool allows_all() const { return allows_all_; }
   bool allows(std::string_view origin) const;
 
-  /// Appends the header lines for a request from an origin that is allowed. Cookies are allowed
-  /// only to origins that are listed.
-  void append_headers(std::string& text, std::string_view origin) const;
-
  private:
   std::vector<std::string> patterns_;
   bool allows_all_;
 };
-
-bool is_preflight(const request_head& head);
-response preflight_answer(const request_head& head);
 
 }  // namespace berth::http

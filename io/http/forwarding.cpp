@@ -132,9 +132,4 @@ std::optional<std::string> forwarding::client_of(const field_set& fields) const 
   return client;
 }
 
-bool is_forwarded(const field_set& fields) {
-  return fields.find("X-Forwarded-For") || fields.find("X-Forwarded-Proto") ||
-         fields.find("Forwarded") || fields.find("Via");
-}
-
 }  // namespace berth::http

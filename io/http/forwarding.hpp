@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "io/http/options.hpp"
-#include "io/http/request_parser.hpp"
+#include "io/http/request_head.hpp"
 
 namespace berth::http {
 
@@ -28,7 +28,7 @@ class forwarding {
   const std::string& public_url() const { return public_url_; }
 
  private:
-  /// IPv4 is mapped into IPv6.
+  /// An IPv4 network is kept as its IPv6-mapped form.
   struct network {
     std::array<unsigned char, 16> address;
     std::size_t prefix_bits;
@@ -38,8 +38,5 @@ class forwarding {
   std::string public_url_;
   std::vector<network> proxies_;
 };
-
-/// Whether a request shows that it came through a proxy, trusted or not.
-bool is_forwarded(const field_set& fields);
 
 }  // namespace berth::http

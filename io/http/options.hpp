@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,10 +12,12 @@
 
 namespace berth::http {
 
+class endpoint;
+
 /// A request that has ended. The views last as long as the call that gets them.
 struct request_record {
   std::string_view request_id;
-  /// Empty if no one upload is concerned.
+  /// Empty unless the request is about one upload.
   std::string_view upload_id;
   /// One of the standard methods, or `OTHER`. Fit to be a metric's label.
   std::string_view method;
@@ -24,7 +27,7 @@ struct request_record {
   std::string_view client;
   /// 499 if the client left before it was answered.
   unsigned status = 0;
-  /// Of the bodies.
+  /// These count only the bodies.
   std::uint64_t bytes_received = 0;
   std::uint64_t bytes_sent = 0;
   std::chrono::microseconds elapsed{};
@@ -51,23 +54,25 @@ struct options {
   /// Origins such as `https://app.example.com` or `https://*.example.com`. Empty or `*` allows all.
   std::vector<std::string> allowed_origins;
 
-  /// Announced to clients. The actors enforce it.
+  /// The largest upload, as the server announces it to clients. The actors enforce it.
   std::uint64_t max_size = std::uint64_t{1} << 40;
   std::size_t max_header_bytes = std::size_t{64} << 10;
-  /// For a TLS handshake, and for a header from its first byte.
+  /// How long a TLS handshake may take, and how long a header may take from its first byte.
   duration header_timeout = std::chrono::seconds{10};
-  /// Silence in a body, in either direction, and between requests.
+  /// How long a peer may be silent within a body, in either direction, or between requests.
   duration body_timeout = std::chrono::seconds{60};
-  /// How long an answer may stay open for a verdict.
+  /// How long an answer may stay open while the server waits for the verifier's verdict.
   duration longest_verification = std::chrono::minutes{20};
-  /// All body buffers together.
+  /// The memory for all body buffers together.
   std::size_t buffer_bytes = std::size_t{128} << 20;
-  /// Zero is what the descriptor limit allows.
+  /// Zero means as many as the limit on file descriptors allows.
   std::size_t max_connections = 0;
   /// Fills `caller::request`, which hooks need.
   bool describe_requests = false;
 
-  /// The first that matches is taken, and the base path goes before all.
+  /// Serves the base path. It must be set.
+  std::shared_ptr<endpoint> uploads;
+  /// A request outside the base path goes to the first route that matches.
   std::vector<route> routes;
   /// Called for each request, on its connection's thread. It must not block.
   std::function<void(const request_record&)> observe;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <iomanip>
+#include <sstream>
+#include <stdexcept>
 
 #include "base/encoding.hpp"
 #include "io/http/text.hpp"
@@ -68,14 +71,14 @@ constexpr auto fault_kinds = std::to_array<named_kind>({
 });
 static_assert(fault_kinds.size() == static_cast<std::size_t>(fault::not_implemented) + 1);
 
-/// Printable text needs only these two escapes.
+struct refusal : std::runtime_error {
+  refusal(fault its_kind, const std::string& message) : runtime_error(message), kind(its_kind) {}
+  fault kind;
+};
+
+/// Printable text needs only the two escapes that `std::quoted` makes.
 std::string json_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : printable(text, 2048)) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted += c;
-  }
-  return quoted + '"';
+  return (std::ostringstream() << std::quoted(printable(text, 2048))).str();
 }
 
 response problem_document(const std::string& type, problem_kind kind, const error& cause,
@@ -125,8 +128,8 @@ response problem(fault what, std::string_view message) {
                           {.code = errc::invalid_request, .message = std::string(message)});
 }
 
-void refuse(fault what, std::string message) {
-  throw refusal(what, std::move(message));
+void refuse(fault what, const std::string& message) {
+  throw refusal(what, message);
 }
 
 response current_problem() {
@@ -135,25 +138,15 @@ response current_problem() {
   } catch (const failure& thrown) {
     return problem(thrown.cause());
   } catch (const refusal& thrown) {
-    return problem(thrown.kind(), thrown.what());
+    return problem(thrown.kind, thrown.what());
   } catch (const std::exception& thrown) {
     return problem(
         {.code = errc::internal, .message = "The request failed.", .detail = thrown.what()});
   }
 }
 
-response draft_problem(const error& cause, std::uint64_t provided_offset) {
-  const std::string registry = "https://iana.org/assignments/http-problem-types#";
-  const problem_kind kind = kind_of(cause.code);
-  if (cause.code == errc::offset_mismatch && cause.offset)
-    return problem_document(registry + "mismatching-upload-offset", kind, cause,
-                            ",\"expected-offset\":" + std::to_string(*cause.offset) +
-                                ",\"provided-offset\":" + std::to_string(provided_offset));
-  if (cause.code == errc::length_mismatch)
-    return problem_document(registry + "inconsistent-upload-length", kind, cause);
-  if (cause.code == errc::already_complete)
-    return problem_document(registry + "completed-upload", kind, cause);
-  return problem(cause);
+response typed_problem(const std::string& type, const error& cause, std::string_view members) {
+  return problem_document(type, kind_of(cause.code), cause, members);
 }
 
 void apply_hook_reply(const hook_reply& reply, response& answer) {

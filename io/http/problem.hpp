@@ -1,6 +1,5 @@
 #pragma once
 
-#include <exception>
 #include <string>
 #include <string_view>
 
@@ -36,28 +35,17 @@ enum class fault : std::uint8_t {
 
 response problem(fault what, std::string_view message);
 
-/// Carries a `fault` up one stack, as `failure` carries an error.
-class refusal : public std::exception {
- public:
-  refusal(fault kind, std::string message) : kind_(kind), message_(std::move(message)) {}
-  fault kind() const { return kind_; }
-  const char* what() const noexcept override { return message_.c_str(); }
-
- private:
-  fault kind_;
-  std::string message_;
-};
-
-[[noreturn]] void refuse(fault what, std::string message);
+/// Throws an exception that `current_problem` turns into the answer for this fault.
+[[noreturn]] void refuse(fault what, const std::string& message);
 
 /// The answer for the exception that is being handled.
 response current_problem();
 
-/// The same as `problem`, but with the IETF draft's own types where it has one.
-response draft_problem(const error& cause, std::uint64_t provided_offset);
+/// The same with a `type` that a protocol defines. `members` is more JSON, such as `,"offset":1`.
+response typed_problem(const std::string& type, const error& cause, std::string_view members = {});
 
-/// Applies what a hook wants said, but for headers that frame the message or belong to the upload
-/// protocols. A refusal keeps a status of 400 or more.
+/// Gives the answer the status, body and headers that a hook asks for, except headers that frame
+/// the message or belong to the upload protocols. A refusal keeps a status of 400 or more.
 void apply_hook_reply(const hook_reply& reply, response& answer);
 
 }  // namespace berth::http

@@ -5,9 +5,9 @@
 
 namespace berth::http {
 
-std::optional<std::string_view> request::header(std::string_view name) const {
+std::optional<std::string_view> find_header(const header_list& headers, std::string_view name) {
   for (const auto& [key, value] : headers)
-    if (equals_ignoring_case(key, name)) return value;
+    if (key.size() == name.size() && equals_ignoring_case(key, name)) return value;
   return std::nullopt;
 }
 

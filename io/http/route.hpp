@@ -15,7 +15,10 @@ namespace berth::http {
 
 using header_list = std::vector<std::pair<std::string, std::string>>;
 
-/// A whole, small request.
+/// Returns the first header of this name, in any letter case.
+std::optional<std::string_view> find_header(const header_list& headers, std::string_view name);
+
+/// A request to a route, with its whole body.
 struct request {
   /// A HEAD arrives as `GET`, and the server leaves out the body of the answer.
   std::string method;
@@ -25,7 +28,7 @@ struct request {
   header_list query;
   header_list headers;
   std::string body;
-  /// Has the credential of `Authorization: Bearer` only.
+  /// Its credential comes from the `Authorization` header, and never from the query.
   caller from;
   /// What clients put before `path`, such as `https://example.com/prefix`. No closing slash.
   std::string base_url;
@@ -33,8 +36,9 @@ struct request {
   std::string uploads_url;
   std::string id;
 
-  /// The first header of this name, in any letter case.
-  std::optional<std::string_view> header(std::string_view name) const;
+  std::optional<std::string_view> header(std::string_view name) const {
+    return find_header(headers, name);
+  }
   std::optional<std::string_view> parameter(std::string_view name) const;
 };
 
@@ -54,7 +58,7 @@ struct response {
 using responder = std::function<void(response)>;
 
 struct route {
-  /// With a closing slash, all paths below it, and itself without the slash. Else exactly this.
+  /// `/api/` matches `/api` and every path below it. `/metrics` matches only itself.
   std::string path;
   /// Runs on a connection's thread, and must not block. A `failure` that it throws is answered
   /// with its problem document.

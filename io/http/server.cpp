@@ -8,19 +8,20 @@
 #include <boost/asio/steady_timer.hpp>
 #include <unordered_set>
 
-#include "io/http/dispatch.hpp"
+#include "io/http/http1/connection.hpp"
 #include "io/http/text.hpp"
 #include "io/http/tls.hpp"
 
 namespace berth::http {
 namespace {
 
+using http1::connection;
 using tcp = boost::asio::ip::tcp;
 
-/// Deadlines are looked at so often.
+/// How often the server checks the deadlines of its connections.
 constexpr duration sweep_interval{200};
-/// Connections past the limit that get a refusal. Any more are closed unanswered.
-constexpr std::size_t max_surplus_connections = 64;
+/// So many connections over the limit get a refusal. The server closes any more without an answer.
+constexpr std::size_t max_refused_connections = 64;
 
 /// Each connection may also hold a file, and the stores need descriptors of their own.
 std::size_t connections_that_fit() {
@@ -30,7 +31,7 @@ std::size_t connections_that_fit() {
   return (std::max(descriptors.rlim_cur, reserved + 32) - reserved) / 2;
 }
 
-options completed(options settings) {
+options normalized(options settings) {
   std::string& path = settings.base_path;
   if (!path.starts_with('/')) path.insert(0, "/");
   if (!path.ends_with('/')) path += '/';
@@ -45,41 +46,42 @@ options completed(options settings) {
   return settings;
 }
 
-std::string authority_of(const std::string& host, std::uint16_t port) {
-  return (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" +
-         std::to_string(port);
+std::string address_text(const boost::asio::ip::address& address) {
+  if (address.is_v6() && address.to_v6().is_v4_mapped())
+    return make_address_v4(boost::asio::ip::v4_mapped, address.to_v6()).to_string();
+  return address.to_string();
 }
 
 /// The connections of one thread.
 class shard {
  public:
-  shard(boost::asio::io_context& context, const site& home)
-      : context_(context), home_(home), timer_(context) {}
+  shard(boost::asio::io_context& context, const server_state& state)
+      : context_(context), state_(state), timer_(context) {}
 
   boost::asio::io_context& context() const { return context_; }
 
-  void add(std::shared_ptr<connection> link) {
-    connections_.insert(std::move(link));
+  void add(std::shared_ptr<connection> client) {
+    connections_.insert(std::move(client));
     if (!sweeping_) sweep_later();
   }
 
-  void remove(const std::shared_ptr<connection>& link) {
-    link->close();
-    connections_.erase(link);
-    if (connections_.empty() && home_.draining) timer_.cancel();
+  void remove(const std::shared_ptr<connection>& client) {
+    client->close();
+    connections_.erase(client);
+    if (connections_.empty() && state_.draining) timer_.cancel();
   }
 
-  /// Wakes those whose deadline has passed, or all while the server drains.
+  /// Wakes the connections whose deadline has passed, or all of them while the server drains.
   void sweep() {
-    const deadline now = home_.draining ? deadline::max() : deadline_in({});
+    const deadline now = state_.draining ? deadline::max() : deadline_in({});
     std::vector<std::shared_ptr<connection>> due;
-    for (const auto& link : connections_)
-      if (link->is_overdue(now)) due.push_back(link);
-    for (const auto& link : due) link->wake();
+    for (const auto& client : connections_)
+      if (client->is_overdue(now)) due.push_back(client);
+    for (const auto& client : due) client->wake();
   }
 
   void close_all() {
-    for (const auto& link : std::exchange(connections_, {})) link->close();
+    for (const auto& client : std::exchange(connections_, {})) client->close();
   }
 
  private:
@@ -94,7 +96,7 @@ class shard {
   }
 
   boost::asio::io_context& context_;
-  const site& home_;
+  const server_state& state_;
   boost::asio::steady_timer timer_;
   std::unordered_set<std::shared_ptr<connection>> connections_;
   bool sweeping_ = false;
@@ -102,20 +104,20 @@ class shard {
 
 }  // namespace
 
-/// Accepts on the first context, and deals connections out to all. It is destroyed only after the
-/// contexts have stopped, so handlers may refer to it.
+/// Accepts on the first context, and hands connections to all contexts in turn. It is destroyed
+/// only after the contexts have stopped, so handlers may refer to it.
 class listener {
  public:
-  listener(const std::vector<boost::asio::io_context*>& contexts, const node& actors,
-           options settings)
-      : home(std::make_shared<site>(actors, completed(std::move(settings)))),
+  listener(const std::vector<boost::asio::io_context*>& contexts,
+           std::shared_ptr<server_state> shared)
+      : state_(std::move(shared)),
         acceptor_(contexts.front()->get_executor()),
         retry_timer_(*contexts.front()) {
-    const options& chosen = home->settings;
+    const options& chosen = state_->settings;
     if (!chosen.tls_certificate.empty() || !chosen.tls_key.empty())
       tls.emplace(chosen.tls_certificate, chosen.tls_key);
     for (boost::asio::io_context* context : contexts)
-      shards_.push_back(std::make_unique<shard>(*context, *home));
+      shards_.push_back(std::make_unique<shard>(*context, *state_));
     listen(chosen.host, chosen.port);
     accept();
   }
@@ -123,13 +125,11 @@ class listener {
   ~listener() {
     for (const auto& each : shards_) each->close_all();
   }
-  listener(const listener&) = delete;
-  listener& operator=(const listener&) = delete;
 
   void drain(std::function<void()> then) {
     boost::asio::post(acceptor_.get_executor(), [this, then = std::move(then)] {
       drained_.push_back(then);
-      home->draining = true;
+      state_->draining = true;
       acceptor_.close();
       for (const auto& each : shards_)
         boost::asio::post(each->context(), [&each] { each->sweep(); });
@@ -137,10 +137,8 @@ class listener {
     });
   }
 
-  const std::shared_ptr<site> home;
   std::optional<tls_identity> tls;
   std::uint16_t port = 0;
-  std::atomic<std::size_t> open_connections = 0;
 
  private:
   void listen(const std::string& host, std::uint16_t wanted_port) {
@@ -180,33 +178,37 @@ class listener {
   }
 
   void admit(shard& owner, connection::socket_type socket) {
-    const std::size_t limit = home->settings.max_connections;
-    if (open_connections >= limit + max_surplus_connections) return;
+    const std::size_t limit = state_->settings.max_connections;
+    if (state_->open_connections >= limit + max_refused_connections) return;
     const int descriptor = socket.native_handle();
-    auto wire = tls ? tls->make_transport(descriptor) : make_plain_transport(descriptor);
-    auto link = std::make_shared<connection>(home, std::move(socket), std::move(wire), peer_);
-    link->is_surplus = ++open_connections > limit;
-    boost::asio::post(owner.context(), [this, &owner, link = std::move(link)] {
-      owner.add(link);
-      boost::asio::co_spawn(owner.context(), serve_requests(*link),
-                            [this, &owner, link](const std::exception_ptr& thrown) {
+    auto io = tls ? tls->make_transport(descriptor) : make_plain_transport(descriptor);
+    peer_info peer{.address = address_text(peer_.address()), .port = peer_.port()};
+    peer.is_trusted_proxy = state_->proxies.trusts(peer.address);
+    peer.is_over_limit = ++state_->open_connections > limit;
+    auto client =
+        std::make_shared<connection>(state_, std::move(socket), std::move(io), std::move(peer));
+    boost::asio::post(owner.context(), [this, &owner, client = std::move(client)] {
+      owner.add(client);
+      boost::asio::co_spawn(owner.context(), client->serve_requests(),
+                            [this, &owner, client](const std::exception_ptr& thrown) {
                               if (thrown) spdlog::error("A connection ended with an exception.");
-                              owner.remove(link);
+                              owner.remove(client);
                               count_closed();
                             });
     });
   }
 
   void count_closed() {
-    if (--open_connections == 0 && home->draining)
+    if (--state_->open_connections == 0 && state_->draining)
       boost::asio::post(acceptor_.get_executor(), [this] { report_if_drained(); });
   }
 
   void report_if_drained() {
-    if (open_connections > 0) return;
+    if (state_->open_connections > 0) return;
     for (const auto& then : std::exchange(drained_, {})) then();
   }
 
+  const std::shared_ptr<server_state> state_;
   tcp::acceptor::rebind_executor<boost::asio::io_context::executor_type>::other acceptor_;
   boost::asio::steady_timer retry_timer_;
   tcp::endpoint peer_;
@@ -217,7 +219,8 @@ class listener {
 
 server::server(const std::vector<boost::asio::io_context*>& contexts, const node& actors,
                options settings)
-    : listener_(std::make_shared<listener>(contexts, actors, std::move(settings))) {}
+    : state_(std::make_shared<server_state>(actors, normalized(std::move(settings)))),
+      listener_(std::make_unique<listener>(contexts, state_)) {}
 
 server::~server() = default;
 
@@ -226,25 +229,8 @@ std::uint16_t server::port() const {
 }
 
 std::string server::url() const {
-  const site& home = *listener_->home;
-  if (!home.proxies.public_url().empty()) return home.proxies.public_url();
-  return (listener_->tls ? "https://" : "http://") + authority_of(home.settings.host, port());
-}
-
-std::size_t server::open_connections() const {
-  return listener_->open_connections;
-}
-
-std::uint64_t server::bytes_received() const {
-  return listener_->home->bytes_received;
-}
-
-buffer_pool& server::buffers() const {
-  return *listener_->home->buffers;
-}
-
-std::uint64_t server::bytes_sent() const {
-  return listener_->home->bytes_sent;
+  if (!state_->proxies.public_url().empty()) return state_->proxies.public_url();
+  return (listener_->tls ? "https://" : "http://") + authority_of(state_->settings.host, port());
 }
 
 void server::reload_certificates() {

@@ -39,6 +39,22 @@ bool is_token(std::string_view text) {
   });
 }
 
+bool is_field_value(std::string_view text) {
+  return std::ranges::none_of(text,
+                              [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7f; });
+}
+
+bool list_contains(std::string_view list, std::string_view member) {
+  while (!list.empty())
+    if (equals_ignoring_case(take_until(list, ','), member)) return true;
+  return false;
+}
+
+std::string authority_of(const std::string& host, std::uint16_t port) {
+  return (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" +
+         std::to_string(port);
+}
+
 std::optional<std::uint64_t> parse_count(std::string_view text) {
   std::uint64_t count = 0;
   const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), count);

@@ -15,10 +15,17 @@ namespace berth::http {
 std::string_view take_until(std::string_view& text, char separator);
 
 bool is_alphanumeric(char c);
-/// RFC 9110, 5.6.2.
+/// Whether the text can be the name of a header (RFC 9110, 5.6.2).
 bool is_token(std::string_view text);
+/// Whether the text can be the value of a header, which has no control character but tab.
+bool is_field_value(std::string_view text);
+/// Whether a comma-separated list has this member, in any letter case.
+bool list_contains(std::string_view list, std::string_view member);
 
-/// Decimal digits only, and at most 2^63 - 1.
+/// Joins a host and a port, such as `example.com:80` or `[::1]:80`.
+std::string authority_of(const std::string& host, std::uint16_t port);
+
+/// Accepts only decimal digits, and a value of at most 2^63 - 1.
 std::optional<std::uint64_t> parse_count(std::string_view text);
 
 /// The value of `name` in a list such as `a=1; b="2"`, unquoted.

@@ -14,7 +14,7 @@
 namespace berth::http {
 namespace {
 
-/// One attempt, in the clear, for a client that forgot the `s` of `https`.
+/// Tries once to answer, unencrypted, a client that forgot the `s` of `https`.
 void refuse_plain_http(int socket) {
   const response answer =
       problem({.code = errc::invalid_request, .message = "This port speaks TLS. Use https://."});
@@ -33,30 +33,28 @@ class tls_transport final : public transport {
     SSL_set_accept_state(ssl_.get());
   }
 
-  moved read(std::span<char> buffer) override {
-    const moved done = repeat(buffer.size(), [&](std::size_t at, std::size_t* count) {
+  io_result read(std::span<char> buffer) override {
+    const io_result done = repeat(buffer.size(), [&](std::size_t at, std::size_t* count) {
       return SSL_read_ex(ssl_.get(), buffer.data() + at, buffer.size() - at, count);
     });
     holds_input_ = done.size == buffer.size() || ended_;
     return done;
   }
 
-  moved write(std::string_view content, bool /*more*/) override {
+  io_result write(std::string_view content, bool /*more*/) override {
     return repeat(content.size(), [&](std::size_t at, std::size_t* count) {
       return SSL_write_ex(ssl_.get(), content.data() + at, content.size() - at, count);
     });
   }
 
   /// What the socket does not take is read again next time, so a stalled peer holds no buffer.
-  moved send_file(int file, std::uint64_t offset, std::size_t size) override {
+  io_result send_file(int file, std::uint64_t offset, std::size_t size) override {
     thread_local std::array<char, std::size_t{128} << 10> scratch;
     const ssize_t count =
         ::pread(file, scratch.data(), std::min(size, scratch.size()), static_cast<off_t>(offset));
-    if (count <= 0) return {.blocked = obstacle::closed};
+    if (count <= 0) return {.status = io_status::closed};
     return write({scratch.data(), static_cast<std::size_t>(count)}, false);
   }
-
-  bool holds_input() const override { return holds_input_; }
 
   void end_output() override {
     if (!failed_) SSL_shutdown(ssl_.get());
@@ -65,35 +63,34 @@ class tls_transport final : public transport {
   }
 
  private:
-  /// OpenSSL moves one record a call.
+  /// Repeats `step`, because OpenSSL transfers only one TLS record in each call.
   template <class Step>
-  moved repeat(std::size_t size, Step step) {
-    if (failed_) return {.blocked = obstacle::closed};
+  io_result repeat(std::size_t size, Step step) {
+    if (failed_) return {.status = io_status::closed};
     ERR_clear_error();
     std::size_t total = 0;
     for (std::size_t count = 0; total < size; total += count) {
       if (step(total, &count) == 1) continue;
-      const obstacle blocked = last_obstacle();
-      return {.size = total, .blocked = total == 0 ? blocked : obstacle::none};
+      const io_status status = last_status();
+      return {.size = total, .status = total == 0 ? status : io_status::ok};
     }
     return {.size = total};
   }
 
-  obstacle last_obstacle() {
+  io_status last_status() {
     const int code = SSL_get_error(ssl_.get(), 0);
-    if (code == SSL_ERROR_WANT_READ) return obstacle::unreadable;
-    if (code == SSL_ERROR_WANT_WRITE) return obstacle::unwritable;
+    if (code == SSL_ERROR_WANT_READ) return io_status::want_read;
+    if (code == SSL_ERROR_WANT_WRITE) return io_status::want_write;
     ended_ = true;
     failed_ = code != SSL_ERROR_ZERO_RETURN;
     if (code == SSL_ERROR_SSL && ERR_GET_REASON(ERR_peek_error()) == SSL_R_HTTP_REQUEST)
       refuse_plain_http(socket_);
     ERR_clear_error();
-    return obstacle::closed;
+    return io_status::closed;
   }
 
   std::unique_ptr<SSL, void (*)(SSL*)> ssl_;
   int socket_;
-  bool holds_input_ = false;
   bool ended_ = false;
   bool failed_ = false;
 };

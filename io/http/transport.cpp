@@ -12,28 +12,27 @@ class plain_transport final : public transport {
  public:
   explicit plain_transport(int socket) : socket_(socket) {}
 
-  moved read(std::span<char> buffer) override {
-    return outcome(::recv(socket_, buffer.data(), buffer.size(), 0), obstacle::unreadable);
+  io_result read(std::span<char> buffer) override {
+    return outcome(::recv(socket_, buffer.data(), buffer.size(), 0), io_status::want_read);
   }
 
-  moved write(std::string_view content, bool more) override {
+  io_result write(std::string_view content, bool more) override {
     const int flags = MSG_NOSIGNAL | (more ? MSG_MORE : 0);
-    return outcome(::send(socket_, content.data(), content.size(), flags), obstacle::unwritable);
+    return outcome(::send(socket_, content.data(), content.size(), flags), io_status::want_write);
   }
 
-  moved send_file(int file, std::uint64_t offset, std::size_t size) override {
+  io_result send_file(int file, std::uint64_t offset, std::size_t size) override {
     auto position = static_cast<off_t>(offset);
-    return outcome(::sendfile(socket_, file, &position, size), obstacle::unwritable);
+    return outcome(::sendfile(socket_, file, &position, size), io_status::want_write);
   }
 
-  bool holds_input() const override { return false; }
   void end_output() override { ::shutdown(socket_, SHUT_WR); }
 
  private:
-  static moved outcome(ssize_t count, obstacle passing) {
+  static io_result outcome(ssize_t count, io_status if_busy) {
     if (count > 0) return {.size = static_cast<std::size_t>(count)};
-    return {.blocked =
-                count < 0 && (errno == EAGAIN || errno == EINTR) ? passing : obstacle::closed};
+    return {.status =
+                count < 0 && (errno == EAGAIN || errno == EINTR) ? if_busy : io_status::closed};
   }
 
   int socket_;

@@ -7,28 +7,31 @@
 
 namespace berth::http {
 
-/// What keeps a transport from going on.
-enum class obstacle : std::uint8_t { none, unreadable, unwritable, closed };
+/// Why a read or a write transferred no bytes. With TLS, a read may want to write, and the reverse.
+enum class io_status : std::uint8_t { ok, want_read, want_write, closed };
 
-/// Either some bytes were moved, or there is an obstacle.
-struct moved {
+/// The status is `ok` exactly if some bytes were transferred.
+struct io_result {
   std::size_t size = 0;
-  obstacle blocked = obstacle::none;
+  io_status status = io_status::ok;
 };
 
-/// Bytes over a non-blocking socket that it does not own. No call waits for the peer. After an
-/// obstacle, a write is repeated with the same bytes.
+/// Reads and writes a non-blocking socket that it does not own, with or without TLS. No call waits
+/// for the peer. A caller whose write had to wait must repeat it with the same bytes.
 class transport {
  public:
   virtual ~transport() = default;
-  virtual moved read(std::span<char> buffer) = 0;
+  virtual io_result read(std::span<char> buffer) = 0;
   /// With `more`, the bytes may wait for those of the next write.
-  virtual moved write(std::string_view content, bool more) = 0;
-  virtual moved send_file(int file, std::uint64_t offset, std::size_t size) = 0;
+  virtual io_result write(std::string_view content, bool more) = 0;
+  virtual io_result send_file(int file, std::uint64_t offset, std::size_t size) = 0;
   /// Whether a read may succeed although the socket has nothing new.
-  virtual bool holds_input() const = 0;
+  bool holds_input() const { return holds_input_; }
   /// Tells the peer that nothing follows.
   virtual void end_output() = 0;
+
+ protected:
+  bool holds_input_ = false;
 };
 
 std::unique_ptr<transport> make_plain_transport(int socket);

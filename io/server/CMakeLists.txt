@@ -1,1 +1,1 @@
-berth_folder(server PUBLIC berth_config berth_outbound berth_telemetry berth_web)
+berth_folder(server PUBLIC berth_config berth_outbound berth_protocols berth_telemetry berth_web)

@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
+#include "io/protocols/endpoint.hpp"
 #include "io/server/stores.hpp"
 
 namespace berth::server {
 namespace {
 
-/// The types aside, a chain has at most four checks, and each may take its time.
+/// Besides the quick check of the file type, an upload gets at most four checks in a row.
 constexpr int most_slow_checks = 4;
 
-/// What the virus scanner could not examine is refused before it is sent.
+/// An upload that is too large for the virus scanner is refused before the client sends it.
 std::uint64_t largest_upload(const settings& chosen) {
   return chosen.clamd.empty() ? chosen.max_size : std::min(chosen.max_size, chosen.clamd_max_size);
 }
@@ -56,7 +57,8 @@ http::options http_options_of(const settings& chosen) {
           .longest_verification = most_slow_checks * chosen.check_timeout,
           .buffer_bytes = chosen.buffer_memory,
           .max_connections = chosen.max_connections,
-          .describe_requests = !chosen.hooks_http.empty()};
+          .describe_requests = !chosen.hooks_http.empty(),
+          .uploads = protocols::make_upload_endpoint()};
 }
 
 }  // namespace berth::server

@@ -41,15 +41,15 @@ std::size_t loop_count(const settings& chosen) {
                             : std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U);
 }
 
-void reload(http::server& front) {
-  const result<> reloaded = catch_failure([&] { front.reload_certificates(); });
+void reload(http::server& listener) {
+  const result<> reloaded = catch_failure([&] { listener.reload_certificates(); });
   if (!reloaded) spdlog::error("The certificate was not reloaded: {}", describe(reloaded.error()));
 }
 
-void drain(http::server& front, const node& actors) {
+void drain(http::server& listener, const node& actors) {
   spdlog::info("draining");
   const auto drained = std::make_shared<std::latch>(2);
-  front.drain([drained] { drained->count_down(); });
+  listener.drain([drained] { drained->count_down(); });
   actors.drain([drained] { drained->count_down(); });
   drained->wait();
 }
@@ -57,7 +57,7 @@ void drain(http::server& front, const node& actors) {
 }  // namespace
 
 int serve(const settings& chosen) {
-  const signals orders;
+  const signals os_signals;
   raise_descriptor_limit();
   const std::jthread trimmer = start_heap_trimmer();
   const telemetry::logging log(chosen.log_level, chosen.log_format == "json"
@@ -83,17 +83,17 @@ int serve(const settings& chosen) {
                                           .random = random_secret});
   const node actors(loops.system(), env);
   management_routes operations(chosen, env, actors, data, gates.credentials(), probes);
-  http::server front(loops.contexts(), actors, operations.mounted_on(http_options_of(chosen)));
-  operations.watch(front);
+  http::server listener(loops.contexts(), actors, operations.mounted_on(http_options_of(chosen)));
+  operations.watch(listener);
 
   const event_loops::running running(loops, pool);
   const auto actor_port =
-      open_actor_port(chosen, actors, front.buffers(), operations.actor_requests());
-  const announcement banner(chosen, front.port());
-  orders.wait_for_stop([&] { reload(front); });
-  orders.exit_within(chosen.drain_time);
+      open_actor_port(chosen, actors, listener.buffers(), operations.actor_requests());
+  const announcement banner(chosen, listener.port());
+  os_signals.wait_for_stop([&] { reload(listener); });
+  os_signals.exit_within(chosen.drain_time);
   operations.drain();
-  drain(front, actors);
+  drain(listener, actors);
   return EXIT_SUCCESS;
 }
 

@@ -15,7 +15,7 @@ std::optional<std::uint64_t> parse_position(std::string_view text) {
   return parse_count(text).value_or(UINT64_MAX);
 }
 
-/// Empty if malformed.
+/// Returns nothing if the range is malformed.
 std::optional<byte_range> select_one_range(std::string_view spec, std::uint64_t length) {
   constexpr byte_range nothing{.kind = byte_range::extent::unsatisfiable};
   const std::size_t dash = spec.find('-');

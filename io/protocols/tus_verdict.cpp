@@ -1,31 +1,29 @@
-#include "io/http/uploads/open_verdict.hpp"
+#include "io/protocols/tus_verdict.hpp"
 
 #include <algorithm>
 
-#include "io/http/text.hpp"
-#include "io/http/uploads/admission.hpp"
+#include "io/protocols/admission.hpp"
 
-namespace berth::http {
+namespace berth::protocols {
 namespace {
 
-/// Such a client was told the offset of all its bytes before it gave their length.
+/// Whether the last request gave only the length. Its client already knows the full offset.
 bool was_closed_without_bytes(const upload& row) {
   return std::ranges::any_of(row.history.entries(), [](const history_entry& entry) {
     return entry.event == closed_without_bytes;
   });
 }
 
-}  // namespace
-
-bool waits_for_verdict(const exchange& current) {
-  for (std::string_view wishes = current.header("Prefer").value_or(""); !wishes.empty();)
-    if (equals_ignoring_case(take_until(wishes, ','), "respond-async")) return false;
-  return true;
+/// With `Prefer: respond-async`, a client says that it polls for the verdict by itself.
+bool waits_for_verdict(const stream& current) {
+  return !list_contains(current.header("Prefer").value_or(""), "respond-async");
 }
 
-awaitable<std::optional<resumption>> find_resumption(exchange& current) {
+}  // namespace
+
+awaitable<std::optional<resumption>> find_resumption(stream& current) {
   if (!waits_for_verdict(current)) co_return std::nullopt;
-  const result<snapshot> found = co_await ask_inspect(current);
+  const result<snapshot> found = co_await ask_about<inspect_upload>(current);
   if (!found) co_return std::nullopt;
   const snapshot& row = found.value();
   if (row->kind != upload_kind::plain || row->offset == 0 || row->length != row->offset)
@@ -40,18 +38,18 @@ awaitable<std::optional<resumption>> find_resumption(exchange& current) {
   co_return std::nullopt;
 }
 
-awaitable<void> hold_until_verdict(exchange& current) {
+awaitable<void> hold_until_verdict(stream& current) {
   const std::optional<error>& cause = current.answer.cause;
   if (!cause || cause->code != errc::verifying || !waits_for_verdict(current)) co_return;
-  const deadline limit = deadline_in(current.home().settings.longest_verification);
-  // nginx must pass each blank on at once, or a balancer in front of it sees silence.
-  current.answer.headers.emplace_back("X-Accel-Buffering", "no");
+  const deadline limit = deadline_in(current.settings().longest_verification);
+  // nginx must forward each space at once, or a load balancer in front of it times out.
+  current.add_header("X-Accel-Buffering", "no");
   co_await current.send_open_answer();
-  while (!current.is_abandoned() && !has_passed(limit)) {
-    const result<snapshot> seen = co_await ask_offset(current);
+  while (!current.is_aborted() && !has_passed(limit)) {
+    const result<snapshot> seen = co_await ask_about<query_offset>(current);
     if (!seen.is(errc::verifying)) break;
-    if (!co_await current.link().write_all(" ")) current.abandon();
+    co_await current.send_more(" ");
   }
 }
 
-}  // namespace berth::http
+}  // namespace berth::protocols

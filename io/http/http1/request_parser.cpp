@@ -1,4 +1,4 @@
-#include "io/http/request_parser.hpp"
+#include "io/http/http1/request_parser.hpp"
 
 #include <boost/beast/http/basic_parser.hpp>
 #include <cstring>
@@ -6,13 +6,7 @@
 #include "io/http/problem.hpp"
 #include "io/http/text.hpp"
 
-namespace berth::http {
-
-std::optional<std::string_view> field_set::find(std::string_view name) const {
-  for (const auto& [key, value] : list)
-    if (key.size() == name.size() && equals_ignoring_case(key, name)) return value;
-  return std::nullopt;
-}
+namespace berth::http::http1 {
 
 class request_parser::state final : public boost::beast::http::basic_parser<true> {
  public:
@@ -29,7 +23,7 @@ class request_parser::state final : public boost::beast::http::basic_parser<true
                        code&) override {
     head.method.assign(method.data(), method.size());
     head.target.assign(target.data(), target.size());
-    head.is_http_1_1 = version == 11;
+    head.may_omit_host = version != 11;
     head.fields.list.reserve(8);
   }
 
@@ -72,9 +66,9 @@ namespace {
 }
 
 /// Beast takes a request with an unknown coding to have no body, and a proxy may think otherwise.
-void check_framing(const request_head& head) {
+void check_framing(const request_head& head, bool is_http_1_1) {
   const std::optional<std::string_view> coding = head.fields.find("Transfer-Encoding");
-  if (coding && !(head.is_http_1_1 && equals_ignoring_case(*coding, "chunked")))
+  if (coding && (!is_http_1_1 || !equals_ignoring_case(*coding, "chunked")))
     refuse(fault::not_implemented, "The only transfer coding is chunked, in HTTP/1.1.");
   if (head.body_size.value_or(0) > INT64_MAX) fail(errc::too_large, "Content-Length is too large.");
 }
@@ -98,13 +92,15 @@ request_head request_parser::parse_head(std::string_view text) {
   state_->put(boost::asio::buffer(text), code);
   if (code) fail_head(code);
   request_head head = std::move(state_->head);
-  head.keep_alive = state_->keep_alive();
+  const bool wants_keep_alive = state_->keep_alive();
   head.body_size = state_->content_length().value_or(0);
   if (state_->chunked())
     head.body_size.reset();
   else
     state_.reset();
-  check_framing(head);
+  check_framing(head, !head.may_omit_host);
+  is_http_1_1 = !head.may_omit_host;
+  keep_alive = wants_keep_alive;
   return head;
 }
 
@@ -136,4 +132,4 @@ const field_set& request_parser::trailers() const {
   return state_ ? state_->trailers : none;
 }
 
-}  // namespace berth::http
+}  // namespace berth::http::http1

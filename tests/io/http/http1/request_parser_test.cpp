@@ -1,4 +1,4 @@
-#include "io/http/request_parser.hpp"
+#include "io/http/http1/request_parser.hpp"
 
 #include <array>
 #include <random>
@@ -12,7 +12,7 @@ namespace {
 
 /// The content, if the body is whole and well formed. A read may also bring nothing new.
 std::optional<std::string> decode_in_reads(std::string wire, std::size_t read_size) {
-  http::request_parser parser;
+  http::http1::request_parser parser;
   parser.parse_head("PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n");
   std::string content;
   std::string unused;
@@ -43,7 +43,7 @@ TEST_CASE("A chunked body decodes to the same bytes and trailers wherever the re
     }
     wire += "0\r\nA: 1\r\na: 2\r\n\r\nnext";
 
-    http::request_parser parser;
+    http::http1::request_parser parser;
     parser.parse_head("PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n");
     std::string decoded;
     std::string unused;
@@ -52,7 +52,7 @@ TEST_CASE("A chunked body decodes to the same bytes and trailers wherever the re
       const std::size_t size = between(1, 30);
       std::string buffer = unused + wire.substr(0, size);
       wire.erase(0, size);
-      const http::request_parser::decoded step = parser.decode_chunks(buffer);
+      const http::http1::request_parser::decoded step = parser.decode_chunks(buffer);
       decoded.append(buffer, 0, step.size);
       unused = step.unused;
       finished = step.finished;
@@ -81,21 +81,21 @@ TEST_CASE("Any chunk framing, good or bad, has one outcome wherever the reads en
 }
 
 TEST_CASE("An empty chunked body may come byte by byte") {
-  http::request_parser parser;
+  http::http1::request_parser parser;
   parser.parse_head("PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n");
   const std::string wire = "0\r\n\r\n";
   for (std::size_t size = 0; size <= wire.size(); ++size) {
     std::string buffer = wire.substr(0, size);
-    const http::request_parser::decoded step = parser.decode_chunks(buffer);
+    const http::http1::request_parser::decoded step = parser.decode_chunks(buffer);
     CHECK(step.finished == (size == wire.size()));
     CHECK(step.unused.size() == size % wire.size());
   }
 }
 
 TEST_CASE("A long chunk header or trailer is refused even if it comes in one read") {
-  const std::string filler(http::request_parser::max_framing_bytes, 'a');
+  const std::string filler(http::http1::request_parser::max_framing_bytes, 'a');
   for (std::string wire : {"1;" + filler + "\r\nx", "0\r\nA: " + filler + "\r\n\r\n"}) {
-    http::request_parser parser;
+    http::http1::request_parser parser;
     parser.parse_head("PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n");
     CHECK_THROWS_AS(parser.decode_chunks(wire), failure);
   }

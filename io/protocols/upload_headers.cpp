@@ -1,21 +1,19 @@
-#include "io/http/uploads/statements.hpp"
+#include "io/protocols/upload_headers.hpp"
 
 #include <algorithm>
 
 #include "io/http/fields/digests.hpp"
 #include "io/http/fields/disposition.hpp"
-#include "io/http/problem.hpp"
-#include "io/http/text.hpp"
 
-namespace berth::http {
+namespace berth::protocols {
 namespace {
 
-std::string stated_digest(const field_set& fields) {
+std::string parse_digest(const field_set& fields) {
   const std::optional<std::string_view> field = fields.find("Repr-Digest");
   return field ? parse_repr_digest(*field).value() : std::string();
 }
 
-std::vector<checksum> stated_checksums(const field_set& fields) {
+std::vector<checksum> parse_checksums(const field_set& fields) {
   std::vector<checksum> checksums;
   if (const auto field = fields.find("Content-Digest"))
     checksums = parse_content_digest(*field).value();
@@ -24,34 +22,32 @@ std::vector<checksum> stated_checksums(const field_set& fields) {
   return checksums;
 }
 
-bool announces_trailer(const exchange& current, std::string_view name) {
-  for (std::string_view names = current.header("Trailer").value_or(""); !names.empty();)
-    if (equals_ignoring_case(take_until(names, ','), name)) return true;
-  return false;
+bool announces_trailer(const stream& current, std::string_view name) {
+  return list_contains(current.header("Trailer").value_or(""), name);
 }
 
-bool announces_checksum(const exchange& current) {
+bool announces_checksum(const stream& current) {
   return announces_trailer(current, "Upload-Checksum") ||
          announces_trailer(current, "Content-Digest");
 }
 
-/// Proxies drop trailers, and the client counts on its digest being checked.
-void expect_announced_trailers(const exchange& current) {
+/// A proxy may drop a trailer, while the client believes that the server has checked its digest.
+void expect_announced_trailers(const stream& current) {
   for (const std::string_view name : {"Upload-Checksum", "Content-Digest", "Repr-Digest"})
     if (announces_trailer(current, name) && !current.trailers().find(name))
       fail(errc::invalid_request, "The announced trailer " + std::string(name) +
                                       " is missing. If a proxy drops it, send it as a header.");
 }
 
-/// The draft of the header makes it a quoted string, and many clients send it bare.
-std::string stated_idempotency_key(const exchange& current) {
+/// The header's specification asks for quotes around the key, but many clients leave them out.
+std::string parse_idempotency_key(const stream& current) {
   std::string_view key = current.header("Idempotency-Key").value_or("");
   if (key.size() >= 2 && key.starts_with('"') && key.ends_with('"'))
     key = key.substr(1, key.size() - 2);
   return std::string(key);
 }
 
-std::optional<upload_id> stated_id(const exchange& current) {
+std::optional<upload_id> parse_chosen_id(const stream& current) {
   const std::optional<std::string_view> field = current.header("Berth-Upload-Id");
   std::optional<upload_id> id = upload_id::parse(field.value_or(""));
   if (field && !id)
@@ -62,35 +58,34 @@ std::optional<upload_id> stated_id(const exchange& current) {
 
 }  // namespace
 
-std::string name_in_path(const exchange& current) {
+std::string name_in_path(const stream& current) {
   const std::string_view path = current.path();
-  return percent_decode(
-      path.substr(std::min(path.size(), current.home().settings.base_path.size())));
+  return percent_decode(path.substr(std::min(path.size(), current.settings().base_path.size())));
 }
 
-std::string media_type_of(const exchange& current) {
+std::string media_type_of(const stream& current) {
   return parse_media_type(current.header("Content-Type").value_or("")).value_or("");
 }
 
-void expect_media_type(const exchange& current, std::string_view type) {
+void expect_media_type(const stream& current, std::string_view type) {
   if (current.header("Content-Type") != type && media_type_of(current) != type)
     refuse(fault::unsupported_media_type, "Content-Type must be " + std::string(type) + ".");
 }
 
-create_upload stated_creation(const exchange& current) {
+create_upload parse_creation(const stream& current) {
   // Without a usable host the answer could not name the upload, so none is made.
   std::ignore = current.base_url();
   return {
       .from = current.who(),
       .metadata = upload_metadata::parse(current.header("Upload-Metadata").value_or("")).value(),
-      .client_digest = stated_digest(current.head().fields),
-      .idempotency_key = stated_idempotency_key(current),
-      .id = stated_id(current),
+      .client_digest = parse_digest(current.head().fields),
+      .idempotency_key = parse_idempotency_key(current),
+      .id = parse_chosen_id(current),
       .tenant = std::string(current.header("Berth-Tenant").value_or("")),
       .owner = std::string(current.header("Berth-Owner").value_or(""))};
 }
 
-void add_name_and_type(const exchange& current, upload_metadata& metadata) {
+void add_name_and_type(const stream& current, upload_metadata& metadata) {
   const std::string name = parse_file_name(current.header("Content-Disposition").value_or(""))
                                .value_or(name_in_path(current));
   if (!name.empty() && !metadata.get("filename")) metadata.set("filename", name);
@@ -100,68 +95,66 @@ void add_name_and_type(const exchange& current, upload_metadata& metadata) {
     metadata.set("filetype", type);
 }
 
-acquire_writer stated_append(const exchange& current, std::uint64_t offset) {
+acquire_writer parse_append(const stream& current, std::uint64_t offset) {
   return {.from = current.who(),
           .id = current.upload,
           .offset = offset,
-          .client_digest = stated_digest(current.head().fields),
-          .intent = stated_intent(current)};
+          .client_digest = parse_digest(current.head().fields),
+          .intent = parse_write_intent(current)};
 }
 
-write_intent stated_intent(const exchange& current) {
+write_intent parse_write_intent(const stream& current) {
   write_intent intent{.size = current.head().body_size,
                       .ends_with_digest = announces_trailer(current, "Repr-Digest")};
   if (intent.size && (announces_checksum(current) || intent.ends_with_digest))
     fail(errc::invalid_request, "A trailer needs Transfer-Encoding: chunked.");
-  if (announces_checksum(current)) {
-    // The algorithm is named only after the bytes.
+  // A trailer names its algorithm only after the bytes, so the server computes them all.
+  if (announces_checksum(current))
     intent.checksums = {checksum_algorithm::md5, checksum_algorithm::sha1,
                         checksum_algorithm::sha256, checksum_algorithm::sha512};
-  }
-  for (const checksum& each : stated_checksums(current.head().fields))
+  for (const checksum& each : parse_checksums(current.head().fields))
     if (std::ranges::count(intent.checksums, each.algorithm) == 0)
       intent.checksums.push_back(each.algorithm);
   return intent;
 }
 
-std::optional<write_intent> stated_first_write(const exchange& current) {
-  write_intent intent = stated_intent(current);
+std::optional<write_intent> parse_first_write(const stream& current) {
+  write_intent intent = parse_write_intent(current);
   if (intent.size == 0 && intent.checksums.empty()) return std::nullopt;
   return intent;
 }
 
-release_writer stated_release(const exchange& current, fencing_token token, ending how) {
+release_writer parse_release(const stream& current, fencing_token token, ending how) {
   expect_announced_trailers(current);
-  std::vector<checksum> checksums = stated_checksums(current.trailers());
+  std::vector<checksum> checksums = parse_checksums(current.trailers());
   if (!checksums.empty() && !announces_checksum(current))
     fail(errc::invalid_request, "A checksum trailer must be announced in a Trailer header.");
-  std::ranges::move(stated_checksums(current.head().fields), std::back_inserter(checksums));
+  std::ranges::move(parse_checksums(current.head().fields), std::back_inserter(checksums));
   return {.token = token,
           .how = how,
           .checksums = std::move(checksums),
-          .client_digest = stated_digest(current.trailers())};
+          .client_digest = parse_digest(current.trailers())};
 }
 
-std::string upload_url(const exchange& current) {
-  return current.base_url().append(current.home().settings.base_path).append(current.upload.text());
+std::string upload_url(const stream& current) {
+  return current.base_url().append(current.settings().base_path).append(current.upload.text());
 }
 
-void add_digest(exchange& current, const upload& row) {
-  header_list& headers = current.answer.headers;
+void add_digest(stream& current, const upload& row) {
   if (is_complete(row)) {
-    headers.emplace_back("Repr-Digest", digest_field(row.digest));
+    current.add_header("Repr-Digest", digest_field(row.digest));
   } else if (const auto wanted = current.header("Want-Repr-Digest");
              wanted && wants_sha256(*wanted) && !is_finishing(row)) {
-    headers.emplace_back("Repr-Digest", digest_field(running_digest(row.digest_state).value()));
+    current.add_header("Repr-Digest", digest_field(running_digest(row.digest_state).value()));
   }
 }
 
-void answer_with_url(exchange& current) {
+void answer_with_url(stream& current) {
   const std::string url = upload_url(current);
   current.answer.status = 201;
   current.answer.content_type = "text/plain";
   current.answer.body = url + "\n";
-  current.answer.headers.emplace_back("Location", url);
+  current.add_header("Location", url);
 }
 
-}  // namespace berth::http
+}  // namespace berth::protocols

@@ -1,0 +1,1 @@
+berth_folder(protocols PUBLIC berth_http)
