@@ -7,8 +7,8 @@
 namespace berth {
 namespace {
 
-/// The built-in step. It trusts no session: it checks again that the record describes one closed
-/// source that is all the client announced.
+/// The check that every upload gets. It does not trust the session, and checks again that the row
+/// describes one closed source with the length and the digest that the client announced.
 void check_record(const upload& row) {
   if (row.state != upload_state::verifying || row.writing || !row.approved_source)
     fail(errc::internal, "The upload has no closed source to verify.");

@@ -16,15 +16,15 @@ class running_digest {
   /// `state` comes from `save`, or is empty for no bytes.
   explicit running_digest(std::string_view state = {});
   void update(std::string_view content);
-  /// Updates two digests, in the time of one where the processor can.
+  /// Also updates `other` with `others`. With x86's SHA instructions, both take the time of one.
   void update_beside(std::string_view content, running_digest& other, std::string_view others);
-  /// Printable, and the same on every platform.
+  /// Gives the state as printable text, which is the same on every platform.
   std::string save() const;
   /// The 32 raw bytes of the digest so far. More updates may follow.
   std::string value() const;
 
  private:
-  /// Takes bytes off `content` until no block is unfinished.
+  /// Hashes the first bytes of `content` up to the next block boundary, and removes them from it.
   void fill_block(std::string_view& content);
   void count_hashed(std::uint64_t size);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -7,12 +8,17 @@
 
 namespace berth {
 
-/// Updates a digest with each piece. If another thread is doing the same, one of the two hashes for
-/// both in little more than the time for one, and the other's core is free meanwhile.
+/// Updates a digest with each piece. One core computes two SHA-256 digests in little more time than
+/// one. So if another thread is in this call too, one of them hashes for both while the other
+/// sleeps.
 void update_paired(running_digest& digest, std::span<const std::string_view> pieces);
 
-/// Likewise for two digests of one thread.
-void update_paired(running_digest& digest, std::span<const std::string_view> pieces,
-                   running_digest& other, std::span<const std::string_view> other_pieces);
+/// Runs `work`, and updates the digest with each piece. If `work` calls `update_paired` on this
+/// thread, the two digests are computed together. If `work` throws, the digest is of no more use.
+void update_during(running_digest& digest, std::span<const std::string_view> pieces,
+                   const std::function<void()>& work);
+
+/// Whether this thread is inside `update_during`, and that digest still waits for a partner.
+bool is_hash_waiting();
 
 }  // namespace berth

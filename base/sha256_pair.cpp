@@ -28,9 +28,9 @@ __m128i pack(std::uint32_t a, std::uint32_t b, std::uint32_t c, std::uint32_t d)
 }
 
 /// One message's words, in the order that the instructions want.
-class lane_registers {
+class message_registers {
  public:
-  explicit lane_registers(std::span<const std::uint32_t, 8> h)
+  explicit message_registers(std::span<const std::uint32_t, 8> h)
       : abef_(pack(h[0], h[1], h[4], h[5])), cdgh_(pack(h[2], h[3], h[6], h[7])) {}
 
   void store(std::span<std::uint32_t, 8> h) const {
@@ -40,7 +40,7 @@ class lane_registers {
   }
 
   /// Rounds `4 * step` to `4 * step + 3` of a block.
-  [[gnu::target("sha,ssse3")]] void take_rounds(const char* block, std::size_t step) {
+  [[gnu::target("sha,ssse3")]] void run_rounds(const char* block, std::size_t step) {
     const __m128i words = step < 4 ? load_big_endian(block + (16 * step)) : schedule(step);
     recent_[step % 4] = words;
     const __m128i input = _mm_add_epi32(
@@ -49,7 +49,7 @@ class lane_registers {
     abef_ = _mm_sha256rnds2_epu32(abef_, cdgh_, _mm_unpackhi_epi64(input, input));
   }
 
-  void end_block(const lane_registers& before) {
+  void end_block(const message_registers& before) {
     abef_ = _mm_add_epi32(abef_, before.abef_);
     cdgh_ = _mm_add_epi32(cdgh_, before.cdgh_);
   }
@@ -73,17 +73,17 @@ class lane_registers {
   __m128i recent_[4]{};
 };
 
-[[gnu::target("sha,ssse3"), gnu::flatten]] void interleave(sha256_lane first, sha256_lane second,
+[[gnu::target("sha,ssse3"), gnu::flatten]] void interleave(sha256_input first, sha256_input second,
                                                            std::size_t count) {
-  lane_registers one(first.state);
-  lane_registers other(second.state);
+  message_registers one(first.state);
+  message_registers other(second.state);
   for (std::size_t offset = 0; offset < 64 * count; offset += 64) {
-    const lane_registers one_before = one;
-    const lane_registers other_before = other;
+    const message_registers one_before = one;
+    const message_registers other_before = other;
 #pragma GCC unroll 16
     for (std::size_t step = 0; step < 16; ++step) {
-      one.take_rounds(&first.content[offset], step);
-      other.take_rounds(&second.content[offset], step);
+      one.run_rounds(&first.content[offset], step);
+      other.run_rounds(&second.content[offset], step);
     }
     one.end_block(one_before);
     other.end_block(other_before);
@@ -98,7 +98,7 @@ bool can_hash_pairs() {
   return __builtin_cpu_supports("sha");
 }
 
-void hash_block_pairs(sha256_lane first, sha256_lane second, std::size_t count) {
+void hash_block_pairs(sha256_input first, sha256_input second, std::size_t count) {
   interleave(first, second, count);
 }
 
@@ -112,7 +112,7 @@ bool berth::can_hash_pairs() {
   return false;
 }
 
-void berth::hash_block_pairs(sha256_lane, sha256_lane, std::size_t) {
+void berth::hash_block_pairs(sha256_input, sha256_input, std::size_t) {
   std::terminate();
 }
 

@@ -10,7 +10,7 @@
 
 namespace berth {
 
-struct sha256_lane {
+struct sha256_input {
   /// The chaining words, A to H.
   std::span<std::uint32_t, 8> state;
   std::string_view content;
@@ -19,7 +19,7 @@ struct sha256_lane {
 /// Whether this processor has x86's SHA instructions.
 bool can_hash_pairs();
 
-/// Takes the first `count` blocks of 64 bytes into each state. Needs `can_hash_pairs`.
-void hash_block_pairs(sha256_lane first, sha256_lane second, std::size_t count);
+/// Hashes the first `count` blocks of 64 bytes of each input. `can_hash_pairs` must be true.
+void hash_block_pairs(sha256_input first, sha256_input second, std::size_t count);
 
 }  // namespace berth

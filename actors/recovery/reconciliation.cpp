@@ -15,7 +15,7 @@ void reconcile(const environment& env, bool is_first_pass, const std::atomic<boo
   env.content.list_staged([&](std::span<const staged_name> names) {
     expect_same_store(env);
     for (const staged_name& name : names) {
-      // Neither a damaged row nor a name that cannot go may shield those behind it.
+      // A damaged row, or a name that cannot be removed, must not end the pass.
       const result<snapshot> row = catch_failure([&] { return env.metadata.find(name.id); });
       if (row.is(errc::internal) || !is_stray(env.content, row.value().get(), name)) continue;
       if (is_first_pass && !row.value()) continue;

@@ -6,13 +6,13 @@
 
 namespace berth {
 
-/// Whether a staged name can never count again. `row` is null if there is none, and was read after
-/// the name was listed. Age alone proves nothing.
+/// Whether no row will ever use a staged name. `row` is null if there is none, and was read after
+/// the name was listed. The age of a name plays no part.
 bool is_stray(const content_store& content, const upload* row, const staged_name& name);
 
-/// Blocks. Removes the stray names of the staging area, until it is through or `stop` is set.
-/// The first pass after a start leaves names that have no row. A database that is older by a moment
-/// cannot always be told from the right one, and a short run on it must remove no newer upload.
+/// Blocks. Removes what no row uses from the staging area, until it is through or `stop` is set.
+/// The first pass after a start leaves names that have no row. The server may have been started by
+/// mistake on a slightly older copy of the database, and must not remove the newer uploads at once.
 void reconcile(const environment& env, bool is_first_pass, const std::atomic<bool>& stop);
 
 }  // namespace berth

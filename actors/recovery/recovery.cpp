@@ -9,12 +9,13 @@
 namespace berth {
 namespace {
 
-/// Uploads that are recovered at once.
+/// At most this many uploads are recovered at once.
 constexpr std::size_t max_recoveries = 128;
-/// Escalations held in memory. Past this, the scan finds an upload when its lease lapses.
-constexpr std::size_t max_held = 16384;
+/// At most this many escalations wait in memory. The scan finds the others when their leases lapse.
+constexpr std::size_t max_escalations = 16384;
 
-/// Blocks. Finds the content of a PUBLISHING upload. Throws `content_conflict` if it is another's.
+/// Blocks. Finds the content of a PUBLISHING upload. Throws `content_conflict` if something else
+/// has its public name.
 whereabouts identify_content(const environment& env, const upload& row) {
   expect_same_store(env);
   const whereabouts place = env.content.locate(row);
@@ -29,7 +30,7 @@ class recovery final : public store_actor {
   recovery(caf::scheduled_actor& self, std::shared_ptr<actor_registry> others)
       : store_actor(self, std::move(others)),
         started_at_(env().now()),
-        leases_void_(limits().single_node) {}
+        ignores_old_leases_(limits().single_node) {}
 
   recovery_actor::behavior_type behavior() {
     start(scan());
@@ -38,33 +39,33 @@ class recovery final : public store_actor {
 
  private:
   void escalate(upload_id id) {
-    if (held_.size() < max_held) held_.insert(id);
-    take_up(std::move(id));
+    if (escalated_.size() < max_escalations) escalated_.insert(id);
+    start_recovery(std::move(id));
   }
 
   void on_tick() {
     for (const auto& [id, held] : active_)
       if (held) held->keep_alive(false);
-    for (const upload_id& id : std::set(held_)) take_up(id);
+    for (const upload_id& id : std::set(escalated_)) start_recovery(id);
     if (!scanning_) start(scan());
     if (env().now() >= reconcile_at_) start(reconcile_staging());
   }
 
   task<> scan() {
     scanning_ = true;
-    const duration ahead = leases_void_ ? limits().times.lease : duration{};
-    const std::size_t limit = leases_void_ ? max_held : max_recoveries;
+    const duration ahead = ignores_old_leases_ ? limits().times.lease : duration{};
+    const std::size_t limit = ignores_old_leases_ ? max_escalations : max_recoveries;
     const auto due = co_await attempt(run(actors().queries, [ahead, limit](const environment& env) {
       return env.metadata.due(duty::recovery, ahead, limit);
     }));
     scanning_ = false;
     if (!due) co_return note(probe::scan_failed, {}, describe(due.error()));
-    const bool at_start = std::exchange(leases_void_, false);
+    const bool at_start = std::exchange(ignores_old_leases_, false);
     for (const snapshot& row : due.value()) {
       if (at_start && row->updated_at < started_at_)
         escalate(row->id);
       else
-        take_up(row->id);
+        start_recovery(row->id);
     }
   }
 
@@ -78,14 +79,14 @@ class recovery final : public store_actor {
     reconcile_at_ = env().now() + limits().reconcile_interval;
   }
 
-  void take_up(upload_id id) {
+  void start_recovery(upload_id id) {
     if (actors().draining || active_.size() >= max_recoveries) return;
     if (active_.try_emplace(id).second) start(recover(std::move(id)));
   }
 
   task<> recover(upload_id id) {
     // An escalation comes from the lease's own holder, so it need not wait for the lease to lapse.
-    const bool escalated = held_.erase(id) > 0;
+    const bool escalated = escalated_.erase(id) > 0;
     const result<snapshot> adopted = co_await attempt(
         commit(id, [&times = limits().times, escalated](upload& row, timestamp now) {
           rules::adopt(row, now, times, escalated);
@@ -102,14 +103,14 @@ class recovery final : public store_actor {
           co_await attempt(ask(actors().supervisor.get(),
                                admitted<resume_finishing>{.id = id, .request = {adopted.value()}}));
     }
-    if (!outcome && is_passing(outcome.error().code) && held_.size() < max_held) {
-      held_.insert(id);
+    if (!outcome && is_transient(outcome.error().code) && escalated_.size() < max_escalations) {
+      escalated_.insert(id);
       note(probe::recovery_held_in_memory, id, describe(outcome.error()));
     }
     active_.erase(id);
   }
 
-  static bool is_passing(errc code) {
+  static bool is_transient(errc code) {
     return code == errc::unavailable || code == errc::outcome_unknown || code == errc::overloaded ||
            code == errc::no_space;
   }
@@ -145,10 +146,10 @@ class recovery final : public store_actor {
       note(probe::recovery_found_published, row->id);
     }
     if (place == whereabouts::missing) {
-      co_await held.commit(
-          [lag = env().content.publish_lag()](upload& row, timestamp now, fencing_token token) {
-            rules::note_missing(row, now, token, lag);
-          });
+      co_await held.commit([lag = env().content.max_object_delay()](upload& row, timestamp now,
+                                                                    fencing_token token) {
+        rules::note_missing(row, now, token, lag);
+      });
       if (held.row().state == upload_state::lost)
         co_return note(probe::recovery_found_lost, row->id);
       co_return note(probe::recovery_postponed, row->id, held.row().recovery->last_error);
@@ -158,13 +159,14 @@ class recovery final : public store_actor {
     note(probe::published, row->id);
   }
 
-  /// Escalations that are not yet written down.
-  std::set<upload_id> held_;
-  /// With the lease, once an upload is adopted for its publish.
+  /// The escalations that the database does not record yet.
+  std::set<upload_id> escalated_;
+  /// The uploads that are being recovered. A PUBLISHING one has its lease here, to keep it alive.
   std::map<upload_id, std::shared_ptr<lease>> active_;
   timestamp started_at_;
   timestamp reconcile_at_{};
-  bool leases_void_;
+  /// Set until the first scan of a single node, since no holder of an earlier lease is alive.
+  bool ignores_old_leases_;
   bool scanning_ = false;
 };
 

@@ -7,9 +7,10 @@ namespace {
 
 /// Up to this size, hashing costs less than the trip to a worker.
 constexpr std::uint64_t small_bytes = std::uint64_t{64} << 10;
-/// Less than a sender may have unanswered, so that the next group arrives while one is written.
+/// Chunks are written in groups of this size. A sender may have several groups unanswered, so the
+/// next one arrives while one is written.
 constexpr std::uint64_t group_bytes = append_window_bytes / 4;
-/// A deferred length reserves up to so much ahead, to save transactions.
+/// An upload of unknown length reserves quota up to this far ahead, to save transactions.
 constexpr std::uint64_t reserve_ahead_bytes = std::uint64_t{64} << 20;
 constexpr std::size_t max_queued_chunks = 65536;
 
@@ -34,7 +35,7 @@ appender::appender(store_actor& actor, snapshot row, std::shared_ptr<content_wri
       lease_(std::make_shared<lease>(actor, std::move(row))),
       writer_(std::move(writer)),
       hasher_(std::make_shared<stream_hasher>(lease_->row().digest_state, intent.checksums)),
-      disk_(actor),
+      turn_(actor),
       received_(lease_->row().offset),
       written_(received_),
       active_at_(actor.env().now()),
@@ -43,7 +44,7 @@ appender::appender(store_actor& actor, snapshot row, std::shared_ptr<content_wri
   if (intent.size && *intent.size <= small_bytes) small_end_ = received_ + *intent.size;
 }
 
-void appender::append(bytes content, reply<done> duty) {
+void appender::append(bytes content, reply<done> answer) {
   const result<> fits = catch_failure([&] {
     expect_fits(lease_->row(), actor_.limits(), received_, content.view.size());
     if (received_ - written_ + content.view.size() > append_window_bytes ||
@@ -51,72 +52,74 @@ void appender::append(bytes content, reply<done> duty) {
       fail(errc::overloaded, "Too many appended bytes are unanswered.");
   });
   if (!fits) {
-    credits_.emplace_back(received_, std::move(duty));
-    break_off(fits.error());
-    start_pump();
+    unanswered_.emplace_back(received_, std::move(answer));
+    mark_failed(fits.error());
+    actor_.start(write_in_background(shared_from_this()));
     return;
   }
   received_ += content.view.size();
   queue_.push_back(std::move(content));
   active_at_ = actor_.env().now();
-  bytes_since_renewal_ = true;
   if (received_ == small_end_) {
-    duty.deliver(done{});
+    answer.deliver(done{});
   } else {
-    credits_.emplace_back(received_, std::move(duty));
-    start_pump();
+    unanswered_.emplace_back(received_, std::move(answer));
+    start_writing();
   }
 }
 
 void appender::on_tick() {
-  if (closing_) return;
-  if (!queue_.empty() || checkpoint_is_due()) start_pump();
-  if (silence() < actor_.limits().times.lease / 2 && lease_->keep_alive(bytes_since_renewal_))
-    bytes_since_renewal_ = false;
+  if (!is_open()) return;
+  if (!queue_.empty() || checkpoint_is_due()) start_writing();
+  if (silence() < actor_.limits().times.lease / 2 && lease_->keep_alive(received_ > renewed_))
+    renewed_ = received_;
 }
 
 bool appender::can_checkpoint() const {
   const upload& row = lease_->row();
   // Committing the last byte would let recovery finalize a request that may yet prove bad.
-  return !commits_whole() && written_ > row.offset && row.length != written_;
+  return !hasher_->has_checksums() && written_ > row.offset && row.length != written_;
 }
 
 bool appender::checkpoint_is_due() const {
   const upload& row = lease_->row();
-  if (closing_ || !can_checkpoint()) return false;
+  if (!is_open() || !can_checkpoint()) return false;
   return written_ - row.offset >= actor_.limits().checkpoint_bytes ||
          actor_.env().now() - committed_at_ >= actor_.limits().checkpoint_interval;
 }
 
-void appender::start_pump() {
-  if (!std::exchange(pumping_, true)) actor_.start(pump(shared_from_this()));
+void appender::start_writing() {
+  if (state_ != state::idle) return;
+  state_ = state::writing;
+  actor_.start(write_in_background(shared_from_this()));
 }
 
-void appender::break_off(error cause) {
-  if (!std::exchange(failed_, true)) refusal_ = std::move(cause);
-  closing_ = true;
+void appender::mark_failed(error cause) {
+  if (has_stopped()) return;
+  state_ = state::failed;
+  refusal_ = std::move(cause);
   queue_.clear();
 }
 
-task<> appender::pump([[maybe_unused]] std::shared_ptr<appender> keep) {
-  const auto turn = co_await disk_.enter();
+task<> appender::write_in_background([[maybe_unused]] std::shared_ptr<appender> keep) {
+  const auto turn = co_await turn_.enter();
   const result<> outcome = co_await attempt(write_queued());
   if (!outcome) co_await give_up(outcome.error());
-  pumping_ = false;
+  if (state_ == state::writing) state_ = state::idle;
 }
 
 task<> appender::write_queued() {
-  while (!failed_ && (!queue_.empty() || checkpoint_is_due())) {
+  while (!has_stopped() && (!queue_.empty() || checkpoint_is_due())) {
     if (checkpoint_is_due()) {
       co_await checkpoint();
       continue;
     }
     co_await write_group();
-    for (; !failed_ && !credits_.empty() && credits_.front().first <= written_;
-         credits_.pop_front())
-      credits_.front().second.deliver(done{});
+    for (; !has_stopped() && !unanswered_.empty() && unanswered_.front().first <= written_;
+         unanswered_.pop_front())
+      unanswered_.front().second.deliver(done{});
   }
-  if (failed_) throw failure(*refusal_);
+  if (has_stopped()) throw failure(*refusal_);
 }
 
 task<> appender::write_group() {
@@ -126,10 +129,12 @@ task<> appender::write_group() {
   std::vector<bytes> chunks(std::make_move_iterator(queue_.begin()), std::make_move_iterator(end));
   queue_.erase(queue_.begin(), end);
   co_await make_room(size);
-  if (auto fused = std::dynamic_pointer_cast<hashing_writer>(writer_))
+  // A copy to memory is not worth a second thread. On one thread, a store that hashes the bytes
+  // for its own ends shares that work with the hasher.
+  if (actor_.env().content.buffers_writes())
     co_await actor_.run(actor_.actors().transfers,
-                        [fused, sums = hasher_, chunks](const environment&) {
-                          sums->write_through(*fused, chunks);
+                        [writer = writer_, hasher = hasher_, chunks](const environment&) {
+                          hasher->update(chunks, [&] { writer->write(chunks); });
                         });
   else
     co_await write_beside_hashing(std::move(chunks), size);
@@ -146,7 +151,7 @@ task<> appender::write_beside_hashing(std::vector<bytes> chunks, std::uint64_t s
     hasher_->update(chunks);
   } else {
     hasher_->enqueue(std::move(chunks));
-    hashed = actor_.run(transfers, [sums = hasher_](const environment&) { sums->hash_next(); });
+    hashed = actor_.run(transfers, [hasher = hasher_](const environment&) { hasher->hash_next(); });
   }
   co_await written;
   co_await await_hashing();
@@ -177,8 +182,8 @@ task<> appender::make_room(std::uint64_t size) {
 
 task<snapshot> appender::renew() {
   active_at_ = actor_.env().now();
-  const auto turn = co_await disk_.enter();
-  if (closing_) throw failure(*refusal_);
+  const auto turn = co_await turn_.enter();
+  if (!is_open()) throw failure(*refusal_);
   result<> outcome = co_await attempt(write_queued());
   if (outcome && can_checkpoint()) {
     outcome = co_await attempt(checkpoint());
@@ -196,20 +201,22 @@ task<snapshot> appender::renew() {
 
 task<> appender::checkpoint() {
   co_await await_hashing();
+  std::shared_ptr<content_writer> writer = writer_;
   co_await flush({}, after_flush::checkpoint);
   co_await lease_->commit();
-  in_doubt_ = false;
+  writer_ = std::move(writer);
   committed_at_ = actor_.env().now();
 }
 
-/// Writes and syncs, then stages the commit of offset and digest state.
+/// Writes and syncs, then stages the commit of the offset and the digest state. Empties `writer_`.
 task<flushed> appender::flush(std::vector<bytes> last, after_flush next, bool undo) {
   // A long sync would hold up the small files of a shared batch.
   const bool alone = written_ - lease_->row().offset > 4 * small_bytes;
-  auto work = [writer = writer_, last = std::move(last), next, undo](content_batch& batch) {
+  const std::shared_ptr<content_writer> writer = std::move(writer_);
+  auto work = [writer, last = std::move(last), next, undo](content_batch& batch) {
     if (undo) writer->undo();
     if (!last.empty()) writer->write(last);
-    return batch.flush(*writer, next);
+    return writer->flush(batch, next);
   };
   const auto in_own_batch = [work](const environment& env) {
     const std::unique_ptr<content_batch> batch = env.content.begin();
@@ -217,7 +224,6 @@ task<flushed> appender::flush(std::vector<bytes> last, after_flush next, bool un
     batch->commit();
     return outcome;
   };
-  in_doubt_ = true;
   flushed outcome = co_await (alone ? actor_.run(actor_.actors().transfers, in_own_batch)
                                     : actor_.run_durably(std::move(work)));
   const upload& before = lease_->row();
@@ -233,11 +239,14 @@ task<flushed> appender::flush(std::vector<bytes> last, after_flush next, bool un
 }
 
 task<std::optional<source>> appender::close(release_writer request, error refusal) {
-  if (!std::exchange(closing_, true)) refusal_ = std::move(refusal);
-  const auto turn = co_await disk_.enter();
+  if (is_open()) {
+    state_ = state::closing;
+    refusal_ = std::move(refusal);
+  }
+  const auto turn = co_await turn_.enter();
   if (is_closed()) throw failure(*refusal_);
   const bool awaits_check =
-      commits_whole() || (ends_with_digest_ && lease_->row().length == received_);
+      hasher_->has_checksums() || (ends_with_digest_ && lease_->row().length == received_);
   const bool keeps =
       request.how != ending::discard && !(request.how == ending::cut && awaits_check);
   const result<std::optional<source>> whole =
@@ -246,13 +255,13 @@ task<std::optional<source>> appender::close(release_writer request, error refusa
     co_await give_up(whole.error());
     throw failure(*refusal_);
   }
-  for (auto& [offset, credit] : std::exchange(credits_, {})) credit.deliver(done{});
-  writer_.reset();
+  for (auto& [offset, answer] : std::exchange(unanswered_, {})) answer.deliver(done{});
+  state_ = state::closed;
   co_return whole.value();
 }
 
 task<std::optional<source>> appender::release(release_writer request) {
-  if (failed_ || received_ - written_ > small_bytes) co_await write_queued();
+  if (has_stopped() || received_ - written_ > small_bytes) co_await write_queued();
   co_await make_room(received_ - written_);
   co_await await_hashing();
   std::vector<bytes> last = std::exchange(queue_, {});
@@ -291,10 +300,10 @@ task<std::optional<source>> appender::release_unchanged() {
   co_return std::nullopt;
 }
 
-/// Gives what to tell the writer. The files of a stale one are removed under it, so only the
-/// database can say that a conflict is real.
+/// Gives the error for the client. A stale writer also finds its files missing, since the new one
+/// removes them. So a conflict is real only if the database still accepts this token.
 task<error> appender::record_conflict(error conflict) {
-  in_doubt_ = true;
+  writer_.reset();
   const result<> recorded =
       co_await attempt(lease_->commit([conflict](upload& row, timestamp now, fencing_token token) {
         rules::mark_conflict(row, now, token, conflict.message);
@@ -304,22 +313,23 @@ task<error> appender::record_conflict(error conflict) {
 
 /// Ends a failed writer as cleanly as is safe. Without a clean release, the next token seals.
 task<> appender::give_up(error cause) {
-  if (writer_ != nullptr && cause.code == errc::content_conflict)
+  if (!is_closed() && cause.code == errc::content_conflict)
     cause = co_await record_conflict(std::move(cause));
-  break_off(cause);
-  if (writer_ != nullptr) {
+  mark_failed(cause);
+  if (!is_closed()) {
     const upload_id id = lease_->row().id;
     const bool fenced = cause.code == errc::stale_token || cause.code == errc::gone;
     actor_.note(cause.code == errc::content_conflict ? probe::conflict : probe::append_failed, id,
                 describe(cause));
-    if (!in_doubt_ && !fenced && cause.code != errc::outcome_unknown) {
+    if (writer_ && !fenced && cause.code != errc::outcome_unknown) {
       if (co_await attempt(release_unchanged())) (void)co_await attempt(lease_->commit());
     }
     if (is_finishing(*lease_->committed()))
       actor_.tell(actor_.actors().supervisor.get(), escalation{id});
     writer_.reset();
+    state_ = state::closed;
   }
-  for (auto& [offset, credit] : std::exchange(credits_, {})) credit.deliver(*refusal_);
+  for (auto& [offset, answer] : std::exchange(unanswered_, {})) answer.deliver(*refusal_);
 }
 
 }  // namespace berth

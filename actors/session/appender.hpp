@@ -6,40 +6,50 @@
 
 namespace berth {
 
-/// The bytes of one writer, from the mailbox to the commit. Receiving, hashing and writing overlap.
+/// Takes the bytes of one writer from the session's mailbox to the store, and commits the offset.
+/// Receiving, hashing and writing overlap.
 class appender : public std::enable_shared_from_this<appender> {
  public:
   appender(store_actor& actor, snapshot row, std::shared_ptr<content_writer> writer,
            const write_intent& intent);
 
   const std::shared_ptr<lease>& held() const { return lease_; }
-  bool is_open() const { return !closing_; }
-  bool is_closed() const { return writer_ == nullptr; }
+  bool is_open() const { return state_ < state::closing; }
+  bool is_closed() const { return state_ == state::closed; }
   /// How long the writer has sent nothing.
   duration silence() const { return actor_.env().now() - active_at_; }
 
-  void append(bytes content, reply<done> duty);
-  /// Commits all that was appended, unless it has a checksum or ends the upload, and extends the
-  /// lease.
+  void append(bytes content, reply<done> answer);
+  /// Extends the lease. It also commits the appended bytes, unless they have a checksum or end the
+  /// upload.
   task<snapshot> renew();
   void on_tick();
 
-  /// Ends the lease with a clean release. Later messages under its token get `refusal`. At full
-  /// length the last commit is left staged for the finisher, and a ready source may be given.
+  /// Ends the lease with a clean release. Later messages under its token get `refusal`. If the
+  /// upload is complete, the finisher makes the last commit, and gets the source if one is ready.
   /// Throws if the writer has failed, now or before.
   task<std::optional<source>> close(release_writer request, error refusal);
-  /// Why a writer that is not open takes no more.
+  /// The reason why an appender that is not open refuses more bytes.
   const error& refusal() const { return *refusal_; }
 
  private:
-  bool commits_whole() const { return hasher_->has_checksums(); }
+  /// An appender moves between the first two states, and from there only downwards.
+  enum class state : std::uint8_t {
+    idle,     ///< It takes bytes, and the next ones must start `write_in_background`.
+    writing,  ///< It takes bytes, and `write_in_background` will write them.
+    closing,  ///< It takes no more bytes, and is releasing the lease.
+    failed,   ///< It writes no more bytes, and `give_up` has yet to end the lease.
+    closed,
+  };
+
+  bool has_stopped() const { return state_ >= state::failed; }
   bool can_checkpoint() const;
   bool checkpoint_is_due() const;
-  void start_pump();
-  void break_off(error cause);
+  void start_writing();
+  void mark_failed(error cause);
   void check_ending(const release_writer& request);
 
-  task<> pump(std::shared_ptr<appender> keep);
+  task<> write_in_background(std::shared_ptr<appender> keep);
   task<> write_queued();
   task<> write_group();
   task<> write_beside_hashing(std::vector<bytes> chunks, std::uint64_t size);
@@ -54,30 +64,28 @@ class appender : public std::enable_shared_from_this<appender> {
 
   store_actor& actor_;
   std::shared_ptr<lease> lease_;
+  /// It is null from the start of a flush until its commit has succeeded. Meanwhile nobody knows
+  /// which length the row records, so not even an undo may touch the content.
   std::shared_ptr<content_writer> writer_;
   std::shared_ptr<stream_hasher> hasher_;
-  /// Of the last group, which may still be hashed while the next is written.
+  /// The hashing of the last group, which may go on while the next group is written.
   std::optional<pending<done>> hashing_;
-  /// Whoever has the turn has the writer and the hasher.
-  async_mutex disk_;
+  /// Only the task that holds this uses the writer and the hasher.
+  async_mutex turn_;
 
   std::vector<bytes> queue_;
-  /// Each is answered once the bytes up to its offset are written.
-  std::list<std::pair<std::uint64_t, reply<done>>> credits_;
-  /// The offsets after all that was appended, and after all that left the queue.
+  /// Each append is answered once the bytes up to its offset are written.
+  std::list<std::pair<std::uint64_t, reply<done>>> unanswered_;
+  /// The offsets up to which bytes were appended, were written, and had come at the last renewal.
   std::uint64_t received_;
   std::uint64_t written_;
+  std::uint64_t renewed_ = received_;
   timestamp active_at_;
   timestamp committed_at_;
   /// Where a small request ends. Its last bytes wait for the release, and share its sync batch.
   std::optional<std::uint64_t> small_end_;
   bool ends_with_digest_;
-  bool bytes_since_renewal_ = false;
-  bool pumping_ = false;
-  bool closing_ = false;
-  /// A flush has begun whose commit has not succeeded. The writer then touches no file.
-  bool in_doubt_ = false;
-  bool failed_ = false;
+  state state_ = state::idle;
   std::optional<error> refusal_;
 };
 

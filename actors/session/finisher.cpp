@@ -13,7 +13,7 @@ namespace {
   fail(errc::rejected, "The part " + id.text() + " is gone.");
 }
 
-/// A concatenation learns its length only as it finishes, so a limit can end it too.
+/// A concatenation learns its length only as it finishes, so a size limit or quota can reject it.
 bool ends_in_rejection(const error& cause) {
   return is_verdict(cause) || cause.code == errc::too_large || cause.code == errc::quota_exceeded;
 }
@@ -44,7 +44,7 @@ finisher::finisher(store_actor& actor, std::shared_ptr<lease> held, std::optiona
 task<snapshot> finisher::run() {
   const result<> outcome = co_await attempt(take_steps());
   unpin_parts();
-  if (!outcome) co_await record(outcome.error());
+  if (!outcome) co_await record_failure(outcome.error());
   if (lease_->row().state == upload_state::publishing) co_await publish();
   co_return lease_->committed();
 }
@@ -75,6 +75,7 @@ task<> finisher::take_steps() {
         [next, &times = actor_.limits().times](upload& row, timestamp now, fencing_token token) {
           rules::renew(row, now, times, token, false);
           row.approved_source = next.made;
+          if (row.recovery) row.recovery->missing_since.reset();
         });
   }
   co_await verify();
@@ -82,8 +83,8 @@ task<> finisher::take_steps() {
 }
 
 /// Writes down why the steps stopped short of an approval.
-task<> finisher::record(error cause) {
-  // Raising the token settles a doubtful commit, and that is recovery's part.
+task<> finisher::record_failure(error cause) {
+  // This token can record nothing more. After a commit in doubt, recovery takes a new token.
   if (cause.code == errc::stale_token || cause.code == errc::gone ||
       cause.code == errc::outcome_unknown)
     throw failure(cause);
@@ -92,6 +93,8 @@ task<> finisher::record(error cause) {
       rules::reject(row, now, token, cause);
     else if (cause.code == errc::content_conflict)
       rules::mark_conflict(row, now, token, cause.message);
+    else if (cause.code == errc::not_found)  // `prepare_source` ends this wait.
+      rules::note_missing(row, now, token, duration::max());
     else
       rules::postpone(row, now, token, cause.message);
   });
@@ -102,14 +105,14 @@ task<> finisher::record(error cause) {
 }
 
 task<bool> finisher::gather_parts() {
-  pieces_ = co_await load_parts(actor_, lease_->row().parts);
-  if (!all_held(pieces_)) {
-    outlast_open_parts();
+  parts_ = co_await load_parts(actor_, lease_->row().parts);
+  if (!all_held(parts_)) {
+    extend_expiry_for_open_parts();
     co_return false;
   }
   if (!lease_->row().length) {
     std::uint64_t length = 0;
-    for (const snapshot& part : pieces_) {
+    for (const snapshot& part : parts_) {
       expect_fits(lease_->row(), actor_.limits(), length, part->offset);
       length += part->offset;
     }
@@ -122,9 +125,9 @@ task<bool> finisher::gather_parts() {
   co_return true;
 }
 
-void finisher::outlast_open_parts() {
+void finisher::extend_expiry_for_open_parts() {
   timestamp until{};
-  for (const snapshot& part : pieces_)
+  for (const snapshot& part : parts_)
     if (!is_complete(*part)) until = std::max(until, part->expires_at);
   const timestamp soon = std::min(until, actor_.env().now() + (actor_.limits().times.idle / 2));
   const auto extend = [&](const upload& seen) {
@@ -133,7 +136,7 @@ void finisher::outlast_open_parts() {
                                   [until](upload& row, timestamp) { rules::outlast(row, until); });
   };
   extend(lease_->row());
-  for (const snapshot& part : pieces_)
+  for (const snapshot& part : parts_)
     if (is_complete(*part)) extend(*part);
 }
 
@@ -165,13 +168,14 @@ void finisher::unpin_parts() {
 
 task<prepared> finisher::prepare() {
   const result<prepared> content = co_await attempt(actor_.run(
-      actor_.actors().bulk, [row = lease_->committed(), pieces = pieces_](const environment& env) {
-        // Content that a missing mount hides is not in conflict.
+      actor_.actors().bulk, [row = lease_->committed(), parts = parts_](const environment& env) {
+        // A storage that is not mounted must not be taken for a conflict.
         expect_same_store(env);
-        return env.content.prepare(*row, pieces);
+        return prepare_source(env.content, *row, parts);
       }));
-  // Nor is a part that was cleaned up after its pin had lapsed.
-  if (content.is(errc::content_conflict)) co_await load_parts(actor_, lease_->row().parts);
+  // If a part was cleaned up after its pin had lapsed, this throws `rejected` instead.
+  if (content.is(errc::content_conflict) || content.is(errc::not_found))
+    co_await load_parts(actor_, lease_->row().parts);
   co_return content.value();
 }
 
@@ -179,7 +183,6 @@ task<> finisher::make_source() {
   prepared content{.made = whole_.value_or(source{})};
   if (!whole_) {
     co_await lease_->commit();
-    if (pieces_.empty()) pieces_.push_back(lease_->committed());
     content = co_await prepare();
     if (!content.digest.empty()) actor_.note(probe::assembled, lease_->row().id);
     unpin_parts();

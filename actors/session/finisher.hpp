@@ -1,17 +1,18 @@
 #pragma once
 
 #include "actors/lease.hpp"
+#include "persistence/content/assembly.hpp"
 
 namespace berth {
 
 /// Takes an upload that has all its bytes to its verdict: rules C5 to C8.
 class finisher {
  public:
-  /// `whole` is a source that the last writer found ready.
+  /// `whole` is the source, if the last flush could make it with no further work.
   finisher(store_actor& actor, std::shared_ptr<lease> held, std::optional<source> whole);
 
-  /// Gives the row as it was left: with a verdict, or postponed. After an error the upload may have
-  /// no owner, and `ambiguous_completion` says that the publish was begun.
+  /// Gives the row as it was left: with a verdict, or postponed. If it throws, recovery must take
+  /// the upload over. The error `ambiguous_completion` says that the publish was begun.
   task<snapshot> run();
   void on_tick();
   /// PUBLISHING is committed, so the publish has at least begun.
@@ -19,9 +20,9 @@ class finisher {
 
  private:
   task<> take_steps();
-  task<> record(error cause);
+  task<> record_failure(error cause);
   task<bool> gather_parts();
-  void outlast_open_parts();
+  void extend_expiry_for_open_parts();
   task<> pin_parts();
   task<prepared> prepare();
   task<> make_source();
@@ -32,7 +33,7 @@ class finisher {
   store_actor& actor_;
   std::shared_ptr<lease> lease_;
   std::optional<source> whole_;
-  std::vector<snapshot> pieces_;
+  std::vector<snapshot> parts_;
   std::vector<upload_id> pinned_;
 };
 

@@ -24,17 +24,8 @@ void stream_hasher::hash_next() {
   update(group);
 }
 
-void stream_hasher::update(std::span<const bytes> chunks) {
-  update_paired(digest_, views_of(chunks));
-  update_checksums(chunks);
-}
-
-void stream_hasher::write_through(hashing_writer& writer, std::span<const bytes> chunks) {
-  writer.write_and_hash(chunks, digest_);
-  update_checksums(chunks);
-}
-
-void stream_hasher::update_checksums(std::span<const bytes> chunks) {
+void stream_hasher::update(std::span<const bytes> chunks, const std::function<void()>& work) {
+  update_during(digest_, views_of(chunks), work);
   for (running_checksum& each : checksums_)
     for (const bytes& chunk : chunks) each.update(chunk.view);
 }

@@ -1,34 +1,33 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <mutex>
 #include <span>
 #include <vector>
 
-#include "persistence/content/content_store.hpp"
+#include "base/bytes.hpp"
+#include "base/digest.hpp"
 
 namespace berth {
 
-/// What is computed over a writer's bytes. Workers take its groups in turn, so that the next one's
-/// worker can stand ready. All else is for a moment when no group is left.
+/// Computes the upload's SHA-256 and the request's checksums over the bytes of one writer. Only
+/// `enqueue` and `hash_next` may be called while a group of chunks is queued or being hashed.
 class stream_hasher {
  public:
   stream_hasher(std::string_view digest_state, std::span<const checksum_algorithm> algorithms);
 
-  /// One call of `hash_next`, on any thread, follows each of these.
+  /// For each `enqueue`, some thread calls `hash_next`. Those calls hash the groups in order.
   void enqueue(std::vector<bytes> group);
   void hash_next();
 
-  void update(std::span<const bytes> chunks);
-  /// Like `update`, and writes the chunks too.
-  void write_through(hashing_writer& writer, std::span<const bytes> chunks);
+  /// Hashes the chunks, and runs `work` meanwhile: see `update_during`.
+  void update(std::span<const bytes> chunks, const std::function<void()>& work = [] {});
   std::string digest_state() const { return digest_.save(); }
   bool has_checksums() const { return !checksums_.empty(); }
   std::vector<checksum> finish_checksums();
 
  private:
-  void update_checksums(std::span<const bytes> chunks);
-
   running_digest digest_;
   std::vector<running_checksum> checksums_;
   std::mutex hashing_;

@@ -8,11 +8,11 @@ namespace berth {
 namespace {
 
 /// A batch smaller than this is not worth splitting among lanes.
-constexpr std::size_t least_share = 8;
+constexpr std::size_t min_split_size = 8;
 
 /// Whatever blocking work throws becomes its answer, so a worker's thread survives it.
 template <class Function>
-auto contain(Function function) -> decltype(catch_failure(function)) {
+auto catch_any(Function function) -> decltype(catch_failure(function)) {
   try {
     return catch_failure(function);
   } catch (const std::exception& thrown) {
@@ -22,7 +22,7 @@ auto contain(Function function) -> decltype(catch_failure(function)) {
 }
 
 std::vector<result<snapshot>> run_batch(const environment& env, std::span<const change> changes) {
-  // Storage that cannot tell its room admits nothing new, and hinders no other change.
+  // If the storage cannot report its room, only the changes that reserve space fail.
   const auto room = catch_failure([&] { return env.content.room(); });
   std::vector<result<snapshot>> outcomes = env.metadata.apply(changes, room ? room.value() : 0);
   if (!room)
@@ -34,14 +34,14 @@ std::vector<result<snapshot>> run_batch(const environment& env, std::span<const 
 std::vector<result<>> run_batch(const environment& env, std::span<const content_job> jobs) {
   const std::unique_ptr<content_batch> batch = env.content.begin();
   std::vector<result<>> outcomes;
-  for (const content_job& each : jobs) outcomes.push_back(contain([&] { each.run(*batch); }));
+  for (const content_job& each : jobs) outcomes.push_back(catch_any([&] { each.run(*batch); }));
   batch->commit();
   return outcomes;
 }
 
 std::vector<result<>> run_batch(const environment&, std::span<const job> jobs) {
   std::vector<result<>> outcomes;
-  for (const job& each : jobs) outcomes.push_back(contain([&] { each.run(); }));
+  for (const job& each : jobs) outcomes.push_back(catch_any([&] { each.run(); }));
   return outcomes;
 }
 
@@ -78,16 +78,17 @@ class worker final : public actor_state {
   };
 
   answered_later<Answer> accept(Work work) {
-    reply<Answer> duty(self());
+    reply<Answer> answer(self());
     if (queue_.size() >= shape_.queue_limit)
-      duty.deliver(
+      answer.deliver(
           error{.code = errc::overloaded, .message = "The server is overloaded. Try again."});
     else
-      queue_.emplace_back(std::move(work), std::move(duty));
+      queue_.emplace_back(std::move(work), std::move(answer));
     gather();
     return {};
   }
 
+  /// Dispatches through the mailbox, so that the work which is already in it joins the batch.
   void gather() {
     if (shape_.batch_limit == 1) return dispatch();
     if (queue_.empty() || busy_lanes_ == shape_.lanes || std::exchange(gathering_, true)) return;
@@ -97,9 +98,9 @@ class worker final : public actor_state {
   void dispatch() {
     for (; !queue_.empty() && busy_lanes_ < shape_.lanes; ++busy_lanes_) {
       auto next = std::make_shared<batch>();
-      // Work that moved as one crowd would use one lane, and then one core, at a time.
+      // Split the queue among the lanes, so that one batch does not leave the other cores idle.
       const std::size_t share =
-          std::min(shape_.batch_limit, std::max(least_share, queue_.size() / shape_.lanes));
+          std::min(shape_.batch_limit, std::max(min_split_size, queue_.size() / shape_.lanes));
       for (; !queue_.empty() && next->work.size() < share; queue_.pop_front()) {
         next->work.push_back(std::move(queue_.front().first));
         next->replies.push_back(std::move(queue_.front().second));
@@ -113,7 +114,7 @@ class worker final : public actor_state {
 
   static void execute(const environment& env, std::shared_ptr<batch> taken,
                       const caf::strong_actor_ptr& owner) {
-    taken->outcomes = contain([&] { return run_batch(env, std::span<const Work>(taken->work)); });
+    taken->outcomes = catch_any([&] { return run_batch(env, std::span<const Work>(taken->work)); });
     // Buffers and descriptors that the work holds are free before anyone hears of its end.
     taken->work.clear();
     owner->enqueue(nullptr, caf::make_message_id(),

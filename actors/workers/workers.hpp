@@ -6,7 +6,8 @@
 
 namespace berth {
 
-/// A worker batches by what is waiting, never by a timer.
+/// A worker runs blocking work for other actors. It makes a batch of the work that is waiting, and
+/// never waits for more.
 struct worker_shape {
   /// How many batches run at once.
   std::size_t lanes = 1;

@@ -1,8 +1,11 @@
 #pragma once
 
-// Where bytes live. All calls block, and throw `failure`: `content_conflict` if staged content
-// differs from its record, `no_space`, or else `unavailable`. A store may be called from any
-// thread. A writer, reader or batch is used by one thread at a time.
+// A content store moves the bytes of uploads. Hashing and assembly stand above it, in assembly.hpp.
+// No store looks behind these interfaces, so a wrapper that forwards each call is a store too.
+//
+// All calls block, and throw `failure`: `content_conflict` if staged content differs from its
+// record, `no_space`, or else `unavailable`. Any thread may call a store. A writer, reader or batch
+// is used by one thread at a time.
 
 #include <functional>
 #include <memory>
@@ -15,26 +18,48 @@
 
 namespace berth {
 
-/// Adds bytes under one token. Destroying it touches no content, and is quick. After a flush, it
+class content_batch;
+/// The syncs that a writer leaves to its batch. The filesystem store defines it.
+struct deferred_sync;
+
+/// What a writer does after a flush.
+enum class after_flush : std::uint8_t {
+  checkpoint,  ///< It goes on writing.
+  release,     ///< It stops. The stored length equals the offset, so the next writer may continue.
+  finish,      ///< It stops, and the upload has its full length.
+};
+
+struct flushed {
+  staging staged;
+  /// Set after `finish` if the staged content can be published as it is, with no second reading.
+  std::optional<source> whole;
+};
+
+/// Appends bytes under one token. Destroying it touches no content, and is quick. After a flush, it
 /// may be used again only once that flush's `staging` is committed.
 class content_writer {
  public:
   virtual ~content_writer() = default;
 
-  /// Nothing is durable before `content_batch::flush`. After a failure, the writer is only fit
-  /// for `undo`.
+  /// Nothing is durable before `flush`. After a failure, only `undo` may be called.
   virtual void write(std::span<const bytes> chunks) = 0;
-
   /// Drops what was written since the last flush. The next flush makes that durable, and its
   /// `staging` must be committed with the release.
   virtual void undo() = 0;
+  /// The bytes and their names are durable once `batch` has committed. The writer outlives it.
+  virtual flushed flush(content_batch& batch, after_flush next) = 0;
 };
 
-/// A writer that hashes its bytes anyway. A second digest beside its own costs almost nothing.
-class hashing_writer : public content_writer {
+/// Takes the bytes of an assembly, from the first to the last.
+class source_writer {
  public:
-  /// Like `write`, and updates `digest` with the chunks.
-  virtual void write_and_hash(std::span<const bytes> chunks, running_digest& digest) = 0;
+  virtual ~source_writer() = default;
+
+  virtual void write(std::string_view content) = 0;
+  /// Closes the source, and makes it durable.
+  virtual source finish() = 0;
+  /// Removes what was written, after a failure.
+  virtual void discard() = 0;
 };
 
 /// Reads content that does not change.
@@ -56,50 +81,27 @@ class content_reader {
   }
 };
 
-/// What a writer does after a flush.
-enum class after_flush : std::uint8_t {
-  checkpoint,  ///< Goes on.
-  release,     ///< Nothing. The length is durably the offset, so the next writer may continue.
-  finish,      ///< Nothing, and the upload is at its full length.
-};
-
-struct flushed {
-  staging staged;
-  /// After `finish`, if the staged content needs no assembly and no second reading.
-  std::optional<source> whole;
-};
-
-/// Work that shares its syncs. What a call did counts only once `commit` has returned. A call that
-/// throws does not disturb the others; a failed `commit` concerns them all.
+/// Operations that share their syncs. None is durable before `commit` has returned. An operation
+/// that throws does not disturb the others, but a failed `commit` fails them all.
 class content_batch {
  public:
   virtual ~content_batch() = default;
 
-  /// Makes the writer's bytes durable, names included. The writer outlives the batch.
-  virtual flushed flush(content_writer& writer, after_flush next) = 0;
-
+  /// A writer calls this from its `flush`.
+  virtual void defer(const deferred_sync& work) = 0;
   /// Gives the approved source its public name, and never replaces what has that name.
   virtual void publish(const upload& row) = 0;
-
   /// Makes a publish durable that another process may have left unsynced.
   virtual void confirm(const upload& row) = 0;
-
-  /// Removes the staged names that the row refers to, then the published one. Repeatable.
+  /// Removes the staged names that the row refers to, then the published one. It may be repeated.
   virtual void remove(const upload& row) = 0;
-
   virtual void commit() = 0;
-};
-
-/// A source, and the raw SHA-256 of what was read to make it. Empty if nothing had to be read.
-struct prepared {
-  source made;
-  std::string digest;
 };
 
 /// Where the content of a PUBLISHING upload is.
 enum class whereabouts : std::uint8_t { staged, published, missing };
 
-/// Something in the staging area.
+/// A file, an object or a multipart upload in the staging area.
 struct staged_name {
   upload_id id;
   fencing_token token{};
@@ -119,32 +121,39 @@ class content_store {
   /// which must have exactly its recorded length (C4), or else makes a new one. It holds no
   /// descriptor until its first write.
   virtual std::unique_ptr<content_writer> open_writer(const upload& row) = 0;
+  /// Whether a `write` mostly just copies to memory, so that it is not worth a thread of its own.
+  virtual bool buffers_writes() const = 0;
 
   virtual std::unique_ptr<content_batch> begin() = 0;
-
   /// How many operations are worth putting in one batch.
   virtual std::size_t batch_limit() const = 0;
 
-  /// Makes a closed and durable source of the staged content of `pieces`: the row itself, or the
-  /// parts of a concatenation. What is assembled is named by the row's token.
-  virtual prepared prepare(const upload& row, std::span<const snapshot> pieces) = 0;
-
-  /// Whether the row's source needs another `prepare` before it is verified. Each source is
+  /// Makes a closed and durable source of the row's staged content where it lies, or gives nothing
+  /// if the bytes must be copied for that. This and the next two calls throw `not_found` while an
+  /// object that they need is missing and may yet appear: see `max_object_delay`.
+  virtual std::optional<source> make_source(const upload& row) = 0;
+  /// Passes on readers that together hold the row's staged content, in order.
+  virtual void read_staged(const upload& row,
+                           const std::function<void(content_reader&)>& visit) = 0;
+  /// Begins a source of `length` bytes, which is named by the row's token.
+  virtual std::unique_ptr<source_writer> open_source(const upload& row, std::uint64_t length) = 0;
+  /// Whether another program may have changed the staged bytes, so that they must be hashed again.
+  virtual bool may_have_changed(const upload& row) = 0;
+  /// Whether the row's source needs another `make_source` before it is verified. Each source is
   /// committed before the next call. Does not block.
   virtual bool needs_preparing(const upload& /*row*/) const { return false; }
 
   /// Reads the row's `approved_source`, before it is published.
   virtual std::unique_ptr<content_reader> read_source(const upload& row) = 0;
-
   /// Reads published content. Throws `content_conflict` if it is missing or has another length.
   virtual std::unique_ptr<content_reader> read_published(const upload& row) = 0;
 
   /// Looks for the source first and the destination last, so that a concurrent publish is never
-  /// taken for a loss. `published` if anything has the public name.
+  /// taken for a loss. Gives `published` if anything has the public name.
   virtual whereabouts locate(const upload& row) = 0;
-
-  /// For so long after a publish that got no answer, `missing` may yet turn into `published`.
-  virtual duration publish_lag() const { return {}; }
+  /// A request that got no answer may still be at work, so a missing object may appear this late.
+  /// No call waits that long: the actors postpone the upload, with `rules::note_missing`.
+  virtual duration max_object_delay() const { return {}; }
 
   /// Throws `content_conflict` unless the row's segments are as recorded. Changes nothing.
   virtual void check_staged(const upload& row) = 0;
@@ -157,17 +166,17 @@ class content_store {
 
   /// The space that may still be promised, if the store has a limit.
   virtual std::optional<std::uint64_t> room() = 0;
-
   /// Throws unless the store takes changes, as far as it can tell cheaply. A full one passes.
   virtual void expect_writable() {}
 
-  /// Read afresh at each call. Empty if the store has none. Throws if a part of the store has been
-  /// moved away or replaced since it was opened.
+  /// Reads the id anew, and gives an empty one if there is none. Throws if a part of the store has
+  /// been moved away or replaced since it was opened.
   virtual std::string store_id() = 0;
   /// Durably gives the store an id, unless it has one.
   virtual void adopt_store_id(const std::string& id) = 0;
 
-  /// The note of the database's last change, or nothing. It may be torn.
+  /// The store keeps a note of the database's last change, which shows if the database is restored
+  /// from an older backup. The note is empty if there is none, and a crash may have torn it.
   virtual std::string read_last_change() = 0;
   /// Replaces the note with at most 512 bytes. It is quick, and makes nothing durable.
   virtual void write_last_change(const std::string& text) = 0;
@@ -176,6 +185,10 @@ class content_store {
   /// Where an application finds published content, in the form of tusd's `Storage` field.
   virtual std::vector<std::pair<std::string, std::string>> address_of(const upload& row) const = 0;
 };
+
+/// Passes on all that a reader holds, at most `chunk_bytes` at a time.
+void read_all(content_reader& reader, const std::function<void(std::string_view)>& take,
+              std::size_t chunk_bytes = std::size_t{256} << 10);
 
 /// The raw SHA-256 of all that a reader holds.
 std::string digest_of(content_reader& reader);

@@ -19,7 +19,7 @@ struct s3_options {
   bool redirect_downloads = false;
   /// Checks read the content before it is published, so it must be an object by then.
   bool checks_read_source = false;
-  /// Bounds the buffers of parts, for the whole store.
+  /// The memory that all uploads together may use to buffer parts.
   std::uint64_t buffer_bytes = std::uint64_t{128} << 20;
   /// A request fails after so long without progress.
   duration timeout = std::chrono::seconds{30};

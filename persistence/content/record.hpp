@@ -1,6 +1,6 @@
 #pragma once
 
-// What both stores read from a row in the same way.
+// What every store reads from a row in the same way, and the errors that they share.
 
 #include "messages/upload.hpp"
 
@@ -14,12 +14,33 @@ inline const source& source_of(const upload& row) {
   return *row.approved_source;
 }
 
+[[noreturn]] inline void fail_storage(std::string detail) {
+  fail(errc::unavailable, "The storage failed.", std::move(detail));
+}
+
+/// Throws the error for something that a row records and the store does not hold.
+[[noreturn]] inline void fail_missing(const std::string& name) {
+  fail(errc::content_conflict, "The stored content is missing, or differs from its record.", name);
+}
+
+/// Throws the error for an object that a request under way may still bring into being.
+[[noreturn]] inline void fail_late(const std::string& name) {
+  fail(errc::not_found, "The content is missing, and may yet appear.", name);
+}
+
+/// Whether the wait that `rules::note_missing` began was over when this attempt took its token.
+inline bool has_been_missing_for(const upload& row, duration limit) {
+  return row.recovery && row.recovery->missing_since &&
+         row.updated_at - *row.recovery->missing_since >= limit;
+}
+
 /// A READY row still records how it was staged, but nothing there counts any more.
 inline bool needs_staging(const upload& row) {
   return row.state != upload_state::ready && !row.purged;
 }
 
-/// Whatever has the public name of an upload that ended before its approval is someone else's.
+/// An upload that ended before its approval published nothing, so berth leaves its public name
+/// alone.
 inline bool may_have_published(const upload& row) {
   return row.state != upload_state::cancelled && row.state != upload_state::expired &&
          row.state != upload_state::rejected;

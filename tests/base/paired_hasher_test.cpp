@@ -9,7 +9,7 @@
 
 namespace berth {
 
-TEST_CASE("Threads that hash in tandem each get the digest of their own pieces") {
+TEST_CASE("Threads that hash at the same time each get the digest of their own pieces") {
   const std::string content = testing::seeded_random(4).bytes(1 << 20);
   const auto agrees = [&content](unsigned seed) {
     std::mt19937 random(seed);
@@ -37,10 +37,21 @@ TEST_CASE("Two digests of one thread each get their own pieces, however those ar
   const std::string_view part = all.substr(7, GENERATE(0, 100, 200'000));
   running_digest one;
   running_digest other;
-  update_paired(one, std::vector{part}, other,
-                std::vector<std::string_view>{all.substr(0, 99), {}, all.substr(99)});
+  update_during(other, std::vector<std::string_view>{all.substr(0, 99), {}, all.substr(99)}, [&] {
+    CHECK(is_hash_waiting());
+    update_paired(one, std::vector{part});
+    CHECK_FALSE(is_hash_waiting());
+  });
   CHECK(one.value() == sha256(part));
   CHECK(other.value() == sha256(all));
+}
+
+TEST_CASE("A digest that finds no partner is updated alone, and none waits after a failure") {
+  running_digest digest;
+  update_during(digest, std::vector<std::string_view>{"hello"}, [] {});
+  CHECK(digest.value() == sha256("hello"));
+  CHECK_THROWS(update_during(digest, {}, [] { throw std::runtime_error("the write failed"); }));
+  CHECK_FALSE(is_hash_waiting());
 }
 
 }  // namespace berth

@@ -46,7 +46,7 @@ class clients {
     write_intent intent;
   };
 
-  // Those that upload: clients.cpp.
+  // The clients that upload, in clients.cpp.
   script upload_one(client_job job);
   script concatenate(std::string tenant);
   script create(client_job& job, bool with_bytes);
@@ -59,7 +59,7 @@ class clients {
   write_intent invent_intent(const client_job& job, std::uint64_t offset);
   void learn(client_job& job, const result<snapshot>& answer);
 
-  // The others: meddlers.cpp.
+  // The clients that get in their way, in meddlers.cpp.
   script meddle();
   script fetch(std::string tenant, upload_id id);
   script cancel(std::string tenant, upload_id id);

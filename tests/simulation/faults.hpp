@@ -12,7 +12,7 @@ class faults {
  public:
   explicit faults(world& shared);
 
-  /// Perhaps strikes between two steps.
+  /// May inject a fault between two steps.
   void between_steps();
   /// Ends all lasting faults. Nodes that are down or paused come back by themselves.
   void stop();
@@ -32,7 +32,7 @@ class faults {
   void wake(std::uint64_t pause_number);
   void stall(simulated_node& node, bool whole_node);
   void every_so_often();
-  /// What can befall a node inside any blocking call.
+  /// May inject the faults that can hit a node inside any blocking call.
   void inside_call(simulated_node& node, bool whole_node);
   /// Like `world::strikes`, but far likelier just after a delicate step.
   bool strikes(fault kind, std::uint64_t odds);

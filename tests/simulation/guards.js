@@ -28,15 +28,15 @@ function fencedRule(name, more = "") {
 /** @type {Record<string, Edit[]>} */
 export const guards = {
   "sync of a segment": [[batch, "files_.disk().sync_all(files);", ""]],
-  "sync of a segment's name": [[batch, "sync_staging_ |= own.needs_name_synced();", ""]],
+  "sync of a segment's name": [[batch, "sync_staging_ |= work.writer.needs_name_synced();", ""]],
   "sync of an undo": [
     [writer, "file_->truncate(length_);", "file_->truncate(length_); needs_sync_ = false;"],
   ],
-  "sync of an assembly": [[`${disk}assembly.cpp`, "target->sync();", ""]],
-  "sync of an assembly's name": [[`${disk}assembly.cpp`, "staging.sync();", ""]],
+  "sync of an assembly": [[`${disk}filesystem_store.cpp`, "file_->sync();", ""]],
+  "sync of an assembly's name": [[`${disk}filesystem_store.cpp`, "staging_.sync();", ""]],
   "sync of a publish": [[batch, "if (sync_published_) published.sync();", ""]],
   "sync of a dead node's publish": [
-    [batch, "source_of(row).length);\n  note_published(row);", "source_of(row).length);"],
+    [batch, "source_of(row).length);\n    mark_published(row);", "source_of(row).length);"],
   ],
   "sync of a removal": [[batch, "sync_staging_ = sync_published_ = true;", ""]],
   "no second try of a failed sync": [
@@ -47,11 +47,9 @@ export const guards = {
     ],
   ],
   "no undo after a doubtful commit": [
-    [
-      "actors/session/appender.cpp",
-      "!in_doubt_ && !fenced && cause.code != errc::outcome_unknown",
-      "!fenced",
-    ],
+    ["actors/session/appender.cpp", "writer = std::move(writer_);", "writer = writer_;"],
+    ["actors/session/appender.cpp", " && cause.code != errc::outcome_unknown", ""],
+    ["actors/session/appender.cpp", "writer_.reset();\n  const result<> recorded", "const result<> recorded"],
   ],
 
   "token in the mailbox": [

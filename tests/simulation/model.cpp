@@ -212,7 +212,7 @@ void model::check_verdict(const modelled_upload& known, const upload& before, co
   }
 }
 
-// Each commit is held against what a power cut at that very moment would leave at worst.
+// Each commit is compared with the least that a power cut at that moment would leave.
 void model::check_storage(const modelled_upload& known) {
   const upload& row = *known.row;
   const auto expect = [&](bool holds, const char* rule) { log_.expect(holds, rule, row.id); };

@@ -81,7 +81,7 @@ class model {
   void examined(const upload& row, const std::string& content);
   void delivered(const std::string& event_id, event_kind kind, const upload_id& id);
 
-  /// What keeps the stores from being at rest (C12), or empty.
+  /// Names what is still unfinished or leaked in the stores (C12), or is empty.
   std::string_view unrest();
 
   // The clients: model_answers.cpp.

@@ -40,13 +40,17 @@ function copySources() {
  */
 function withoutGuard(name) {
   if (!Object.hasOwn(guards, name)) throw new Error(`There is no guard "${name}".`);
-  return guards[name].map(([file, text, replacement]) => {
-    const original = readFileSync(join(scratch, file), "utf8");
-    const pieces = original.split(text);
+  /** @type {Map<string, {path: string, original: string, mutated: string}>} */
+  const changed = new Map();
+  for (const [file, text, replacement] of guards[name]) {
+    const path = join(scratch, file);
+    const original = readFileSync(path, "utf8");
+    const pieces = (changed.get(file)?.mutated ?? original).split(text);
     if (pieces.length !== 2)
       throw new Error(`"${name}" fits ${file} in ${pieces.length - 1} places. Update guards.js.`);
-    return { path: join(scratch, file), original, mutated: pieces.join(replacement) };
-  });
+    changed.set(file, { path, original, mutated: pieces.join(replacement) });
+  }
+  return [...changed.values()];
 }
 
 /**

@@ -6,7 +6,7 @@ namespace berth::testing {
 
 plan::plan(seeded_random& random) {
   using std::chrono::seconds;
-  // With all faults at once, few uploads would get far enough to meet the late ones.
+  // With all faults enabled, few uploads would live to meet the faults of the last steps.
   const std::uint64_t odds = random.between(2, 5);
   for (bool& each : enabled) each = random.one_in(odds);
   mildness = std::uint64_t{1} << random.below(3);

@@ -7,7 +7,7 @@
 
 namespace berth::testing {
 
-/// Simulates a storm of faults and the calm after it. The seed decides everything.
+/// Simulates a time with faults, then one without. The seed decides everything.
 run_report run_seed(std::uint64_t seed, std::ostream* trace = nullptr);
 
 }  // namespace berth::testing

@@ -1,6 +1,6 @@
 #pragma once
 
-// What lets a client be written from top to bottom, while the scheduler decides when it goes on.
+// Coroutines for the simulated clients. The scheduler decides when each one resumes.
 
 #include <coroutine>
 #include <exception>

@@ -21,7 +21,7 @@ class seeded_random {
   }
 
   std::uint64_t below(std::uint64_t limit) { return next() % limit; }
-  /// Both ends are possible.
+  /// The result may equal either bound.
   std::uint64_t between(std::uint64_t low, std::uint64_t high) {
     return low + below(high - low + 1);
   }

@@ -46,7 +46,7 @@ class seeded_scheduler {
   void advance(duration time);
   /// Moves the clock to the next timer, but by no more than `limit`.
   void advance_to_timer(duration limit);
-  /// Lets time pass from timer to timer, and settles at each.
+  /// Lets time pass from timer to timer, and runs all that is ready at each.
   void run_for(duration time);
 
  private:

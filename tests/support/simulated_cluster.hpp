@@ -38,9 +38,9 @@ class simulated_node : executor, authenticator, observer, event_sink {
 
   process_id process() const { return process_; }
   bool is_alive() const { return alive_; }
-  /// Only while it is alive.
+  /// The node must be alive.
   const node& running() const { return running_.value(); }
-  /// All but the sessions. Only while it is alive.
+  /// All its actors except the sessions. The node must be alive.
   std::vector<named_actor> actors() const;
 
   /// Every later call to the disk or the database fails, so this also ends an operation that is
@@ -124,7 +124,7 @@ class simulated_cluster {
   std::deque<simulated_node> nodes_;
 
  public:
-  /// Last, so that the actors go before all that they use.
+  /// This is the last member, so that the actors are destroyed before all that they use.
   seeded_scheduler scheduler;
 };
 

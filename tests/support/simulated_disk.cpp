@@ -249,7 +249,7 @@ void simulated_disk::lose_unsynced_pages(inode& target) {
 
 void simulated_disk::sync_names(const std::string& prefix) {
   for (name_change& change : unsynced_) {
-    // The loss of a rename's old name never outruns its new name. The reverse can happen.
+    // A power cut may leave a renamed file with both names, but never with neither.
     if (is_directly_in(prefix, change.removed)) {
       apply(change, durable_);
       change = {};

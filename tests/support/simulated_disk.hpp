@@ -51,7 +51,7 @@ class simulated_disk {
   /// One process's view.
   std::shared_ptr<file_system> mount(disk_interceptor interceptor = {});
 
-  /// Files that are open stay with what was in memory, which no name leads to any more.
+  /// Files that are still open keep their old content in memory, and no name leads to them.
   void cut_power(unsynced_work fate);
   void set_capacity(std::uint64_t bytes) { capacity_ = bytes; }
   std::uint64_t used() const;

@@ -17,7 +17,7 @@ namespace berth {
 namespace {
 
 constexpr std::size_t large_write_bytes = std::size_t{128} << 10;
-/// So many direct writes in a row, each under a byte a nanosecond, show a slow disk.
+/// A disk counts as slow after this many direct writes in a row at less than 1 GB/s.
 constexpr int slow_write_limit = 8;
 
 std::atomic<int> files_with_large_writes = 0;
@@ -55,17 +55,17 @@ bytes aligned_copy(std::string_view blocks) {
   return {.owner = copy, .view = {copy.get(), blocks.size()}};
 }
 
-/// Whether the chunk lies in memory as it will in the file's blocks.
-bool is_in_step(std::uint64_t offset, const bytes& chunk) {
+/// Whether the chunk's address and its offset in the file are at the same place within a block.
+bool is_aligned(std::uint64_t offset, const bytes& chunk) {
   return (reinterpret_cast<std::uintptr_t>(chunk.view.begin()) - offset) % disk_block_bytes == 0;
 }
 
 /// The same whole blocks, at an address that the disk can read from.
 bytes aligned(std::string_view blocks) {
-  return is_in_step(0, {.view = blocks}) ? bytes{.view = blocks} : aligned_copy(blocks);
+  return is_aligned(0, {.view = blocks}) ? bytes{.view = blocks} : aligned_copy(blocks);
 }
 
-/// Writes whole, aligned blocks. The cache takes what the file system does not take directly.
+/// Writes whole, aligned blocks. It uses the page cache if the file system refuses `O_DIRECT`.
 bool write_direct(int descriptor, std::uint64_t offset, std::span<const bytes> blocks) {
   ::fcntl(descriptor, F_SETFL, O_DIRECT);
   const bool written = write_all(descriptor, offset, blocks);
@@ -96,12 +96,12 @@ bool file_output::write(std::uint64_t offset, std::span<const bytes> chunks) {
 }
 
 bool file_output::should_bypass(std::uint64_t offset, std::span<const bytes> chunks) {
-  std::size_t bytes_in_step = 0;
+  std::size_t aligned_bytes = 0;
   for (const bytes& chunk : chunks) {
-    if (is_in_step(offset, chunk)) bytes_in_step += chunk.view.size();
+    if (is_aligned(offset, chunk)) aligned_bytes += chunk.view.size();
     offset += chunk.view.size();
   }
-  if (bytes_in_step < large_write_bytes) return false;
+  if (aligned_bytes < large_write_bytes) return false;
   if (!std::exchange(takes_large_writes_, true)) ++files_with_large_writes;
   return files_with_large_writes > 1 || slow_writes_ < slow_write_limit;
 }
@@ -123,7 +123,7 @@ bool file_output::write_uncached(std::span<const bytes> chunks) {
     if (held_.size() == disk_block_bytes) {  // Two chunks meet in this block.
       blocks.push_back(aligned_copy(std::exchange(held_, {})));
       size += disk_block_bytes;
-    } else if (!flush()) {  // Only the very first block can be broken.
+    } else if (!flush()) {  // The write began in the middle of this block.
       return false;
     }
     const std::size_t whole = rest.size() - (rest.size() % disk_block_bytes);

@@ -30,7 +30,7 @@ class file_output {
   int descriptor_;
   bool takes_large_writes_ = false;
   int slow_writes_ = 0;
-  /// Where `held_` belongs.
+  /// The offset in the file of the bytes that are held back.
   std::uint64_t offset_ = 0;
   std::string held_;
 };

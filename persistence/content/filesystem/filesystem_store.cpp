@@ -1,12 +1,13 @@
 #include "persistence/content/filesystem/filesystem_store.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <mutex>
 #include <utility>
 
-#include "persistence/content/filesystem/assembly.hpp"
 #include "persistence/content/filesystem/file_batch.hpp"
+#include "persistence/content/filesystem/segment_writer.hpp"
 #include "persistence/content/filesystem/staged_files.hpp"
 
 namespace berth {
@@ -25,7 +26,8 @@ void list_in_batches(open_directory& directory, const visitor<Name>& visit, Pars
   if (!batch.empty()) visit(batch);
 }
 
-/// The space that assemblies need, under way or refused for lack of it. Admission gets the rest.
+/// The space that assemblies need, whether they are running or were refused for lack of it. `room`
+/// subtracts it, so that new uploads cannot take it.
 class assembly_claims {
  public:
   void add(const upload& row) {
@@ -39,7 +41,7 @@ class assembly_claims {
     claims_.erase(id);
   }
 
-  /// A claim lapses with its segments, whichever node removes them.
+  /// A claim ends when its first segment is gone, whichever node removed it.
   std::uint64_t total(open_directory& staging) {
     const std::scoped_lock lock(mutex_);
     std::erase_if(claims_, [&](const auto& each) { return !staging.status(each.second.name); });
@@ -57,6 +59,42 @@ class assembly_claims {
   std::map<upload_id, claim> claims_;
 };
 
+/// Writes the file of an assembled source.
+class source_file final : public source_writer {
+ public:
+  source_file(shared_directory& staging, assembly_claims& claims, const upload& row)
+      : staging_(staging), claims_(claims), id_(row.id), token_(row.token) {
+    if (!file_) fail_storage(name_ + " exists already");
+  }
+
+  void write(std::string_view content) override {
+    file_->write(length_, std::array{bytes{.view = content}});
+    length_ += content.size();
+    write_back_.pace(*file_, length_);
+  }
+
+  source finish() override {
+    file_->sync();
+    staging_.sync();
+    staging_.expect_no_failed_sync_since(failed_syncs_, name_);
+    claims_.drop(id_);
+    return describe_source(token_, true, file_->status());
+  }
+
+  void discard() override { staging_->remove(name_); }
+
+ private:
+  shared_directory& staging_;
+  assembly_claims& claims_;
+  upload_id id_;
+  fencing_token token_;
+  std::string name_ = assembly_name(id_, token_);
+  std::uint64_t failed_syncs_ = staging_.failed_syncs();
+  std::unique_ptr<open_file> file_ = staging_->create(name_);
+  write_back write_back_;
+  std::uint64_t length_ = 0;
+};
+
 class file_store final : public content_store {
  public:
   file_store(std::shared_ptr<file_system> disk, std::string root,
@@ -67,25 +105,40 @@ class file_store final : public content_store {
     return std::make_unique<segment_writer>(files_.open().staging, row);
   }
 
-  std::unique_ptr<content_batch> begin() override { return std::make_unique<file_batch>(files_); }
-
+  bool buffers_writes() const override { return false; }
+  std::unique_ptr<content_batch> begin() override { return make_batch(files_); }
   std::size_t batch_limit() const override { return 128; }
 
-  prepared prepare(const upload& row, std::span<const snapshot> pieces) override {
-    if (pieces.size() == 1 && pieces.front()->id == row.id && is_in_one_piece(row.staged))
-      return take_as_it_stands(row);
+  std::optional<source> make_source(const upload& row) override {
+    if (!is_single_segment(row.staged)) return std::nullopt;
+    return describe_source(row.staged.segments[0].token, false, expect_segments(staging(), row));
+  }
+
+  void read_staged(const upload& row, const std::function<void(content_reader&)>& visit) override {
+    expect_segments(staging(), row);
+    for (const segment& each : row.staged.segments)
+      visit(*read_file(staging(), segment_name(row.id, each.token), each.length, each.sealed));
+  }
+
+  std::unique_ptr<source_writer> open_source(const upload& row, std::uint64_t length) override {
     assemblies_.add(row);
-    prepared made = assemble(files_.open().staging, row, pieces);
-    assemblies_.drop(row.id);
-    return made;
+    // Filling the disk in vain would stop every other upload.
+    if (staging().space().available < length)
+      fail(errc::no_space, "The storage has no room to assemble the upload.");
+    return std::make_unique<source_file>(files_.open().staging, assemblies_, row);
+  }
+
+  bool may_have_changed(const upload& row) override {
+    return !is_single_segment(row.staged) ||
+           row.staged.store_state != modification_time(expect_segments(staging(), row));
   }
 
   std::unique_ptr<content_reader> read_source(const upload& row) override {
-    return read_exactly(staging(), source_name(row), source_of(row).length);
+    return read_file(staging(), source_name(row), source_of(row).length);
   }
 
   std::unique_ptr<content_reader> read_published(const upload& row) override {
-    return read_exactly(published(), row.id.text(), row.offset);
+    return read_file(published(), row.id.text(), row.offset);
   }
 
   whereabouts locate(const upload& row) override {
@@ -140,22 +193,12 @@ class file_store final : public content_store {
   void sync_last_change() override { files_.sync_last_change(); }
 
   std::vector<std::pair<std::string, std::string>> address_of(const upload& row) const override {
-    return {{"Type", "filestore"}, {"Path", files_.published_path(row.id.text())}};
+    return {{"Type", "filestore"}, {"Path", files_.root() + "/published/" + row.id.text()}};
   }
 
  private:
   open_directory& staging() { return *files_.open().staging; }
   open_directory& published() { return *files_.open().published; }
-
-  prepared take_as_it_stands(const upload& row) {
-    const segment& only = row.staged.segments.front();
-    const file_status status = expect_segments(staging(), row);
-    prepared result{.made = describe_source(only.token, false, status)};
-    if (row.staged.store_state != modification_time(status))
-      result.digest =
-          digest_of(*read_exactly(staging(), segment_name(row.id, only.token), only.length));
-    return result;
-  }
 
   layout files_;
   std::optional<std::uint64_t> keep_free_;

@@ -2,14 +2,14 @@
 
 #include <array>
 
-#include "base/error.hpp"
+#include "persistence/content/record.hpp"
 
 namespace berth::on_disk {
 namespace {
 
 constexpr const char* store_id_name = "store-id";
 constexpr const char* last_change_name = "last-change";
-/// One sector.
+/// The text fits one sector of the disk.
 constexpr std::size_t max_text_bytes = 512;
 
 }  // namespace
@@ -22,6 +22,11 @@ void shared_directory::sync() {
     ++failed_syncs_;
     throw;
   }
+}
+
+void shared_directory::expect_no_failed_sync_since(std::uint64_t count,
+                                                   std::string_view name) const {
+  if (failed_syncs_ != count) fail_storage("a failed sync covered the name " + std::string(name));
 }
 
 layout::layout(std::shared_ptr<file_system> disk, std::string root)
@@ -81,9 +86,9 @@ void layout::write_last_change(const std::string& text) {
     file = top_->create(last_change_name);
     last_change_is_new_ = true;
   }
-  // Another writer has made it meanwhile, and notes a change that is as new.
+  // Another thread or node has just made the file, and is writing a note that is just as recent.
   if (!file) return;
-  // Its length never changes, so it needs no new block on a full disk.
+  // The padding keeps the length the same, so the write succeeds on a full disk.
   std::string padded = text;
   padded.resize(max_text_bytes, ' ');
   file->write(0, std::array{bytes::of(std::move(padded))});
@@ -94,7 +99,7 @@ void layout::write_last_change(const std::string& text) {
 void layout::sync_last_change() {
   open();
   const std::unique_ptr<open_file> file = top_->open(last_change_name, open_mode::write);
-  if (!file) fail(errc::unavailable, "The storage failed.", "it could not be made in " + root_);
+  if (!file) fail_storage("it could not be made in " + root_);
   file->sync();
   if (last_change_is_new_.exchange(false)) top_->sync();
 }
@@ -126,16 +131,12 @@ void layout::adopt_store_id(const std::string& id) {
   root->sync();
 }
 
-std::string layout::published_path(const std::string& name) const {
-  return root_ + "/published/" + name;
-}
-
 std::unique_ptr<open_directory> layout::make_and_open(const std::string& path) {
   std::unique_ptr<open_directory> found = disk_->open(path);
   if (found) return found;
   disk_->make_directory(path);
   found = disk_->open(path);
-  if (!found) fail(errc::unavailable, "The storage failed.", path + " vanished");
+  if (!found) fail_storage(path + " vanished");
   return found;
 }
 

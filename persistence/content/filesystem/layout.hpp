@@ -15,12 +15,14 @@ namespace berth::on_disk {
 /// A directory that all threads hold open together.
 class shared_directory {
  public:
-  explicit shared_directory(std::unique_ptr<open_directory> names) : names_(std::move(names)) {}
+  shared_directory(std::unique_ptr<open_directory> names) : names_(std::move(names)) {}
   open_directory& operator*() const { return *names_; }
   open_directory* operator->() const { return names_.get(); }
 
-  /// Grows with each failed sync. A name made before one may never become durable.
+  /// A name that was made before a failed sync may never become durable. So a caller reads this
+  /// count before it makes a name, and passes it to the next call after it has synced.
   std::uint64_t failed_syncs() const { return failed_syncs_; }
+  void expect_no_failed_sync_since(std::uint64_t count, std::string_view name) const;
   void sync();
 
  private:
@@ -31,9 +33,6 @@ class shared_directory {
 };
 
 struct directories {
-  directories(std::unique_ptr<open_directory> staged, std::unique_ptr<open_directory> public_names)
-      : staging(std::move(staged)), published(std::move(public_names)) {}
-
   shared_directory staging;
   shared_directory published;
 };
@@ -42,13 +41,14 @@ class layout {
  public:
   layout(std::shared_ptr<file_system> disk, std::string root);
 
-  /// Opens them at the first call. Throws `wrong_store` while there is no store id, and
-  /// `unavailable` from when a directory is found out of place until it is back.
+  /// Opens the directories at the first call. Throws `wrong_store` while there is no store id. If a
+  /// directory was found moved, it throws `unavailable` until that is back.
   directories& open();
-  /// An open directory follows its inode, so what is put there after a move would be lost to the
-  /// next start. Each of these throws if that has happened.
+  /// These throw if a directory was moved. An open directory follows its inode, so the next start
+  /// would not find the files that are put there after the move.
   void expect_in_place(const shared_directory& directory);
   void expect_in_place();
+  const std::string& root() const { return root_; }
   file_system& disk() const { return *disk_; }
 
   std::string store_id();
@@ -56,7 +56,6 @@ class layout {
   std::string read_last_change() const;
   void write_last_change(const std::string& text);
   void sync_last_change();
-  std::string published_path(const std::string& name) const;
 
  private:
   /// The start of a small file in the root, without white space at its end.
@@ -67,7 +66,7 @@ class layout {
   std::string root_;
   std::mutex opening_;
   std::unique_ptr<directories> opened_;
-  /// Opened with the directories.
+  /// The root directory, which `open` opens too.
   std::unique_ptr<open_directory> top_;
   std::atomic<bool> misplaced_ = false;
   std::atomic<bool> last_change_is_new_ = false;

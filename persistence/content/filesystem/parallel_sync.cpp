@@ -11,7 +11,7 @@
 namespace berth {
 namespace {
 
-/// A thread's queue to the kernel.
+/// One thread's queue of asynchronous syncs in the kernel.
 class sync_queue {
  public:
   static constexpr std::size_t depth = 64;

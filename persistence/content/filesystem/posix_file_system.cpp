@@ -11,10 +11,10 @@
 #include <system_error>
 #include <vector>
 
-#include "base/error.hpp"
 #include "persistence/content/filesystem/file_output.hpp"
 #include "persistence/content/filesystem/file_system.hpp"
 #include "persistence/content/filesystem/parallel_sync.hpp"
+#include "persistence/content/record.hpp"
 
 namespace berth {
 namespace {
@@ -26,7 +26,7 @@ namespace {
                        std::string(name) + ": " + std::generic_category().message(number);
   if (number == ENOSPC || number == EDQUOT)
     fail(errc::no_space, "The storage is full.", std::move(detail));
-  fail(errc::unavailable, "The storage failed.", std::move(detail));
+  fail_storage(std::move(detail));
 }
 
 constexpr std::int64_t nanoseconds_of(std::int64_t seconds, std::int64_t fraction_ns) {
@@ -200,8 +200,7 @@ class posix_directory final : public open_directory {
 
   void expect_in_place() override {
     if (inode_at(AT_FDCWD, path_) != inode_)
-      fail(errc::unavailable, "The storage failed.",
-           path_ + " was removed, moved or replaced while it was open");
+      fail_storage(path_ + " was removed, moved or replaced while it was open");
   }
 
   void expect_writable() override {

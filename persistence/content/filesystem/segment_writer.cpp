@@ -15,39 +15,37 @@ segment_writer::segment_writer(shared_directory& staging, const upload& row)
   name_ = segment_name(row.id, staged_.segments.back().token);
   length_ = staged_.segments.back().length;
   write_back_ = write_back(length_);
-  compare(last);
+  check_file(last);
 }
 
 void segment_writer::create_segment(const upload& row) {
-  // The file made at creation does not count, and never will. Reconciliation is the fallback.
+  // No row will ever record the file of the first token. If this fails, reconciliation removes it.
   if (staged_.segments.empty() && row.token != creation_token)
     (void)catch_failure([&] { staging_->remove(segment_name(row.id, creation_token)); });
   name_ = segment_name(row.id, row.token);
   failed_syncs_before_creation_ = staging_.failed_syncs();
-  if (!staging_->create(name_))
-    fail(errc::unavailable, "The storage failed.", "the new segment " + name_ + " exists already");
+  if (!staging_->create(name_)) fail_storage("the new segment " + name_ + " exists already");
   staged_.segments.push_back({.token = row.token});
   staged_.store_state.clear();
   needs_sync_ = true;
   name_is_durable_ = false;
 }
 
-void segment_writer::compare(const std::optional<file_status>& found) {
+void segment_writer::check_file(const std::optional<file_status>& found) {
   const file_status status = expect_length(found, name_, length_);
   if (length_ > 0 && staged_.store_state != modification_time(status))
-    staged_.store_state = touched_note;
+    staged_.store_state = modified_mark;
 }
 
 void segment_writer::open() {
   if (file_) return;
   std::unique_ptr<open_file> file = staging_->open(name_, open_mode::write);
-  compare(file ? std::optional(file->status()) : std::nullopt);
+  check_file(file ? std::optional(file->status()) : std::nullopt);
   file_ = std::move(file);
 }
 
 void segment_writer::expect_phase(phase expected) const {
-  if (phase_ != expected)
-    fail(errc::unavailable, "The storage failed.", "the writer of " + name_ + " is out of use");
+  if (phase_ != expected) fail_storage("the writer of " + name_ + " is out of use");
 }
 
 void segment_writer::write(std::span<const bytes> chunks) {
@@ -75,7 +73,7 @@ void segment_writer::undo() {
   phase_ = phase::ready;
 }
 
-flushed segment_writer::begin_flush(after_flush next) {
+flushed segment_writer::flush(content_batch& batch, after_flush next) {
   expect_phase(phase::ready);
   phase_ = phase::in_doubt;
   next_ = next;
@@ -83,14 +81,15 @@ flushed segment_writer::begin_flush(after_flush next) {
   open();
   const file_status status = expect_length(file_->status(), name_, length_);
   write_back_.start_rest(*file_, length_);
-  if (!needs_sync_) compare(status);
-  if (staged_.store_state != touched_note) staged_.store_state = modification_time(status);
+  if (!needs_sync_) check_file(status);
+  if (staged_.store_state != modified_mark) staged_.store_state = modification_time(status);
   staged_.segments.back().length = length_;
 
   flushed made{.staged = staged_};
-  if (next == after_flush::finish && is_in_one_piece(staged_) &&
-      staged_.store_state != touched_note)
+  if (next == after_flush::finish && is_single_segment(staged_) &&
+      staged_.store_state != modified_mark)
     made.whole = describe_source(staged_.segments.back().token, false, status);
+  batch.defer({*this});
   return made;
 }
 
@@ -101,8 +100,7 @@ open_file* segment_writer::await_data() {
 }
 
 void segment_writer::expect_name_intact() const {
-  if (!name_is_durable_ && staging_.failed_syncs() != failed_syncs_before_creation_)
-    fail(errc::unavailable, "The storage failed.", "a failed sync covered the name " + name_);
+  if (!name_is_durable_) staging_.expect_no_failed_sync_since(failed_syncs_before_creation_, name_);
 }
 
 void segment_writer::end_flush() {

@@ -9,16 +9,16 @@
 
 namespace berth::on_disk {
 
-/// Appends to the last segment of an upload. A batch takes it through `begin_flush`, `await_data`
-/// and `end_flush`; if that is cut short, the writer refuses all further work.
+/// Appends to the last segment of an upload. After `flush`, the batch calls `await_data`, syncs,
+/// and calls `end_flush`. If the batch fails before that, the writer refuses all further work.
 class segment_writer final : public content_writer {
  public:
   segment_writer(shared_directory& staging, const upload& row);
 
   void write(std::span<const bytes> chunks) override;
   void undo() override;
+  flushed flush(content_batch& batch, after_flush next) override;
 
-  flushed begin_flush(after_flush next);
   /// Gives the file if it must be synced before `end_flush`. That sync is then short.
   open_file* await_data();
   /// The staging directory must be synced before `end_flush`.
@@ -30,13 +30,13 @@ class segment_writer final : public content_writer {
   enum class phase : std::uint8_t { ready, write_failed, in_doubt, closed };
 
   void create_segment(const upload& row);
-  /// C4, and the rule of the modification time.
-  void compare(const std::optional<file_status>& found);
+  /// Checks the length (C4), and records it if another program has modified the file.
+  void check_file(const std::optional<file_status>& found);
   void open();
   void expect_phase(phase expected) const;
 
   shared_directory& staging_;
-  /// As of the last flush, but with the writer's segment at the end from the start.
+  /// The segments as of the last flush. A new segment is listed here as soon as it is created.
   staging staged_;
   std::string name_;
   std::uint64_t length_ = 0;
@@ -50,3 +50,7 @@ class segment_writer final : public content_writer {
 };
 
 }  // namespace berth::on_disk
+
+struct berth::deferred_sync {
+  on_disk::segment_writer& writer;
+};

@@ -99,14 +99,14 @@ file_status expect_segments(open_directory& staging, const upload& row, bool in_
   return last;
 }
 
-bool is_in_one_piece(const staging& staged) {
+bool is_single_segment(const staging& staged) {
   return staged.segments.size() == 1 && !staged.segments.front().sealed;
 }
 
-std::unique_ptr<content_reader> read_exactly(open_directory& directory, const std::string& name,
-                                             std::uint64_t length) {
+std::unique_ptr<content_reader> read_file(open_directory& directory, const std::string& name,
+                                          std::uint64_t length, bool may_be_longer) {
   std::unique_ptr<open_file> file = directory.open(name, open_mode::read);
-  expect_length(file ? std::optional(file->status()) : std::nullopt, name, length);
+  expect_length(file ? std::optional(file->status()) : std::nullopt, name, length, may_be_longer);
   return std::make_unique<file_reader>(std::move(file), length);
 }
 

@@ -17,14 +17,14 @@ std::string segment_name(const upload_id& id, fencing_token token);
 std::string assembly_name(const upload_id& id, fencing_token token);
 /// The name of the row's `approved_source`.
 std::string source_name(const upload& row);
-/// Nothing for a file that berth did not name.
+/// Gives nothing for a file that berth did not name.
 std::optional<staged_name> parse_staged_name(std::string_view name);
 /// The names of the row's segments and source.
 std::vector<std::string> recorded_names(const upload& row);
 
-/// `staging.store_state` holds the last segment's modification time as its writer left it, or this
-/// once it has been found changed.
-constexpr std::string_view touched_note = "touched";
+/// `staging.store_state` holds the last segment's modification time as its writer left it. Once a
+/// writer has found another time there, it holds this mark instead.
+constexpr std::string_view modified_mark = "touched";
 std::string modification_time(const file_status& status);
 
 /// `source.store_state` says which name the source has, and its modification time.
@@ -38,10 +38,10 @@ file_status expect_length(const std::optional<file_status>& found, const std::st
 /// may have gone on past the offset.
 file_status expect_segments(open_directory& staging, const upload& row, bool in_use = false);
 /// Whether the row has one segment that was never sealed.
-bool is_in_one_piece(const staging& staged);
+bool is_single_segment(const staging& staged);
 
-/// Reads a file that must have exactly this length.
-std::unique_ptr<content_reader> read_exactly(open_directory& directory, const std::string& name,
-                                             std::uint64_t length);
+/// Reads the first `length` bytes of a file that passes `expect_length`.
+std::unique_ptr<content_reader> read_file(open_directory& directory, const std::string& name,
+                                          std::uint64_t length, bool may_be_longer = false);
 
 }  // namespace berth::on_disk

@@ -1,70 +1,45 @@
 #pragma once
 
-#include <atomic>
-#include <deque>
-#include <functional>
-#include <future>
-#include <memory>
+#include <boost/asio/post.hpp>
 #include <string>
 
-#include "base/result.hpp"
+#include "persistence/content/object/part_buffer.hpp"
+#include "persistence/content/object/request_window.hpp"
 #include "persistence/content/s3/bucket.hpp"
-#include "persistence/content/s3/buffers.hpp"
 
 namespace berth::s3 {
 
-/// Copies within the bucket take long, so they have threads of their own.
-enum class lane : std::uint8_t { requests, copies };
-
 /// What a store shares with its writers and readers.
-class backend {
- public:
+struct backend {
   backend(const std::string& location, const s3_options& options,
-          const aws_environment& environment);
-  backend(const backend&) = delete;
-  backend& operator=(const backend&) = delete;
+          const aws_environment& environment)
+      : options(options), requests(location, options, environment), buffers(options.buffer_bytes) {}
   /// Breaks off the requests under way.
-  ~backend();
+  ~backend() { requests.stop(); }
 
   /// Whether an upload must be staged as objects, since an open multipart upload cannot be read.
-  bool must_be_readable(const upload& row) const;
+  bool must_be_readable(const upload& row) const {
+    return options.checks_read_source || row.kind == upload_kind::part ||
+           !row.allowed.types.empty();
+  }
 
-  /// Runs a request on another thread. The job must not own the backend.
-  void post(lane which, std::function<void()> job);
-  /// Removes an object that no longer counts. Reconciliation takes it if this fails.
-  void remove_later(std::string key);
+  /// The longest that S3 may go on working at a request whose answer was lost.
+  duration max_object_delay() const { return 10 * options.timeout; }
+
+  /// Removes an object that no row needs. If this fails, reconciliation removes it later.
+  void remove_later(const std::string& key) {
+    boost::asio::post(request_threads,
+                      [this, key] { (void)catch_failure([&] { objects.remove(key); }); });
+  }
 
   const s3_options options;
   client requests;
   bucket objects{requests};
-  buffer_pool buffers;
-
- private:
-  struct threads;
-  std::unique_ptr<threads> threads_;
-};
-
-/// A few requests of one upload that run side by side. Those that have not begun when it is
-/// destroyed never will.
-class request_window {
- public:
-  explicit request_window(backend& shared, lane which = lane::requests)
-      : shared_(shared), lane_(which) {}
-  request_window(const request_window&) = delete;
-  request_window& operator=(const request_window&) = delete;
-  ~request_window() { *abandoned_ = true; }
-
-  /// Waits while the window is full. Both calls throw the failure of an earlier request.
-  void launch(std::function<void()> job);
-  void drain();
-
- private:
-  void finish_oldest();
-
-  backend& shared_;
-  lane lane_;
-  std::deque<std::future<result<>>> running_;
-  std::shared_ptr<std::atomic<bool>> abandoned_ = std::make_shared<std::atomic<bool>>(false);
+  part_pool buffers;
+  /// A job on these threads must not own the backend, whose destructor waits for them.
+  boost::asio::thread_pool request_threads{32};
+  /// Copies within the bucket take long, so they have threads of their own.
+  boost::asio::thread_pool copy_threads{16};
 };
 
 }  // namespace berth::s3

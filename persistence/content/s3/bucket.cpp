@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <thread>
+#include <chrono>
 
 namespace berth::s3 {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 constexpr const char* approval_mark = "x-amz-meta-berth-approved";
 
 [[noreturn]] void fail_malformed(const std::string& key, const char* what) {
-  fail(errc::unavailable, "The storage failed.", "the reply about '" + key + "' has no " + what);
+  fail_storage("the reply about '" + key + "' has no " + what);
 }
 
 std::uint64_t number_in(const std::string& text, const std::string& key) {
@@ -43,10 +43,6 @@ void turn_page(request& page, const fields& markers, const std::string& prefix) 
 
 }  // namespace
 
-void fail_missing(const std::string& key) {
-  fail(errc::content_conflict, "The stored content is missing, or differs from its record.", key);
-}
-
 void bucket::put(const std::string& key, payload body) {
   client_.send({.method = "PUT", .key = key, .body = body});
 }
@@ -60,21 +56,12 @@ void bucket::put_if_absent(const std::string& key, payload body) {
 }
 
 std::optional<std::uint64_t> bucket::size_of(const std::string& key) {
-  if (const reply head = client_.send({.method = "HEAD", .key = key, .tolerated = {"404"}});
-      head.stream)
-    return number_in(head.stream->header("content-length"), key);
+  const reply head = client_.send({.method = "HEAD", .key = key, .tolerated = {"404"}});
+  if (head.stream) return number_in(head.stream->header("content-length"), key);
   // Only the body of an error tells a missing key from a missing bucket, or from a proxy's 404.
   const reply again = client_.send({.key = key, .tolerated = {"NoSuchKey"}});
   if (!again.stream) return std::nullopt;
   return number_in(again.stream->header("content-length"), key);
-}
-
-std::optional<std::uint64_t> bucket::size_after_complete(const std::string& key) {
-  for (const int pause_ms : {100, 900}) {
-    if (const std::optional<std::uint64_t> size = size_of(key)) return size;
-    std::this_thread::sleep_for(duration{pause_ms});
-  }
-  return size_of(key);
 }
 
 std::optional<std::string> bucket::get(const std::string& key) {
@@ -105,7 +92,7 @@ void bucket::remove_unless_marked(const std::string& key) {
   if (!found.stream || !found.stream->header(approval_mark).empty()) return;
   // While this process was paused, another may have published.
   if (std::chrono::steady_clock::now() - looked_at > max_look_age)
-    fail(errc::unavailable, "The storage failed.", "the reply about '" + key + "' came too late");
+    fail_storage("the reply about '" + key + "' came too late");
   // The condition spares an object that has taken the name meanwhile, on servers that honour it.
   const reply removed =
       client_.send({.method = "DELETE",

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "persistence/content/record.hpp"
 #include "persistence/content/s3/client.hpp"
 
 namespace berth::s3 {
@@ -40,14 +41,16 @@ class bucket {
   /// Leaves an existing object as it is.
   void put_if_absent(const std::string& key, payload body);
   std::optional<std::uint64_t> size_of(const std::string& key);
-  /// Looks a few times. A Complete under way may have ended its upload before its object shows.
-  std::optional<std::uint64_t> size_after_complete(const std::string& key);
-  /// An object that belongs in memory.
+  /// Throws `content_conflict` unless the object exists and has this size.
+  void expect_size(const std::string& key, std::uint64_t size) {
+    if (size_of(key) != size) fail_missing(key);
+  }
+  /// Reads a small object into memory.
   std::optional<std::string> get(const std::string& key);
   /// The bytes from `offset` up to `end`, which is greater. Null if the object does not have them.
   std::unique_ptr<exchange> stream(const std::string& key, std::uint64_t offset, std::uint64_t end);
   void remove(const std::string& key);
-  /// Leaves an object that has the metadata `berth-approved`.
+  /// Removes an object, unless it has the metadata `berth-approved`.
   void remove_unless_marked(const std::string& key);
   /// Visits a page at a time, until `visit` returns false. Returns whether it reached the end.
   bool list(const std::string& prefix,
@@ -73,8 +76,5 @@ class bucket {
  private:
   client& client_;
 };
-
-/// Throws the `content_conflict` for something that a row records and the bucket does not hold.
-[[noreturn]] void fail_missing(const std::string& key);
 
 }  // namespace berth::s3

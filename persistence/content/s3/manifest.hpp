@@ -1,13 +1,13 @@
 #pragma once
 
-// What a row's notes say about the bucket.
+// What the `store_state` of a row says about the bucket.
 //
 // An upload's bytes are a list of runs, then a tail. A run is an open multipart upload. The first
 // run is direct if it was made for the public key: completing it is the publish, and nothing is
 // copied. The tail holds the last bytes, too few for a part, as objects of their own.
 //
 // Part numbers and object names are never used twice. After a clean release the next writer goes
-// on in the same run; after a seal it starts a new one, and so is out of a stale writer's reach.
+// on in the same run; after a seal it starts a new one, which a stale writer cannot reach.
 
 #include <cstdint>
 #include <optional>
@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "persistence/content/content_store.hpp"
+#include "persistence/content/object/keys.hpp"
 #include "persistence/content/s3/bucket.hpp"
 
 namespace berth::s3 {
@@ -26,7 +26,7 @@ constexpr int last_part = 10'000;
 /// Writers stop here. The higher numbers of a direct run take copies of the later runs and the
 /// tail.
 constexpr int last_written_part = 9'000;
-/// Leaves half of those numbers to split large runs.
+/// This leaves half of the higher numbers for copying large runs in several parts.
 constexpr std::size_t max_runs = 500;
 
 struct run {
@@ -37,39 +37,40 @@ struct run {
   /// Past `last_written_part` once the run is full or sealed.
   int next_part = 1;
 
-  bool is_direct() const;
+  bool is_direct() const { return upload.key.starts_with(published_prefix); }
   bool is_open() const { return next_part <= last_written_part; }
   void add_part(int number, std::uint64_t size);
 };
 
+/// One object of a tail.
 struct piece {
   std::string key;
   std::uint64_t length = 0;
   std::string checksum;
 };
 
-/// `staging.store_state`.
+/// The content of `staging.store_state`.
 struct manifest {
   std::vector<run> runs;
   std::vector<piece> tail;
-  /// Pieces whose bytes have moved on. They can go once this manifest is committed.
+  /// Pieces whose bytes were copied elsewhere. They can be removed once this manifest is committed.
   std::vector<std::string> spent;
 
   std::uint64_t tail_length() const;
   std::uint64_t length() const;
   bool starts_direct() const { return !runs.empty() && runs.front().is_direct(); }
-  /// Of the runs that are not direct, the tail and the spent pieces.
+  /// The keys of the runs that are not direct, the tail and the spent pieces.
   std::vector<std::string> staged_keys() const;
 };
 
-/// `source.store_state`.
+/// The content of `source.store_state`: how the upload will be published.
 struct publication {
   /// What the target was filled from.
   manifest content;
   /// A direct run that holds all the bytes. During a relocation, it is instead the staged run that
   /// takes the bytes of the content's direct run.
   run target;
-  /// If it has a single part. This saves a small file the listing.
+  /// Set if the target has a single part, so that publishing a small file needs no listing.
   std::string only_etag;
 
   bool is_relocating() const { return !target.is_direct(); }
@@ -77,20 +78,12 @@ struct publication {
 
 std::string to_store_state(const manifest& content);
 std::string to_store_state(const publication& plan);
-/// These two throw `content_conflict` if the notes are not this store's, or disagree with the row.
+/// These two throw `content_conflict` if the state is another store's, or disagrees with the row.
 manifest manifest_of(const upload& row);
 publication publication_of(const upload& row);
 
-constexpr std::string_view staging_prefix = "staging/";
-constexpr std::string_view published_prefix = "published/";
-std::string public_key(const upload_id& id);
-/// `staging/ID/`, and `staging/ID/TOKEN-SERIAL`.
-std::string staging_folder(const upload_id& id);
-std::string staged_key(const upload_id& id, fencing_token token, std::uint64_t serial);
-
-/// A direct run does not show who made it, so it gets the highest token: it is no stray while its
-/// upload lives. Nothing for a key that berth did not make.
-std::optional<staged_name> name_of_object(const std::string& key);
+/// A direct run does not show which token made it, so it gets the highest. Reconciliation then
+/// leaves it while its upload lives. Gives nothing for a key that berth did not make.
 std::optional<staged_name> name_of_multipart(const multipart& upload);
 /// The id is empty for an object.
 multipart parse_name(const staged_name& name);

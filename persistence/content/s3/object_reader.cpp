@@ -6,19 +6,6 @@
 #include "base/encoding.hpp"
 
 namespace berth::s3 {
-namespace {
-
-std::string short_checksum(const running_digest& digest) {
-  return to_hex(digest.value().substr(0, 8));
-}
-
-}  // namespace
-
-object_reader::object_reader(std::shared_ptr<backend> shared, std::vector<piece> objects,
-                             std::optional<credentials> redirect_keys)
-    : shared_(std::move(shared)),
-      objects_(std::move(objects)),
-      redirect_keys_(std::move(redirect_keys)) {}
 
 std::size_t object_reader::read(std::uint64_t offset, std::span<char> buffer) {
   std::size_t filled = 0;
@@ -30,15 +17,6 @@ std::size_t object_reader::read(std::uint64_t offset, std::span<char> buffer) {
     filled += size;
   }
   return filled;
-}
-
-void object_reader::read_through(std::size_t chunk_bytes,
-                                 const std::function<void(std::string_view)>& take) {
-  std::uint64_t length = 0;
-  for (const piece& object : objects_) length += object.length;
-  std::vector<char> buffer(std::min<std::uint64_t>(length, chunk_bytes));
-  for (std::uint64_t offset = 0; offset < length; offset += buffer.size())
-    take({buffer.data(), read(offset, buffer)});
 }
 
 void object_reader::read_within(const piece& object, std::uint64_t offset, std::span<char> buffer) {
@@ -70,7 +48,7 @@ std::optional<std::string> object_reader::redirect(std::string_view content_type
 std::string checksum_of(payload content) {
   running_digest digest;
   for (const std::string_view each : content) digest.update(each);
-  return short_checksum(digest);
+  return to_hex(digest.value().substr(0, 8));
 }
 
 std::shared_ptr<part_buffer> read_back(const std::shared_ptr<backend>& shared,
@@ -81,12 +59,9 @@ std::shared_ptr<part_buffer> read_back(const std::shared_ptr<backend>& shared,
   whole->reserve_for_read_back(length);
   for (const piece& each : pieces) {
     object_reader reader(shared, {each});
-    running_digest digest;
-    reader.read_through(buffer_pool::block_bytes, [&](std::string_view chunk) {
-      digest.update(chunk);
-      whole->append(chunk);
-    });
-    if (short_checksum(digest) != each.checksum) fail_missing(each.key);
+    const std::uint64_t start = whole->size();
+    read_all(reader, [&](std::string_view chunk) { whole->append(chunk); }, part_pool::block_bytes);
+    if (checksum_of(whole->views(start)) != each.checksum) fail_missing(each.key);
   }
   return whole;
 }

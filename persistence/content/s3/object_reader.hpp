@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,20 +11,20 @@
 
 namespace berth::s3 {
 
-/// Reads objects one after another as one content. It streams each through one request, and takes
-/// that up again where it breaks.
+/// Reads objects one after another as one content. It streams each through one request, and resumes
+/// the stream if it breaks.
 class object_reader final : public content_reader {
  public:
   /// With `redirect_keys`, there is one object, and downloads are sent there.
   object_reader(std::shared_ptr<backend> shared, std::vector<piece> objects,
-                std::optional<credentials> redirect_keys = {});
+                std::optional<credentials> redirect_keys = {})
+      : shared_(std::move(shared)),
+        objects_(std::move(objects)),
+        redirect_keys_(std::move(redirect_keys)) {}
 
   std::size_t read(std::uint64_t offset, std::span<char> buffer) override;
   std::optional<std::string> redirect(std::string_view content_type,
                                       std::string_view disposition) const override;
-
-  /// Passes on the whole content in order, at most `chunk_bytes` at a time.
-  void read_through(std::size_t chunk_bytes, const std::function<void(std::string_view)>& take);
 
  private:
   void read_within(const piece& object, std::uint64_t offset, std::span<char> buffer);

@@ -11,34 +11,34 @@
 namespace berth::s3 {
 
 /// Turns an upload's bytes into parts, and what is too little for a part into its tail.
-class part_writer final : public hashing_writer {
+class part_writer final : public content_writer {
  public:
   part_writer(std::shared_ptr<backend> shared, const upload& row);
 
   void write(std::span<const bytes> chunks) override;
-  void write_and_hash(std::span<const bytes> chunks, running_digest& digest) override;
   void undo() override;
+  flushed flush(content_batch&, after_flush next) override { return flush(next); }
 
-  /// All is in the bucket when it returns.
+  /// All bytes are in the bucket when it returns, so it needs no batch.
   flushed flush(after_flush next);
-  /// As of the last flush.
-  const manifest& content() const { return settled_; }
+  /// Where the bytes were at the last flush.
+  const manifest& content() const { return flushed_; }
 
  private:
-  /// C4, for what a few requests can tell. The rest is compared when it is read or completed.
+  /// Checks the last part and the last piece (C4). The others are checked when they are used.
   void expect_last_bytes();
-  void begin_call();
-  bool has_open_run() const;
-  bool may_start_direct() const;
+  void begin_operation();
+  bool has_open_run() const { return !current_.runs.empty() && current_.runs.back().is_open(); }
+  bool may_start_direct() const { return current_.runs.empty() && !must_be_readable_; }
   run& open_run();
   /// Whether the next part is signed, and begins with the buffer.
-  bool can_hash_ahead() const;
+  bool can_hash_ahead() const { return shared_->requests.signs_bodies() && current_.tail.empty(); }
   /// Sends all that is buffered, as a part or a piece.
-  void flush(bool settling_now);
+  void send_buffered(bool on_this_thread);
   /// Sends the tail, followed by so many buffered bytes.
   void send_part(std::uint64_t size, bool on_this_thread);
   void send_piece();
-  /// Takes the tail's last pieces off it.
+  /// Removes the last pieces from the tail, and gives their bytes.
   std::shared_ptr<part_buffer> take_pieces(std::size_t count);
 
   std::shared_ptr<backend> shared_;
@@ -47,13 +47,13 @@ class part_writer final : public hashing_writer {
   bool must_be_readable_;
   std::uint64_t part_bytes_;
   staging staged_;
-  manifest settled_;
-  /// With the parts in flight.
+  manifest flushed_;
+  /// Like `flushed_`, with all that was sent since, also the parts that are still on their way.
   manifest current_;
   part_buffer buffer_;
   std::optional<request_window> window_;
   std::uint64_t serial_ = 0;
-  /// Of the last part that was sent on the caller's thread.
+  /// The ETag of the last part that was sent on the caller's thread.
   std::string last_etag_;
   bool failed_ = false;
 };

@@ -1,29 +1,12 @@
 #include "persistence/content/s3/preparation.hpp"
 
 #include <algorithm>
-#include <array>
 
-#include "base/digest.hpp"
 #include "persistence/content/s3/object_reader.hpp"
-#include "persistence/content/s3/part_writer.hpp"
 #include "persistence/content/s3/relocation.hpp"
 
 namespace berth::s3 {
 namespace {
-
-/// Turns the runs that are not direct into objects. Another attempt may be doing so too.
-void close_runs(bucket& objects, const manifest& content) {
-  for (const run& each : content.runs) {
-    if (each.is_direct()) continue;
-    const result<> closed = catch_failure([&] {
-      if (const std::optional<part_list> parts = find_parts(objects, each))
-        objects.complete(each.upload, *parts);
-    });
-    if (objects.size_after_complete(each.upload.key) == each.length) continue;
-    closed.value();
-    fail_missing(each.upload.key);
-  }
-}
 
 void fill_target(const std::shared_ptr<backend>& shared, publication& plan) {
   const manifest& content = plan.content;
@@ -32,9 +15,7 @@ void fill_target(const std::shared_ptr<backend>& shared, publication& plan) {
   // Even an empty object needs a part.
   if (!content.tail.empty() || content.runs.empty()) {
     const std::shared_ptr<part_buffer> tail = read_back(shared, content.tail);
-    std::vector<std::string_view> views;
-    tail->add_views_to(views);
-    std::string etag = shared->objects.upload_part(plan.target.upload, last_part, views);
+    std::string etag = shared->objects.upload_part(plan.target.upload, last_part, tail->views());
     plan.target.add_part(last_part, tail->size());
     if (content.runs.empty()) plan.only_etag = std::move(etag);
   }
@@ -42,7 +23,9 @@ void fill_target(const std::shared_ptr<backend>& shared, publication& plan) {
     fail_missing(plan.target.upload.key);
 }
 
-source make_source(const std::shared_ptr<backend>& shared, const upload& row, manifest content) {
+}  // namespace
+
+source gather(const std::shared_ptr<backend>& shared, const upload& row, manifest content) {
   if (shared->must_be_readable(row) && content.starts_direct()) {
     const publication move = plan_relocation(shared->objects, row, std::move(content));
     return {
@@ -50,8 +33,9 @@ source make_source(const std::shared_ptr<backend>& shared, const upload& row, ma
   }
   publication plan{.content = std::move(content)};
   const bool is_new = !plan.content.starts_direct();
-  plan.target = is_new ? run{.upload = shared->objects.create_multipart(public_key(row.id), true)}
-                       : plan.content.runs.front();
+  plan.target = is_new
+                    ? run{.upload = shared->objects.create_multipart(published_key(row.id), true)}
+                    : plan.content.runs.front();
   try {
     fill_target(shared, plan);
   } catch (const failure&) {
@@ -61,62 +45,28 @@ source make_source(const std::shared_ptr<backend>& shared, const upload& row, ma
   return {.token = row.token, .length = plan.target.length, .store_state = to_store_state(plan)};
 }
 
-/// The next step for a source that `needs_preparing`.
-source remake_source(const std::shared_ptr<backend>& shared, const upload& row) {
-  publication plan = publication_of(row);
-  return make_source(shared, row,
-                     plan.is_relocating() ? relocate(*shared, row) : std::move(plan.content));
+completion complete_run(bucket& objects, const run& recorded) {
+  const std::optional<part_list> parts = find_parts(objects, recorded);
+  return parts ? objects.complete(recorded.upload, *parts) : completion::parts_gone;
 }
 
-void add_part_to(const std::shared_ptr<backend>& shared, const upload& part, part_writer& writer,
-                 running_digest& whole) {
-  const manifest content = manifest_of(part);
-  close_runs(shared->objects, content);
-  object_reader reader(shared, objects_of(content));
-  running_digest own;
-  reader.read_through(std::size_t{1} << 20, [&](std::string_view chunk) {
-    own.update(chunk);
-    whole.update(chunk);
-    writer.write(std::array{bytes{.view = chunk}});
-  });
-  if (own.value() != part.digest)
-    fail(errc::content_conflict, "A part differs from the bytes that were received.",
-         part.id.text());
-}
-
-}  // namespace
-
-bool needs_preparing(const backend& shared, const upload& row) {
-  const publication plan = publication_of(row);
-  return plan.is_relocating() || (shared.must_be_readable(row) && plan.content.starts_direct());
-}
-
-prepared prepare_upload(const std::shared_ptr<backend>& shared, const upload& row) {
-  if (row.approved_source) return {.made = remake_source(shared, row)};
-  return {.made = make_source(shared, row, manifest_of(row))};
-}
-
-prepared prepare_concatenation(const std::shared_ptr<backend>& shared, const upload& row,
-                               std::span<const snapshot> parts) {
-  if (row.approved_source) return {.made = remake_source(shared, row)};
-  part_writer writer(shared, row);
-  running_digest whole;
-  try {
-    for (const snapshot& part : parts) add_part_to(shared, *part, writer, whole);
-    if (const flushed made = writer.flush(after_flush::finish); made.whole)
-      return {.made = *made.whole, .digest = whole.value()};
-  } catch (const failure&) {
-    writer.undo();
-    throw;
+void close_runs(bucket& objects, const manifest& content) {
+  for (const run& each : content.runs) {
+    if (each.is_direct()) continue;
+    const auto closed = catch_failure([&] { return complete_run(objects, each); });
+    const std::optional<std::uint64_t> size = objects.size_of(each.upload.key);
+    if (size == each.length) continue;
+    closed.value();
+    // S3 may end a multipart upload some time before it shows the object.
+    (size ? fail_missing : fail_late)(each.upload.key);
   }
-  return {.made = make_source(shared, row, writer.content()), .digest = whole.value()};
 }
 
 void copy_runs(backend& shared, const std::vector<run>& runs, run& target) {
   constexpr std::uint64_t spare_numbers = last_part - last_written_part - max_runs - 1;
   const std::uint64_t slice_bytes =
       std::max(std::uint64_t{128} << 20, (manifest{.runs = runs}.length() / spare_numbers) + 1);
-  request_window window(shared, lane::copies);
+  request_window window(shared.copy_threads);
   int number = last_written_part;
   for (const run& each : runs) {
     if (each.upload == target.upload) continue;

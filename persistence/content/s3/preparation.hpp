@@ -1,26 +1,25 @@
 #pragma once
 
-// Gathers all of an upload's bytes in one direct run, so that its publish is a single Complete,
-// which an abort can forestall.
+// Gathers all of an upload's bytes in one direct run, so that its publish is a single
+// CompleteMultipartUpload. Aborting the run then prevents a late publish.
 
 #include <memory>
 #include <optional>
-#include <span>
 
 #include "persistence/content/s3/backend.hpp"
 #include "persistence/content/s3/manifest.hpp"
 
 namespace berth::s3 {
 
-/// Whether the row's source has a direct run that must be relocated, or that is being relocated.
-bool needs_preparing(const backend& shared, const upload& row);
+/// Makes a source of `content`, or plans its relocation. It may be repeated, even while a stale
+/// attempt runs: the same manifest puts the same bytes in each part.
+source gather(const std::shared_ptr<backend>& shared, const upload& row, manifest content);
 
-/// Repeatable, also beside a stale attempt: the same manifest puts the same bytes in each part.
-prepared prepare_upload(const std::shared_ptr<backend>& shared, const upload& row);
+/// Ends a run as an object. Gives `parts_gone` if an earlier attempt has ended it.
+completion complete_run(bucket& objects, const run& recorded);
 
-/// Reads the parts, since only that gives the digest of the whole.
-prepared prepare_concatenation(const std::shared_ptr<backend>& shared, const upload& row,
-                               std::span<const snapshot> parts);
+/// Turns the runs that are not direct into objects. Another attempt may be doing so too.
+void close_runs(bucket& objects, const manifest& content);
 
 /// Has S3 copy the objects that `runs` have become into `target`, which may be the first of them.
 void copy_runs(backend& shared, const std::vector<run>& runs, run& target);

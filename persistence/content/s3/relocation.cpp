@@ -5,34 +5,20 @@
 namespace berth::s3 {
 namespace {
 
-/// Recovery's pauses between so many attempts add up to two and a half minutes.
-constexpr std::uint32_t attempts_for_late_complete = 10;
-
-/// Ends the run as an object, unless an earlier attempt has.
-void complete_direct_run(bucket& objects, const run& direct) {
-  const std::optional<part_list> parts = find_parts(objects, direct);
-  if (parts && objects.complete(direct.upload, *parts) == completion::name_taken &&
-      find_parts(objects, direct))
-    fail(errc::content_conflict, "Other content has the public name.", direct.upload.key);
-}
-
 void copy_to_staging(backend& shared, const run& direct, const run& target) {
   bucket& objects = shared.objects;
   if (objects.size_of(target.upload.key) == direct.length) return;
-  if (objects.size_after_complete(direct.upload.key) != direct.length)
-    fail_missing(direct.upload.key);
+  objects.expect_size(direct.upload.key, direct.length);
   run filled{.upload = target.upload};
   copy_runs(shared, {direct}, filled);
-  if (const std::optional<part_list> parts = find_parts(objects, filled))
-    objects.complete(target.upload, *parts);
-  if (objects.size_after_complete(target.upload.key) != direct.length)
-    fail_missing(target.upload.key);
+  complete_run(objects, filled);
+  objects.expect_size(target.upload.key, direct.length);
 }
 
 }  // namespace
 
 publication plan_relocation(bucket& objects, const upload& row, manifest content) {
-  // Writers count their names from 1.
+  // The serial number 0 is free, since writers count from 1.
   run target{.upload = objects.create_multipart(staged_key(row.id, row.token, 0))};
   target.add_part(last_written_part + 1, content.runs.front().length);
   // This keeps reconciliation away from the finished copy.
@@ -43,12 +29,13 @@ publication plan_relocation(bucket& objects, const upload& row, manifest content
 manifest relocate(backend& shared, const upload& row) {
   publication plan = publication_of(row);
   const run direct = plan.content.runs.front();
-  complete_direct_run(shared.objects, direct);
+  if (complete_run(shared.objects, direct) == completion::name_taken &&
+      find_parts(shared.objects, direct))
+    fail(errc::content_conflict, "Other content has the public name.", direct.upload.key);
   const result<> copied = catch_failure([&] { copy_to_staging(shared, direct, plan.target); });
-  // A Complete that a dead node sent may still be at work.
-  if (copied.is(errc::content_conflict) &&
-      (!row.recovery || row.recovery->attempts < attempts_for_late_complete))
-    fail(errc::unavailable, "The content is missing, and may yet appear.", copied.error().detail);
+  // S3 may still be completing a run, for this node or for one that died.
+  if (copied.is(errc::content_conflict) && !has_been_missing_for(row, shared.max_object_delay()))
+    fail_late(copied.error().detail);
   // After any other failure, the public key holds the only copy.
   if (copied || copied.is(errc::content_conflict))
     shared.objects.remove_unless_marked(direct.upload.key);

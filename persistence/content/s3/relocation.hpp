@@ -14,10 +14,10 @@
 
 namespace berth::s3 {
 
-/// For content that starts with a direct run. It leaves that run as it is.
+/// Plans the move of the direct run with which `content` starts, and does not touch that run yet.
 publication plan_relocation(bucket& objects, const upload& row, manifest content);
 
-/// Carries out the row's plan, and gives its content with no direct run. Repeatable.
+/// Carries out the row's plan, and gives its content with no direct run. It may be repeated.
 manifest relocate(backend& shared, const upload& row);
 
 }  // namespace berth::s3

@@ -4,11 +4,11 @@
 #include <array>
 #include <mutex>
 
-#include "persistence/content/record.hpp"
-#include "persistence/content/s3/object_batch.hpp"
 #include "persistence/content/s3/object_reader.hpp"
 #include "persistence/content/s3/part_writer.hpp"
 #include "persistence/content/s3/preparation.hpp"
+#include "persistence/content/s3/relocation.hpp"
+#include "persistence/content/s3/s3_batch.hpp"
 
 namespace berth {
 namespace s3 {
@@ -32,27 +32,64 @@ bool uses(const manifest& content, const multipart& name) {
   return std::ranges::find(keys, name.key) != keys.end();
 }
 
-class object_store final : public content_store {
+/// Uploads the bytes of a concatenation as if a client had sent them.
+class source_upload final : public source_writer {
  public:
-  explicit object_store(std::shared_ptr<backend> shared) : shared_(std::move(shared)) {}
+  source_upload(std::shared_ptr<backend> shared, upload row)
+      : shared_(std::move(shared)), row_(std::move(row)) {}
+
+  void write(std::string_view content) override {
+    parts_.write(std::array{bytes{.view = content}});
+  }
+
+  source finish() override {
+    const std::optional<source> whole = parts_.flush(after_flush::finish).whole;
+    return whole ? *whole : gather(shared_, row_, parts_.content());
+  }
+
+  void discard() override { parts_.undo(); }
+
+ private:
+  std::shared_ptr<backend> shared_;
+  upload row_;
+  part_writer parts_{shared_, row_};
+};
+
+class s3_store final : public content_store {
+ public:
+  explicit s3_store(std::shared_ptr<backend> shared) : shared_(std::move(shared)) {}
 
   std::unique_ptr<content_writer> open_writer(const upload& row) override {
     return std::make_unique<part_writer>(shared_, row);
   }
 
-  std::unique_ptr<content_batch> begin() override {
-    return std::make_unique<object_batch>(objects_);
-  }
-
+  bool buffers_writes() const override { return true; }
+  std::unique_ptr<content_batch> begin() override { return make_batch(objects_); }
   std::size_t batch_limit() const override { return 1; }
 
-  prepared prepare(const upload& row, std::span<const snapshot> pieces) override {
-    return row.kind == upload_kind::concatenation ? prepare_concatenation(shared_, row, pieces)
-                                                  : prepare_upload(shared_, row);
+  std::optional<source> make_source(const upload& row) override {
+    if (!row.approved_source) return gather(shared_, row, manifest_of(row));
+    const publication plan = publication_of(row);
+    return gather(shared_, row, plan.is_relocating() ? relocate(*shared_, row) : plan.content);
   }
 
+  void read_staged(const upload& row, const std::function<void(content_reader&)>& visit) override {
+    const manifest content = manifest_of(row);
+    close_runs(objects_, content);
+    object_reader reader(shared_, objects_of(content));
+    visit(reader);
+  }
+
+  std::unique_ptr<source_writer> open_source(const upload& row, std::uint64_t) override {
+    return std::make_unique<source_upload>(shared_, row);
+  }
+
+  /// A part may wait for long as plain objects, which any client of the bucket can replace.
+  bool may_have_changed(const upload& row) override { return row.kind == upload_kind::part; }
+
   bool needs_preparing(const upload& row) const override {
-    return s3::needs_preparing(*shared_, row);
+    const publication plan = publication_of(row);
+    return plan.is_relocating() || (shared_->must_be_readable(row) && plan.content.starts_direct());
   }
 
   std::unique_ptr<content_reader> read_source(const upload& row) override {
@@ -60,8 +97,8 @@ class object_store final : public content_store {
   }
 
   std::unique_ptr<content_reader> read_published(const upload& row) override {
-    const piece whole{.key = public_key(row.id), .length = row.offset};
-    expect_object(whole);
+    const piece whole{.key = published_key(row.id), .length = row.offset};
+    objects_.expect_size(whole.key, whole.length);
     std::optional<credentials> keys;
     if (shared_->options.redirect_downloads) keys = shared_->requests.current_credentials();
     return std::make_unique<object_reader>(shared_, std::vector{whole}, std::move(keys));
@@ -73,19 +110,17 @@ class object_store final : public content_store {
     // Some servers show an upload that has ended as one without parts.
     const bool is_staged =
         !objects_.list_parts(target.upload, first, first).value_or(part_list{}).empty();
-    const std::string key = public_key(row.id);
-    if (is_staged ? objects_.size_of(key) : objects_.size_after_complete(key))
-      return whereabouts::published;
+    if (objects_.size_of(published_key(row.id))) return whereabouts::published;
     return is_staged ? whereabouts::staged : whereabouts::missing;
   }
 
-  duration publish_lag() const override { return 10 * shared_->options.timeout; }
+  duration max_object_delay() const override { return shared_->max_object_delay(); }
 
   void check_staged(const upload& row) override {
     if (row.approved_source && publication_of(row).is_relocating()) return;
     const manifest content = row.approved_source ? publication_of(row).content : manifest_of(row);
     for (const run& each : content.runs) expect_run(each);
-    for (const piece& each : content.tail) expect_object(each);
+    for (const piece& each : content.tail) objects_.expect_size(each.key, each.length);
     if (row.approved_source) expect_run(publication_of(row).target);
   }
 
@@ -111,7 +146,7 @@ class object_store final : public content_store {
       const publication plan = publication_of(row);
       return plan.target.upload == wanted || uses(plan.content, wanted);
     });
-    // Notes that cannot be read prove nothing.
+    // If the store state cannot be read, the name may be in use.
     return !used || used.value();
   }
 
@@ -137,12 +172,12 @@ class object_store final : public content_store {
   std::string read_last_change() override { return objects_.get(last_change_key).value_or(""); }
 
   void write_last_change(const std::string& text) override {
-    const std::scoped_lock lock(noting_);
+    const std::scoped_lock lock(last_change_mutex_);
     last_change_ = text;
   }
 
   void sync_last_change() override {
-    std::unique_lock lock(noting_);
+    std::unique_lock lock(last_change_mutex_);
     const std::string text = last_change_;
     lock.unlock();
     objects_.put(last_change_key, std::array{std::string_view(text)});
@@ -151,23 +186,19 @@ class object_store final : public content_store {
   std::vector<std::pair<std::string, std::string>> address_of(const upload& row) const override {
     return {{"Type", "s3store"},
             {"Bucket", shared_->requests.bucket_name()},
-            {"Key", shared_->requests.prefix() + public_key(row.id)}};
+            {"Key", shared_->requests.prefix() + published_key(row.id)}};
   }
 
  private:
-  void expect_object(const piece& recorded) {
-    if (objects_.size_of(recorded.key) != recorded.length) fail_missing(recorded.key);
-  }
-
   void expect_run(const run& recorded) {
     if (find_parts(objects_, recorded)) return;
     if (recorded.is_direct()) fail_missing(recorded.upload.key);
-    expect_object({.key = recorded.upload.key, .length = recorded.length});
+    objects_.expect_size(recorded.upload.key, recorded.length);
   }
 
   std::shared_ptr<backend> shared_;
   bucket& objects_ = shared_->objects;
-  std::mutex noting_;
+  std::mutex last_change_mutex_;
   std::string last_change_;
 };
 
@@ -176,7 +207,7 @@ class object_store final : public content_store {
 
 std::unique_ptr<content_store> make_s3_store(const std::string& location, const s3_options& options,
                                              s3::aws_environment::lookup variables) {
-  return std::make_unique<s3::object_store>(
+  return std::make_unique<s3::s3_store>(
       std::make_shared<s3::backend>(location, options, s3::aws_environment(std::move(variables))));
 }
 

@@ -11,6 +11,7 @@ namespace berth {
 /// Keeps content in a bucket. `location` is `s3://BUCKET[/PREFIX]`.
 ///
 ///     PREFIX/store-id
+///     PREFIX/last-change
 ///     PREFIX/staging/ID/TOKEN-SERIAL    a piece of a tail, or a run that is not direct
 ///     PREFIX/published/ID
 ///

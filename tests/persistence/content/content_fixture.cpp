@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/paired_hasher.hpp"
 #include "base/result.hpp"
 #include "messages/lifecycle.hpp"
 #include "persistence/content/filesystem/filesystem_store.hpp"
@@ -131,7 +132,7 @@ driven_upload::driven_upload(content_store& store, const std::string& id,
 }
 
 std::unique_ptr<content_writer> driven_upload::acquire() {
-  unsettled_.clear();
+  unflushed_.clear();
   rules::acquire(row, fixture_time, {}, true);
   return std::exchange(writer, store_.open_writer(row));
 }
@@ -139,20 +140,20 @@ std::unique_ptr<content_writer> driven_upload::acquire() {
 void driven_upload::write(std::string_view content) {
   for (std::size_t offset = 0; offset < content.size(); offset += mebibyte)
     write_text(*writer, content.substr(offset, mebibyte));
-  unsettled_ += content;
+  unflushed_ += content;
 }
 
 void driven_upload::undo() {
   writer->undo();
-  unsettled_.clear();
+  unflushed_.clear();
 }
 
 void driven_upload::flush(after_flush next) {
   flushed made;
-  in_batch(store_, [&](content_batch& batch) { made = batch.flush(*writer, next); });
+  in_batch(store_, [&](content_batch& batch) { made = writer->flush(batch, next); });
   running_digest digest(row.digest_state);
-  digest.update(unsettled_);
-  const std::uint64_t offset = row.offset + std::exchange(unsettled_, {}).size();
+  digest.update(unflushed_);
+  const std::uint64_t offset = row.offset + std::exchange(unflushed_, {}).size();
   std::uint64_t recorded = 0;
   for (const segment& each : made.staged.segments) recorded += each.length;
   if (recorded != offset) fail(errc::internal, "The segments do not add up to the offset.");
@@ -167,13 +168,11 @@ void driven_upload::flush(after_flush next) {
 void driven_upload::append(std::string_view content) {
   if (!writer) acquire();
   write(content);
-  flush(row.offset + unsettled_.size() == row.length ? after_flush::finish : after_flush::release);
+  flush(row.offset + unflushed_.size() == row.length ? after_flush::finish : after_flush::release);
 }
 
 std::string driven_upload::approve(const std::vector<snapshot>& parts) {
-  const std::vector<snapshot> itself{std::make_shared<const upload>(row)};
-  const prepared made =
-      whole ? prepared{*whole} : store_.prepare(row, parts.empty() ? itself : parts);
+  const prepared made = whole ? prepared{*whole} : prepare_source(store_, row, parts);
   rules::begin_verifying(
       row, fixture_time, row.token, made.made,
       made.digest.empty() ? running_digest(row.digest_state).value() : made.digest);
@@ -212,11 +211,9 @@ void write_text(content_writer& writer, std::string_view content) {
   const std::size_t third = content.size() / 3;
   const std::array chunks{bytes{.view = content.substr(0, third)}, bytes{},
                           bytes{.view = content.substr(third)}};
-  auto* hashing = dynamic_cast<hashing_writer*>(&writer);
-  if (hashing == nullptr) return writer.write(chunks);
   running_digest digest;
-  hashing->write_and_hash(chunks, digest);
-  if (digest.value() != sha256(content)) throw std::logic_error("the writer's digest is wrong");
+  update_during(digest, views_of(chunks), [&] { writer.write(chunks); });
+  if (digest.value() != sha256(content)) throw std::logic_error("the paired digest is wrong");
 }
 
 }  // namespace berth::testing

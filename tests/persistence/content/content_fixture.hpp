@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "persistence/content/assembly.hpp"
 #include "persistence/content/open.hpp"
 #include "persistence/content/s3/bucket.hpp"
 #include "servers.hpp"
@@ -66,12 +67,12 @@ class driven_upload {
   std::unique_ptr<content_writer> acquire();
   void write(std::string_view content);
   void undo();
-  /// Settles, and commits.
+  /// Flushes the writer, and commits the offset.
   void flush(after_flush next);
-  /// All of one request.
+  /// Writes and flushes the body of one request.
   void append(std::string_view content);
 
-  /// Up to PUBLISHING. Returns the digest that the store found, if it read anything.
+  /// Takes the upload to PUBLISHING. Returns its digest, if the content had to be read for that.
   std::string approve(const std::vector<snapshot>& parts = {});
   void publish();
   /// Approves, publishes, and returns what is published.
@@ -86,7 +87,7 @@ class driven_upload {
 
  private:
   content_store& store_;
-  std::string unsettled_;
+  std::string unflushed_;
 };
 
 /// One operation in a batch of its own.

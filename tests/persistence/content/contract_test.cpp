@@ -23,6 +23,42 @@ TEST_CASE("C11: what one request wrote is published, and nothing stays staged") 
   CHECK(fixture.staged().empty());
 }
 
+TEST_CASE("a writer and a batch work behind wrappers that only forward") {
+  struct wrapped_writer final : content_writer {
+    void write(std::span<const bytes> chunks) override { inner->write(chunks); }
+    void undo() override { inner->undo(); }
+    flushed flush(content_batch& batch, after_flush next) override {
+      return inner->flush(batch, next);
+    }
+    std::unique_ptr<content_writer> inner;
+  };
+  struct wrapped_batch final : content_batch {
+    void defer(const deferred_sync& work) override { inner->defer(work); }
+    void publish(const upload& row) override { inner->publish(row); }
+    void confirm(const upload& row) override { inner->confirm(row); }
+    void remove(const upload& row) override { inner->remove(row); }
+    void commit() override { inner->commit(); }
+    std::unique_ptr<content_batch> inner;
+  };
+  content_fixture fixture(each_storage());
+  driven_upload file(*fixture.store, "a", 10);
+  auto writer = std::make_unique<wrapped_writer>();
+  writer->inner = std::move(file.writer);
+  file.writer = std::move(writer);
+  file.write("hello");
+  wrapped_batch batch;
+  batch.inner = fixture.store->begin();
+  CHECK(file.writer->flush(batch, after_flush::checkpoint).staged.segments.at(0).length == 5);
+  batch.commit();
+  fixture.disk.cut_power(unsynced_work::dropped);
+  if (fixture.kind == storage_kind::simulated) {
+    CHECK(fixture.disk.files().at("/store/staging/a.1") == "hello");
+  } else {
+    file.append("world");
+    CHECK(file.finish() == "helloworld");
+  }
+}
+
 TEST_CASE("requests of any size continue one another") {
   content_fixture fixture(each_storage());
   const std::vector<std::size_t> sizes{1, 0, 3 * mebibyte, 2, 3 * mebibyte, 5 * mebibyte, 100, 7};
@@ -55,7 +91,7 @@ TEST_CASE("C3: a stale writer reaches nothing that counts, even after the publis
     (void)catch_failure([&] {
       write_text(stale, sample_bytes(step, 2));
       in_batch(*fixture.store,
-               [&](content_batch& batch) { batch.flush(stale, after_flush::checkpoint); });
+               [&](content_batch& batch) { stale.flush(batch, after_flush::checkpoint); });
     });
   };
   driven_upload file(*fixture.store, "a", content.size());
@@ -252,7 +288,7 @@ TEST_CASE("C12: listings show a stale writer's stray with its token, and no fore
   file.acquire();
   file.write("lost");
   in_batch(*fixture.store,
-           [&](content_batch& batch) { batch.flush(*file.writer, after_flush::release); });
+           [&](content_batch& batch) { file.writer->flush(batch, after_flush::release); });
   file.acquire();
   file.append("hello");
   const std::vector<staged_name> names = fixture.staged();

@@ -48,7 +48,7 @@ TEST_CASE("a batch syncs each file, and each directory once") {
   };
   in_batch(*fixture.store, [&](content_batch& batch) {
     for (const driven_upload& file : files)
-      CHECK(batch.flush(*file.writer, after_flush::finish).whole);
+      CHECK(file.writer->flush(batch, after_flush::finish).whole);
   });
   CHECK(calls[disk_call::sync] == 20);
   CHECK(calls[disk_call::sync_directory] == 1);

@@ -5,6 +5,7 @@
 #include <list>
 
 #include "content_fixture.hpp"
+#include "messages/lifecycle.hpp"
 #include "persistence/content/s3/manifest.hpp"
 #include "persistence/content/s3/s3_store.hpp"
 
@@ -81,7 +82,7 @@ TEST_CASE("an upload goes on when its part numbers run out") {
   CHECK(s3::manifest_of(file.row).runs.size() == 2);
 
   // The first attempt stands for a node that died before its commit.
-  fixture.store->prepare(file.row, {});
+  prepare_source(*fixture.store, file.row);
   CHECK((file.finish() == content));
 }
 
@@ -123,6 +124,32 @@ TEST_CASE("an upload whose multipart upload the server has forgotten is never fi
   CHECK(fixture.published().empty());
 }
 
+TEST_CASE("a staged run whose object shows late is awaited as long as a late publish") {
+  if (skips_minio()) return;
+  content_fixture fixture(storage_kind::s3_with_checks);
+  const std::string content = sample_bytes(5 * mebibyte);
+  driven_upload file(*fixture.store, "a", content.size());
+  file.append(content);
+  const s3::multipart run = s3::manifest_of(file.row).runs.at(0).upload;
+  fixture.objects->abort(run);
+  const auto prepare = [&] { prepare_source(*fixture.store, file.row); };
+  CHECK(error_from(prepare).code == errc::not_found);
+
+  const timestamp missed_at = file.row.updated_at;
+  const timestamp limit = missed_at + fixture.store->max_object_delay();
+  rules::note_missing(file.row, missed_at, file.row.token, duration::max());
+  rules::adopt(file.row, limit - duration{1}, {}, true);
+  CHECK(error_from(prepare).code == errc::not_found);
+  SECTION("it appears") {
+    fixture.overwrite(run.key, content);
+    CHECK((file.finish() == content));
+  }
+  SECTION("it never appears") {
+    rules::adopt(file.row, limit, {}, true);
+    CHECK(error_from(prepare).code == errc::content_conflict);
+  }
+}
+
 TEST_CASE("C6: a source that was made before checks were switched on becomes readable") {
   if (skips_minio()) return;
   content_fixture fixture(storage_kind::s3);
@@ -132,13 +159,13 @@ TEST_CASE("C6: a source that was made before checks were switched on becomes rea
   CHECK_FALSE(fixture.store->needs_preparing(file.row));
   const auto checking = fixture.open_again({.checks_read_source = true});
   REQUIRE(checking->needs_preparing(file.row));
-  file.row.approved_source = checking->prepare(file.row, {}).made;
+  file.row.approved_source = prepare_source(*checking, file.row).made;
   CHECK(fixture.published().empty());
 
   // From here on, a node without checks does the same.
   const upload planned = file.row;
   REQUIRE(fixture.store->needs_preparing(file.row));
-  file.row.approved_source = fixture.store->prepare(file.row, {}).made;
+  file.row.approved_source = prepare_source(*fixture.store, file.row).made;
   CHECK_FALSE(checking->needs_preparing(file.row));
   CHECK(fixture.published().empty());
   checking->check_staged(file.row);
@@ -146,9 +173,9 @@ TEST_CASE("C6: a source that was made before checks were switched on becomes rea
   file.publish();
 
   // A node that wakes with the old plan leaves the published object, even if it finds its copy.
-  CHECK_FALSE(catch_failure([&] { checking->prepare(planned, {}); }));
+  CHECK_FALSE(catch_failure([&] { prepare_source(*checking, planned); }));
   fixture.overwrite(s3::publication_of(planned).target.upload.key, "hello");
-  checking->prepare(planned, {});
+  prepare_source(*checking, planned);
   CHECK(read_whole(*checking->read_published(file.row)) == "hello");
 }
 
@@ -159,8 +186,8 @@ TEST_CASE("C11: a relocation leaves other content that has the public name") {
   file.append("hello");
   fixture.overwrite("published/a", "other");
   const auto checking = fixture.open_again({.checks_read_source = true});
-  file.row.approved_source = checking->prepare(file.row, {}).made;
-  CHECK(error_from([&] { checking->prepare(file.row, {}); }).code == errc::content_conflict);
+  file.row.approved_source = prepare_source(*checking, file.row).made;
+  CHECK(error_from([&] { prepare_source(*checking, file.row); }).code == errc::content_conflict);
   CHECK(read_whole(*checking->read_published(file.row)) == "other");
 }
 

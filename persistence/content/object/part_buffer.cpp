@@ -1,4 +1,4 @@
-#include "persistence/content/s3/buffers.hpp"
+#include "persistence/content/object/part_buffer.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -7,16 +7,16 @@
 #include "base/error.hpp"
 #include "base/paired_hasher.hpp"
 
-namespace berth::s3 {
+namespace berth {
 namespace {
 
 constexpr std::size_t blocks_for(std::uint64_t size) {
-  return (size + buffer_pool::block_bytes - 1) / buffer_pool::block_bytes;
+  return (size + part_pool::block_bytes - 1) / part_pool::block_bytes;
 }
 
 }  // namespace
 
-void allowance::take(std::uint64_t amount) {
+void fifo_semaphore::take(std::uint64_t amount) {
   std::unique_lock lock(mutex_);
   const std::uint64_t ticket = next_ticket_++;
   changed_.wait(lock, [&] { return serving_ == ticket && free_ >= amount; });
@@ -25,25 +25,25 @@ void allowance::take(std::uint64_t amount) {
   changed_.notify_all();
 }
 
-bool allowance::try_take(std::uint64_t amount) {
+bool fifo_semaphore::try_take(std::uint64_t amount) {
   const std::scoped_lock lock(mutex_);
   if (free_ < amount) return false;
   free_ -= amount;
   return true;
 }
 
-void allowance::give_back(std::uint64_t amount) {
+void fifo_semaphore::give_back(std::uint64_t amount) {
   const std::scoped_lock lock(mutex_);
   free_ += amount;
   changed_.notify_all();
 }
 
-std::uint64_t allowance::available() {
+std::uint64_t fifo_semaphore::available() {
   const std::scoped_lock lock(mutex_);
   return free_;
 }
 
-buffer_pool::buffer_pool(std::uint64_t budget_bytes)
+part_pool::part_pool(std::uint64_t budget_bytes)
     : budget_bytes_(budget_bytes),
       arriving_(budget_bytes / block_bytes * 3 / 4),
       waiting_(budget_bytes / block_bytes / 2),
@@ -76,33 +76,26 @@ void part_buffer::add_blocks(std::size_t count) {
     pool_.unused_.pop_back();
   }
   for (; count > 0; --count)
-    blocks_.push_back(std::make_unique_for_overwrite<char[]>(buffer_pool::block_bytes));
+    blocks_.push_back(std::make_unique_for_overwrite<char[]>(part_pool::block_bytes));
 }
 
 void part_buffer::append(std::string_view content) {
   while (!content.empty()) {
-    const std::size_t used = size_ % buffer_pool::block_bytes;
-    const std::size_t copied = content.copy(
-        blocks_.at(size_ / buffer_pool::block_bytes).get() + used, buffer_pool::block_bytes - used);
+    const std::size_t used = size_ % part_pool::block_bytes;
+    const std::size_t copied = content.copy(blocks_.at(size_ / part_pool::block_bytes).get() + used,
+                                            part_pool::block_bytes - used);
     content.remove_prefix(copied);
     size_ += copied;
   }
 }
 
-void part_buffer::hash_front_beside(std::uint64_t size, running_digest& other,
-                                    std::span<const std::string_view> pieces) {
-  update_paired(digest_, take_unhashed(size), other, pieces);
-}
-
-std::vector<std::string_view> part_buffer::take_unhashed(std::uint64_t end) {
-  std::vector<std::string_view> views;
-  add_views_to(views, hashed_, end);
-  hashed_ = std::max(hashed_, end);
-  return views;
+void part_buffer::hash_front(std::uint64_t size) {
+  update_paired(digest_, views(hashed_, size));
+  hashed_ = std::max(hashed_, size);
 }
 
 std::string part_buffer::digest() {
-  update_paired(digest_, take_unhashed(size_));
+  hash_front(size_);
   return digest_.value();
 }
 
@@ -134,13 +127,14 @@ void part_buffer::clear() {
   size_ = hashed_ = waiting_blocks_ = 0;
 }
 
-void part_buffer::add_views_to(std::vector<std::string_view>& views, std::uint64_t offset,
-                               std::uint64_t end) const {
-  for (; offset < end; offset += views.back().size()) {
-    const std::size_t used = offset % buffer_pool::block_bytes;
-    views.emplace_back(blocks_[offset / buffer_pool::block_bytes].get() + used,
-                       std::min<std::uint64_t>(buffer_pool::block_bytes - used, end - offset));
+std::vector<std::string_view> part_buffer::views(std::uint64_t offset, std::uint64_t end) const {
+  std::vector<std::string_view> views;
+  for (end = std::min(end, size_); offset < end; offset += views.back().size()) {
+    const std::size_t used = offset % part_pool::block_bytes;
+    views.emplace_back(blocks_[offset / part_pool::block_bytes].get() + used,
+                       std::min<std::uint64_t>(part_pool::block_bytes - used, end - offset));
   }
+  return views;
 }
 
-}  // namespace berth::s3
+}  // namespace berth
