@@ -103,7 +103,11 @@ class auditor {
   /// A server may publish the content at any moment without changing the row.
   void expect_approved_content(const upload& row) {
     const whereabouts place = content_.locate(row);
-    if (place == whereabouts::missing)
+    // An object store may end a multipart upload some time before it shows the object.
+    const duration delay = content_.max_object_delay();
+    const bool may_be_late =
+        delay > duration{} && !row.recovery && started_at_ - row.updated_at < delay;
+    if (place == whereabouts::missing && !may_be_late)
       fail(errc::content_conflict, "The approved content is missing.");
     if (place == whereabouts::published) expect_digest(row, *content_.read_published(row));
   }

@@ -201,13 +201,14 @@ TEST_CASE("a presigned URL serves the content with the given headers, and only a
   const std::string disposition = "attachment; filename*=UTF-8''%E6%96%87 x.txt";
   std::string url =
       fixture.store->read_published(file.row)->redirect("text/plain", disposition).value();
-  s3::transport network("");
-  s3::exchange download(network, {.url = url, .patience = std::chrono::seconds{30}});
+  s3::transport network;
+  s3::exchange download(network, {.url = url, .stall_timeout = std::chrono::seconds{30}});
   CHECK(download.status() == 200);
   CHECK(download.header("content-disposition") == disposition);
   CHECK(download.read_rest() == "hello");
   url.replace(url.find("plain"), 5, "html");
-  CHECK(s3::exchange(network, {.url = url, .patience = std::chrono::seconds{30}}).status() == 403);
+  CHECK(s3::exchange(network, {.url = url, .stall_timeout = std::chrono::seconds{30}}).status() ==
+        403);
 }
 
 TEST_CASE(
