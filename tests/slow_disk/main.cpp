@@ -89,7 +89,8 @@ int sync_file(const char*, int only_data, fuse_file_info* file) {
 
 int list_directory(const char*, void* listing, fuse_fill_dir_t add, off_t, fuse_file_info* file,
                    fuse_readdir_flags) {
-  DIR* stream = ::fdopendir(::openat(delayed("readdir", file), ".", O_RDONLY | O_DIRECTORY));
+  const int descriptor = ::openat(delayed("readdir", file), ".", O_RDONLY | O_DIRECTORY);
+  DIR* stream = descriptor < 0 ? nullptr : ::fdopendir(descriptor);
   if (stream == nullptr) return -errno;
   while (const dirent* entry = ::readdir(stream)) add(listing, entry->d_name, nullptr, 0, {});
   return result_of(::closedir(stream));
