@@ -1,4 +1,4 @@
-#include "actors/cleaner.hpp"
+#include "actors/spawn.hpp"
 
 #include "actors/missing_content.hpp"
 #include "actors/store_actor.hpp"

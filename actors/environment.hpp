@@ -11,9 +11,6 @@
 
 namespace berth {
 
-class event_sink;
-class outbox;
-
 /// The limits and intervals that the actors use.
 struct policy {
   lifetimes times;

@@ -3,7 +3,7 @@
 #include <caf/send.hpp>
 
 #include "actors/runtime/call.hpp"
-#include "actors/supervisor.hpp"
+#include "actors/spawn.hpp"
 
 namespace berth {
 

@@ -1,6 +1,6 @@
-#include "actors/notifier.hpp"
+#include "actors/spawn.hpp"
 
-#include "actors/event_sink.hpp"
+#include "actors/ports.hpp"
 #include "actors/store_actor.hpp"
 
 namespace berth {

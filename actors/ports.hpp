@@ -7,8 +7,12 @@
 #include <optional>
 #include <string>
 
+#include <boost/describe/enum.hpp>
+#include <boost/describe/enum_to_string.hpp>
+#include <cstdint>
 #include "messages/principal.hpp"
 #include "persistence/content/content_store.hpp"
+#include "persistence/metadata/outbox.hpp"
 
 namespace berth {
 
@@ -55,43 +59,21 @@ class check {
 
 /// Something noteworthy that happened in an actor. The server logs and counts each one, and the
 /// simulation uses them to show that it has reached every rare branch.
-enum class probe : std::uint8_t {
-  created,
-  creation_compensated,
-  compensation_failed,
-  takeover,
-  sealed,
-  stale_token_refused,
-  append_failed,
-  conflict,
-  assembled,
-  check_unanswered,
-  rejected,
-  published,
-  finish_interrupted,
-  ambiguous_completion,
-  actor_crashed,
-  recovery_resumed,
-  recovery_published_source,
-  recovery_found_published,
-  recovery_found_lost,
-  recovery_parked,
-  recovery_postponed,
-  recovery_held_in_memory,
-  expired,
-  purged,
-  purge_failed,
-  stale_claim_reclaimed,
-  forgotten,
-  stray_removed,
-  scan_failed,
-  event_delivered,
-  event_postponed,
-};
+BOOST_DEFINE_FIXED_ENUM_CLASS(probe, std::uint8_t, created, creation_compensated,
+                              compensation_failed, takeover, sealed, stale_token_refused,
+                              append_failed, conflict, assembled, check_unanswered, rejected,
+                              published, finish_interrupted, ambiguous_completion, actor_crashed,
+                              recovery_resumed, recovery_published_source, recovery_found_published,
+                              recovery_found_lost, recovery_parked, recovery_postponed,
+                              recovery_held_in_memory, expired, purged, purge_failed,
+                              stale_claim_reclaimed, forgotten, stray_removed, scan_failed,
+                              event_delivered, event_postponed)
 inline constexpr std::size_t probe_count = static_cast<std::size_t>(probe::event_postponed) + 1;
 
 /// The enumerator's own name, such as `stale_claim_reclaimed`.
-std::string_view name_of(probe what);
+inline std::string_view name_of(probe what) {
+  return boost::describe::enum_to_string(what, "");
+}
 
 /// Called from any thread.
 class observer {
@@ -99,6 +81,22 @@ class observer {
   virtual ~observer() = default;
   /// `id` is empty if no one upload is concerned.
   virtual void note(probe what, const upload_id& id, std::string_view detail) = 0;
+};
+
+/// What the application says to an event that it has taken.
+enum class receipt : std::uint8_t {
+  noted,
+  stop_upload,  ///< Cancel the upload if it is still unfinished.
+};
+
+/// Where the notifier takes the outbox's events.
+class event_sink {
+ public:
+  virtual ~event_sink() = default;
+  /// Blocks, on any thread, for at most `delivery_timeout`. If it throws, the event is sent again
+  /// later.
+  virtual receipt deliver(const outbox_event& event) = 0;
+  virtual duration delivery_timeout() const = 0;
 };
 
 }  // namespace berth

@@ -1,15 +1,9 @@
-#include "actors/supervisor.hpp"
+#include "actors/spawn.hpp"
 
 #include <caf/send.hpp>
 #include <map>
 
-#include "actors/admission/admission.hpp"
-#include "actors/cleaner.hpp"
-#include "actors/notifier.hpp"
-#include "actors/recovery/recovery.hpp"
-#include "actors/session/session.hpp"
 #include "actors/store_actor.hpp"
-#include "actors/verifier.hpp"
 #include "actors/workers/workers.hpp"
 
 namespace berth {

@@ -1,4 +1,4 @@
-#include "actors/verifier.hpp"
+#include "actors/spawn.hpp"
 
 #include <algorithm>
 

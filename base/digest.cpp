@@ -97,6 +97,10 @@ std::string sha256(std::string_view content) {
   return digest.value();
 }
 
+bool same_secret(std::string_view one, std::string_view other) {
+  return one.size() == other.size() && CRYPTO_memcmp(one.data(), other.data(), one.size()) == 0;
+}
+
 std::string hmac_sha256(std::string_view key, std::string_view content) {
   std::string raw(SHA256_DIGEST_LENGTH, '\0');
   HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),

@@ -37,6 +37,9 @@ std::string sha256(std::string_view content);
 /// The 32 raw bytes of the HMAC-SHA-256 of `content`.
 std::string hmac_sha256(std::string_view key, std::string_view content);
 
+/// Compares in a time that depends on the lengths alone.
+bool same_secret(std::string_view one, std::string_view other);
+
 enum class checksum_algorithm : std::uint8_t { md5, sha1, sha256, sha512 };
 
 /// What a client states about the bytes of one request.

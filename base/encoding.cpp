@@ -4,6 +4,7 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <utf8proc.h>
+#include <algorithm>
 
 namespace berth {
 namespace {
@@ -86,6 +87,21 @@ std::string printable(std::string_view text, std::size_t limit) {
     text.remove_prefix(character.size());
   }
   return clean;
+}
+
+std::string to_base64url(std::string_view raw) {
+  std::string text = to_base64(raw);
+  std::erase(text, '=');
+  std::replace(text.begin(), text.end(), '+', '-');
+  std::replace(text.begin(), text.end(), '/', '_');
+  return text;
+}
+
+std::optional<std::string> from_base64url(std::string_view text) {
+  std::string standard(text);
+  std::replace(standard.begin(), standard.end(), '-', '+');
+  std::replace(standard.begin(), standard.end(), '_', '/');
+  return from_base64(standard);
 }
 
 }  // namespace berth

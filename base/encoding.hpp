@@ -23,4 +23,8 @@ bool is_name(std::string_view text);
 /// anything past `limit` bytes is cut at a character's boundary.
 std::string printable(std::string_view text, std::size_t limit = 1024);
 
+/// The URL-safe alphabet, without padding.
+std::string to_base64url(std::string_view raw);
+std::optional<std::string> from_base64url(std::string_view text);
+
 }  // namespace berth

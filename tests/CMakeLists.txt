@@ -6,6 +6,7 @@ set(quick_to_compile -O0 -U_FORTIFY_SOURCE)
 
 add_subdirectory(support)
 add_subdirectory(fuzz)
+add_subdirectory(slow_disk)
 target_compile_options(berth_test_main PRIVATE ${quick_to_compile})
 
 add_custom_target(tests)

@@ -1,4 +1,4 @@
-#include "actors/admission/admission.hpp"
+#include "actors/spawn.hpp"
 
 #include <set>
 

@@ -1,4 +1,4 @@
-#include "actors/recovery/recovery.hpp"
+#include "actors/spawn.hpp"
 
 #include <map>
 #include <set>

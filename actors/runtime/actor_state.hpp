@@ -66,12 +66,6 @@ class actor_state {
     return pending<or_done<returned>>(slot);
   }
 
-  /// Sends a message and takes no answer.
-  template <class Handle, class Message>
-  void tell(const Handle& receiver, Message message) {
-    berth::tell(receiver, std::move(message));
-  }
-
   /// Answers the request that is being handled with the result of a task.
   template <class T>
   answered_later<or_done<T>> answer_with(task<T> work) {
@@ -87,8 +81,7 @@ class actor_state {
   void send_request(const Handle& receiver, Request request, Callback then) {
     caf::behavior handle{[then](result<Value>& answer) { then(std::move(answer)); },
                          [then](caf::error&) { then(unanswered()); }};
-    berth::tell(receiver, std::move(request),
-                caf_internals::expect_answer(self_, std::move(handle)));
+    tell(receiver, std::move(request), caf_internals::expect_answer(self_, std::move(handle)));
   }
 
   template <class Slot>

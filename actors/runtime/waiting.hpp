@@ -52,7 +52,6 @@ class async_mutex {
 
   explicit async_mutex(actor_state& actor) : queue_(actor) {}
 
-  task<turn> enter() { return lock(); }
   task<turn> lock() {
     if (std::exchange(taken_, true)) co_await queue_.wait();
     co_return turn(this);

@@ -35,7 +35,7 @@ appender::appender(store_actor& actor, snapshot row, std::shared_ptr<content_wri
       lease_(std::make_shared<lease>(actor, std::move(row))),
       writer_(std::move(writer)),
       hasher_(std::make_shared<stream_hasher>(lease_->row().digest_state, intent.checksums)),
-      turn_(actor),
+      mutex_(actor),
       received_(lease_->row().offset),
       written_(received_),
       active_at_(actor.env().now()),
@@ -102,7 +102,7 @@ void appender::mark_failed(error cause) {
 }
 
 task<> appender::write_in_background([[maybe_unused]] std::shared_ptr<appender> keep) {
-  const auto turn = co_await turn_.enter();
+  const auto lock = co_await mutex_.lock();
   const result<> outcome = co_await attempt(write_queued());
   if (!outcome) co_await give_up(outcome.error());
   if (state_ == state::writing) state_ = state::idle;
@@ -182,7 +182,7 @@ task<> appender::make_room(std::uint64_t size) {
 
 task<snapshot> appender::renew() {
   active_at_ = actor_.env().now();
-  const auto turn = co_await turn_.enter();
+  const auto lock = co_await mutex_.lock();
   if (!is_open()) throw failure(*refusal_);
   result<> outcome = co_await attempt(write_queued());
   if (outcome && can_checkpoint()) {
@@ -243,7 +243,7 @@ task<std::optional<source>> appender::close(release_writer request, error refusa
     state_ = state::closing;
     refusal_ = std::move(refusal);
   }
-  const auto turn = co_await turn_.enter();
+  const auto lock = co_await mutex_.lock();
   if (is_closed()) throw failure(*refusal_);
   const bool awaits_check =
       hasher_->has_checksums() || (ends_with_digest_ && lease_->row().length == received_);
@@ -324,8 +324,7 @@ task<> appender::give_up(error cause) {
     if (writer_ && !fenced && cause.code != errc::outcome_unknown) {
       if (co_await attempt(release_unchanged())) (void)co_await attempt(lease_->commit());
     }
-    if (is_finishing(*lease_->committed()))
-      actor_.tell(actor_.actors().supervisor.get(), escalation{id});
+    if (is_finishing(*lease_->committed())) tell(actor_.actors().supervisor.get(), escalation{id});
     writer_.reset();
     state_ = state::closed;
   }

@@ -71,7 +71,7 @@ class appender : public std::enable_shared_from_this<appender> {
   /// The hashing of the last group, which may go on while the next group is written.
   std::optional<pending<done>> hashing_;
   /// Only the task that holds this uses the writer and the hasher.
-  async_mutex turn_;
+  async_mutex mutex_;
 
   std::vector<bytes> queue_;
   /// Each append is answered once the bytes up to its offset are written.

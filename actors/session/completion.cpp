@@ -15,7 +15,7 @@ task<> completion::finish(std::shared_ptr<finisher_run> run) {
   } else if (!outcome.is(errc::stale_token) && !outcome.is(errc::gone)) {
     session_.note(ambiguous_ ? probe::ambiguous_completion : probe::finish_interrupted, row_->id,
                   describe(outcome.error()));
-    session_.tell(session_.actors().supervisor.get(), escalation{row_->id});
+    tell(session_.actors().supervisor.get(), escalation{row_->id});
   }
   state_changed_.wake_all();
   on_end_();

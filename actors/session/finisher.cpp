@@ -4,7 +4,7 @@
 #include <set>
 
 #include "actors/session/appender.hpp"
-#include "actors/verifier.hpp"
+#include "actors/spawn.hpp"
 
 namespace berth {
 namespace {

@@ -1,7 +1,8 @@
-#include "actors/session/session.hpp"
+#include "actors/spawn.hpp"
 
 #include "actors/session/completion.hpp"
 #include "actors/session/writer_slot.hpp"
+#include "messages/authorization.hpp"
 
 namespace berth {
 namespace {
@@ -88,15 +89,12 @@ class session final : public store_actor {
 
   task<> cancel(principal who) {
     co_await authorize(who);
-    if (!who.sees(*row_)) fail_not_found();
+    expect_sees(who, row_.get());
     const auto lock = co_await writer_mutex_.lock();
     writers_.keep_for_first_writer(nullptr);
     // The writer is not told that the upload is gone, since the cancellation may yet fail.
     co_await stop_writer(ending::discard, superseded());
-    co_await terminate([may_delete = who.has(scope::remove)](const upload& row) {
-      if (was_published(row) && !may_delete)
-        fail(errc::forbidden, "Deleting a finished upload needs the scope \"remove\".");
-    });
+    co_await terminate([who](const upload& row) { expect_may_end(who, row); });
   }
 
   task<> withdraw(fencing_token token) {

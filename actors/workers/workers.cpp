@@ -117,8 +117,7 @@ class worker final : public actor_state {
     taken->outcomes = catch_any([&] { return run_batch(env, std::span<const Work>(taken->work)); });
     // Buffers and descriptors that the work holds are free before anyone hears of its end.
     taken->work.clear();
-    owner->enqueue(nullptr, caf::make_message_id(),
-                   caf::make_message(batch_finished{std::move(taken)}), nullptr);
+    caf_internals::send(owner, caf::make_message(batch_finished{std::move(taken)}));
   }
 
   const environment& env_;

@@ -10,7 +10,6 @@
 #include "base/encoding.hpp"
 #include "io/access/key_set.hpp"
 #include "io/access/scopes.hpp"
-#include "io/access/secrets.hpp"
 
 namespace berth {
 namespace {

@@ -7,7 +7,6 @@
 #include "base/random.hpp"
 #include "io/access/api_key.hpp"
 #include "io/access/media_types.hpp"
-#include "io/access/secrets.hpp"
 #include "messages/authorization.hpp"
 
 // A token is its prefix, its claims as JSON, a dot, and the HMAC of all that precedes the dot.

@@ -1,5 +1,5 @@
 berth_folder(cli
-  PUBLIC berth_server CURL::libcurl
+  PUBLIC berth_server
   PRIVATE berth_access CLI11::CLI11)
 target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
 

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "io/cli/command.hpp"
+#include "io/outbound/hooks.hpp"
 #include "io/server/gatekeepers.hpp"
 #include "io/server/stores.hpp"
 #include "persistence/metadata/outbox.hpp"
@@ -17,13 +18,15 @@ void define_hooks(command& hooks) {
     std::cout << server::hooks_secret_of(chosen, accounts(*database)) << '\n';
     return exit_ok;
   });
-  hooks.subcommand("off", "Record no more events, and discard those that wait").on_run([&] {
+  command& off = hooks.subcommand("off", "Record no more events, and discard those that wait");
+  auto& types = off.keep<std::vector<std::string>>();
+  off.option("--event TYPE", types, "Only this type, such as post-receive. It may be repeated.");
+  off.on_run([&] {
     const auto database = server::open_database(chosen, sql::opening::existing);
     const outbox events(*database);
-    const std::uint64_t waiting = events.backlog().depth;
-    events.subscribe({});
-    std::cout << "Events are off until a server starts with hooks-http. Discarded: " << waiting
-              << '\n';
+    const auto kinds = types.empty() ? events.subscriptions() : hook_selection(types).events();
+    std::cout << "These events are off until a server starts that asks for them. Discarded: "
+              << events.unsubscribe(kinds) << '\n';
     return exit_ok;
   });
 }

@@ -2,8 +2,6 @@
 
 #include <openssl/pem.h>
 
-#include <memory>
-
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
 #include "base/error.hpp"

@@ -14,9 +14,10 @@
 #include <system_error>
 
 #include "base/encoding.hpp"
+#include "base/owned_fd.hpp"
 #include "base/result.hpp"
 #include "io/outbound/checks.hpp"
-#include "io/outbound/timed_io.hpp"
+#include "io/outbound/time_limit.hpp"
 
 // clamd's INSTREAM: chunks that each follow their big-endian length, then an empty one. The reply
 // is "stream: OK", "stream: NAME FOUND" or "REASON ERROR", and ends with NUL. After IDSESSION one

@@ -13,9 +13,10 @@
 #include <system_error>
 
 #include "base/encoding.hpp"
+#include "base/owned_fd.hpp"
 #include "base/text.hpp"
 #include "io/outbound/checks.hpp"
-#include "io/outbound/timed_io.hpp"
+#include "io/outbound/time_limit.hpp"
 
 namespace berth {
 namespace {

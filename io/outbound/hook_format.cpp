@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/encoding.hpp"
-#include "base/text.hpp"
 #include "base/time.hpp"
 #include "persistence/metadata/accounts.hpp"
 

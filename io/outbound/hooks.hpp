@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "actors/event_sink.hpp"
 #include "actors/ports.hpp"
 #include "io/outbound/endpoint.hpp"
 #include "io/outbound/webhook_signer.hpp"

@@ -1,7 +1,5 @@
 #include "io/protocols/tus_verdict.hpp"
 
-#include <algorithm>
-
 #include "io/protocols/admission.hpp"
 
 namespace berth::protocols {

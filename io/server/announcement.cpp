@@ -32,45 +32,38 @@ std::string upload_command(const settings& chosen) {
          shell_word(std::filesystem::absolute(chosen.data_dir).lexically_normal()) + " FILE";
 }
 
-/// Gives the locked descriptor, or -1.
-int write_record(const std::string& path, const std::string& text) {
+/// Gives the locked file, or none.
+owned_fd write_record(const std::string& path, const std::string& text) {
   const auto temporary = path + "." + std::to_string(::getpid());
-  const int file = ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-  if (file < 0) return -1;
-  if (::flock(file, LOCK_EX) == 0 && ::write(file, text.data(), text.size()) == std::ssize(text) &&
-      ::rename(temporary.c_str(), path.c_str()) == 0) {
+  owned_fd file(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
+  if (::flock(file.get(), LOCK_EX) == 0 &&
+      ::write(file.get(), text.data(), text.size()) == std::ssize(text) &&
+      ::rename(temporary.c_str(), path.c_str()) == 0)
     return file;
-  }
-  ::close(file);
   ::unlink(temporary.c_str());
-  return -1;
+  return owned_fd();
 }
 
 }  // namespace
 
-announcement::announcement(const settings& chosen, std::uint16_t port) {
+owned_fd announce(const settings& chosen, std::uint16_t port) {
   const auto url = local_url(chosen, port);
   const auto certificate =
       chosen.tls_cert.empty() ? "" : std::filesystem::absolute(chosen.tls_cert).string();
   // A full disk must not keep the server from starting, so the record is optional.
-  record_ = write_record(record_path(chosen.data_dir),
-                         url + "\n" + chosen.base_path + "\n" + certificate + "\n");
+  owned_fd record = write_record(record_path(chosen.data_dir),
+                                 url + "\n" + chosen.base_path + "\n" + certificate + "\n");
   std::cout << "berth is listening on " << url << '\n';
-  if (record_ >= 0) std::cout << "Upload a file with:\n  " << upload_command(chosen) << '\n';
+  if (record.get() >= 0) std::cout << "Upload a file with:\n  " << upload_command(chosen) << '\n';
   // A server whose output nobody reads has not failed.
   std::cout.flush().clear();
-}
-
-announcement::~announcement() {
-  if (record_ >= 0) ::close(record_);
+  return record;
 }
 
 std::optional<running_server> find_running_server(const std::string& data_dir) {
   const auto path = record_path(data_dir);
-  const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return std::nullopt;
-  const bool held = ::flock(file, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  ::close(file);
+  const owned_fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const bool held = ::flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   running_server found;
   std::ifstream record(path);
   if (!held || !(record >> found.url >> found.base_path)) return std::nullopt;

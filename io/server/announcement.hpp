@@ -4,25 +4,15 @@
 #include <optional>
 #include <string>
 
+#include "base/owned_fd.hpp"
 #include "config/settings.hpp"
 
 namespace berth::server {
 
-/// Tells people and the local commands where the server listens, for as long as it lives.
-class announcement {
- public:
-  /// Records the address in the data directory, then prints it with a command that uploads a file.
-  /// `port` is the one that was bound.
-  announcement(const settings& chosen, std::uint16_t port);
-  ~announcement();
-  announcement(const announcement&) = delete;
-  announcement& operator=(const announcement&) = delete;
-
- private:
-  /// The record's file. The server keeps it locked, so an unlocked record was left by a dead
-  /// server.
-  int record_ = -1;
-};
+/// Records where the server listens in the data directory, then prints it with a command that
+/// uploads a file. `port` is the one that was bound. The result holds a lock on the record, so a
+/// record without a lock was left by a dead server.
+owned_fd announce(const settings& chosen, std::uint16_t port);
 
 struct running_server {
   std::string url;

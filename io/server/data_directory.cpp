@@ -20,22 +20,17 @@ void make_data_directory(const settings& chosen) {
          "Cannot make the data directory " + chosen.data_dir + ": " + made.error().detail);
 }
 
-directory_lock::directory_lock(const settings& chosen) {
+owned_fd lock_data_directory(const settings& chosen) {
   make_data_directory(chosen);
-  if (!is_embedded(chosen)) return;
+  if (!is_embedded(chosen)) return owned_fd();
   const std::string path = database_location(chosen) + ".lock";
-  descriptor_ = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-  if (descriptor_ < 0)
+  owned_fd file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (file.get() < 0)
     fail(errc::unavailable, "Cannot open " + path + ": " + std::generic_category().message(errno));
-  if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return;
-  ::close(descriptor_);
+  if (::flock(file.get(), LOCK_EX | LOCK_NB) == 0) return file;
   fail(errc::unavailable, "Another berth server is already using " + chosen.data_dir +
                               ". Stop it, or give this one its own --data-dir. Several servers can "
                               "share PostgreSQL, but not SQLite.");
-}
-
-directory_lock::~directory_lock() {
-  if (descriptor_ >= 0) ::close(descriptor_);
 }
 
 }  // namespace berth::server

@@ -1,21 +1,13 @@
 #pragma once
 
+#include "base/owned_fd.hpp"
 #include "config/settings.hpp"
 
 namespace berth::server {
 
 void make_data_directory(const settings& chosen);
 
-/// Makes the data directory, and keeps other servers from its embedded database while it lives.
-class directory_lock {
- public:
-  explicit directory_lock(const settings& chosen);
-  ~directory_lock();
-  directory_lock(const directory_lock&) = delete;
-  directory_lock& operator=(const directory_lock&) = delete;
-
- private:
-  int descriptor_ = -1;
-};
+/// Makes the data directory. While the result lives, no other server can use its SQLite database.
+owned_fd lock_data_directory(const settings& chosen);
 
 }  // namespace berth::server

@@ -57,7 +57,7 @@ gatekeepers::gatekeepers(const settings& chosen, const stores& data)
                            .timeout = chosen.check_timeout})),
       events_(*data.database) {
   if (chosen.hooks_http.empty()) {
-    if (events_.is_subscribed())
+    if (!events_.subscriptions().empty())
       spdlog::warn(
           "This database is used with hooks, and this server has no hooks-http. Its events wait "
           "for a server that has. If hooks are no longer wanted, run: berth hooks off");
@@ -71,7 +71,16 @@ gatekeepers::gatekeepers(const settings& chosen, const stores& data)
                                                 .timeout = chosen.hooks_timeout},
                                    *data.content);
   checks_.push_back(hooks_);
-  events_.subscribe(hooks_chosen(chosen).events());
+  const std::vector<event_kind> wanted = hooks_chosen(chosen).events();
+  events_.subscribe(wanted);
+  std::vector<event_kind> others = events_.subscriptions();
+  std::erase_if(others, [&](event_kind kind) { return std::ranges::count(wanted, kind) > 0; });
+  // In a cluster, another node may want them.
+  if (is_embedded(chosen))
+    events_.unsubscribe(others);
+  else if (!others.empty())
+    spdlog::warn(
+        "Events that hooks-events does not name are still sent. See: berth hooks off --help");
 }
 
 environment gatekeepers::complete(environment env) const {

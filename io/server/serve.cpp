@@ -64,7 +64,7 @@ int serve(const settings& chosen) {
                                                      ? telemetry::log_format::json
                                                      : telemetry::log_format::text);
 
-  const directory_lock lock(chosen);
+  const owned_fd lock = lock_data_directory(chosen);
   stores data(chosen, sql::opening::create);
   ensure_admin_key(data.people, chosen.data_dir);
   gatekeepers gates(chosen, data);
@@ -89,7 +89,7 @@ int serve(const settings& chosen) {
   const event_loops::running running(loops, pool);
   const auto actor_port =
       open_actor_port(chosen, actors, listener.buffers(), operations.actor_requests());
-  const announcement banner(chosen, listener.port());
+  const owned_fd record = announce(chosen, listener.port());
   os_signals.wait_for_stop([&] { reload(listener); });
   os_signals.exit_within(chosen.drain_time);
   operations.drain();

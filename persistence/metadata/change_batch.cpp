@@ -4,7 +4,7 @@
 #include <map>
 
 #include "persistence/metadata/ledger.hpp"
-#include "persistence/metadata/outbox_writes.hpp"
+#include "persistence/metadata/outbox.hpp"
 #include "persistence/metadata/record.hpp"
 #include "persistence/metadata/values.hpp"
 

@@ -7,8 +7,6 @@
 // later version can add members without a migration. Times are milliseconds since 1970.
 
 #include <boost/json.hpp>
-#include <optional>
-#include <vector>
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"

@@ -1,7 +1,6 @@
 #include "persistence/metadata/open.hpp"
 
 #include "base/error.hpp"
-#include "persistence/metadata/drivers.hpp"
 
 namespace berth::sql {
 

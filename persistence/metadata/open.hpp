@@ -47,4 +47,8 @@ bool is_empty(database& target);
 /// Throws `wrong_store` unless the schema is exactly this program's. Changes nothing.
 void expect_current_schema(database& target);
 
+/// The two drivers, between which `open` chooses.
+std::unique_ptr<database> open_sqlite(const std::string& path, const options& chosen);
+std::unique_ptr<database> open_postgres(const std::string& url, const options& chosen);
+
 }  // namespace berth::sql

@@ -6,7 +6,6 @@
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
 #include "base/result.hpp"
-#include "persistence/metadata/outbox_writes.hpp"
 #include "persistence/metadata/record.hpp"
 #include "persistence/metadata/transaction.hpp"
 #include "persistence/metadata/values.hpp"

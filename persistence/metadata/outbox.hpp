@@ -40,7 +40,6 @@ class outbox {
   /// Records that they are no longer wanted, and gives how many waiting ones it has discarded.
   std::uint64_t unsubscribe(std::span<const event_kind> kinds) const;
   std::vector<event_kind> subscriptions() const;
-  bool is_subscribed() const { return !subscriptions().empty(); }
 
   /// Takes due events, of each upload only the earliest. Nobody gets that or a later event of the
   /// upload until it is finished, or its back-off or `lease` is over. An event that cannot be read
@@ -57,5 +56,11 @@ class outbox {
  private:
   sql::database& database_;
 };
+
+/// Adds the statements that put the events of one change in the outbox, as far as they are among
+/// the transaction's `wanted` ones. The transaction holds the row. `before` is null for a new
+/// upload.
+void append_events(std::vector<sql::statement>& writes, const std::string& wanted,
+                   const upload* before, const upload& after, timestamp now);
 
 }  // namespace berth

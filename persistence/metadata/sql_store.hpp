@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "messages/event.hpp"
 #include "persistence/metadata/database.hpp"

@@ -119,6 +119,10 @@ test("a node or a command without the hook settings loses no event", async (t) =
   const types = receiver.typesAbout(url);
   assert.deepEqual(types, ["post-create", "post-receive", "post-finish", "post-terminate"]);
 
+  const narrow = { "hooks-http": receiver.url, "hooks-events": "post-create" };
+  await (await startServer(t, narrow, { beside: first })).stop();
+  await receiver.untilHook(await plain.upload("still wanted"), "post-finish");
+
   await first.stop();
   await plain.create(1);
   assert.match((await plain.cli(["hooks", "off"])).stdout, /Discarded: [12]\n/);

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "actors/event_sink.hpp"
 #include "actors/node.hpp"
+#include "actors/ports.hpp"
 #include "persistence/metadata/sql_store.hpp"
 #include "tests/support/seeded_scheduler.hpp"
 #include "tests/support/simulated_database.hpp"

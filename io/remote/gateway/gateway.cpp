@@ -30,7 +30,7 @@ class gateway_state {
         actors_(caf::actor_cast<caf::actor>(&self)),
         leases_(actors_, place),
         subscriptions_(server, actors_, [&self](const caf::actor& to, caf::message news) {
-          to->enqueue(self.ctrl(), caf::make_message_id(), std::move(news), self.context());
+          caf_internals::send(to->ctrl(), std::move(news), {self.ctrl()});
         }) {}
 
   ~gateway_state() { leases_.drop_silent_for(duration::zero()); }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "io/access/secrets.hpp"
+#include "base/encoding.hpp"
 
 namespace berth::remote {
 namespace {

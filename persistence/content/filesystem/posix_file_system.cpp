@@ -11,6 +11,7 @@
 #include <system_error>
 #include <vector>
 
+#include "base/owned_fd.hpp"
 #include "persistence/content/filesystem/file_output.hpp"
 #include "persistence/content/filesystem/file_system.hpp"
 #include "persistence/content/filesystem/parallel_sync.hpp"
@@ -36,10 +37,7 @@ constexpr std::int64_t nanoseconds_of(std::int64_t seconds, std::int64_t fractio
 class posix_file final : public open_file {
  public:
   posix_file(int descriptor, std::string path)
-      : descriptor_(descriptor), path_(std::move(path)), output_(descriptor) {}
-  posix_file(const posix_file&) = delete;
-  posix_file& operator=(const posix_file&) = delete;
-  ~posix_file() override { ::close(descriptor_); }
+      : file_(descriptor), path_(std::move(path)), output_(descriptor) {}
 
   void write(std::uint64_t offset, std::span<const bytes> chunks) override {
     if (!output_.write(offset, chunks)) fail_with_errno("write", path_);
@@ -50,7 +48,7 @@ class posix_file final : public open_file {
     while (filled < buffer.size()) {
       const std::span<char> rest = buffer.subspan(filled);
       const ssize_t count = TEMP_FAILURE_RETRY(
-          ::pread(descriptor_, rest.data(), rest.size(), static_cast<off_t>(offset + filled)));
+          ::pread(file_.get(), rest.data(), rest.size(), static_cast<off_t>(offset + filled)));
       if (count < 0) fail_with_errno("read", path_);
       if (count == 0) break;
       filled += count;
@@ -60,21 +58,21 @@ class posix_file final : public open_file {
 
   void truncate(std::uint64_t size) override {
     flush();
-    if (TEMP_FAILURE_RETRY(::ftruncate(descriptor_, static_cast<off_t>(size))) != 0)
+    if (TEMP_FAILURE_RETRY(::ftruncate(file_.get(), static_cast<off_t>(size))) != 0)
       fail_with_errno("truncate", path_);
   }
 
   file_status status() override {
     flush();
     struct stat found{};
-    if (::fstat(descriptor_, &found) != 0) fail_with_errno("stat", path_);
+    if (::fstat(file_.get(), &found) != 0) fail_with_errno("stat", path_);
     return {.size = static_cast<std::uint64_t>(found.st_size),
             .modified_ns = nanoseconds_of(found.st_mtim.tv_sec, found.st_mtim.tv_nsec)};
   }
 
   void sync() override {
     flush();
-    if (::fdatasync(descriptor_) != 0) fail_with_errno("sync", path_);
+    if (::fdatasync(file_.get()) != 0) fail_with_errno("sync", path_);
   }
 
   void start_write_back(std::uint64_t offset, std::uint64_t size) override {
@@ -86,11 +84,11 @@ class posix_file final : public open_file {
   }
 
   void evict(std::uint64_t offset, std::uint64_t size) override {
-    ::posix_fadvise(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
+    ::posix_fadvise(file_.get(), static_cast<off_t>(offset), static_cast<off_t>(size),
                     POSIX_FADV_DONTNEED);
   }
 
-  std::optional<int> descriptor() const override { return descriptor_; }
+  std::optional<int> descriptor() const override { return file_.get(); }
 
   void flush() {
     if (!output_.flush()) fail_with_errno("write", path_);
@@ -99,13 +97,13 @@ class posix_file final : public open_file {
  private:
   void write_back(std::uint64_t offset, std::uint64_t size, unsigned flags) {
     // Some sandboxes lack the call. The sync then does all the work.
-    if (::sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
+    if (::sync_file_range(file_.get(), static_cast<off_t>(offset), static_cast<off_t>(size),
                           flags) != 0 &&
         errno != ENOSYS)
       fail_with_errno("write back", path_);
   }
 
-  int descriptor_;
+  owned_fd file_;
   std::string path_;
   file_output output_;
 };
@@ -122,10 +120,7 @@ std::optional<inode> inode_at(int directory, const std::string& path) {
 class posix_directory final : public open_directory {
  public:
   posix_directory(int descriptor, std::string path)
-      : descriptor_(descriptor), path_(std::move(path)), inode_(inode_at(descriptor, "")) {}
-  posix_directory(const posix_directory&) = delete;
-  posix_directory& operator=(const posix_directory&) = delete;
-  ~posix_directory() override { ::close(descriptor_); }
+      : file_(descriptor), path_(std::move(path)), inode_(inode_at(descriptor, "")) {}
 
   std::unique_ptr<open_file> create(const std::string& name) override {
     return open_with(name, O_WRONLY | O_CREAT | O_EXCL, EEXIST);
@@ -138,7 +133,7 @@ class posix_directory final : public open_directory {
   std::optional<file_status> status(const std::string& name) override {
     struct statx found{};
     // Without the flag, NFS answers from its cache and misses what another node wrote.
-    if (::statx(descriptor_, name.c_str(), AT_STATX_FORCE_SYNC | AT_SYMLINK_NOFOLLOW,
+    if (::statx(file_.get(), name.c_str(), AT_STATX_FORCE_SYNC | AT_SYMLINK_NOFOLLOW,
                 STATX_SIZE | STATX_MTIME, &found) == 0)
       return file_status{
           .size = found.stx_size,
@@ -149,11 +144,11 @@ class posix_directory final : public open_directory {
 
   rename_outcome rename(const std::string& name, open_directory& target,
                         const std::string& new_name) override {
-    const int other = static_cast<posix_directory&>(target).descriptor_;
-    if (::renameat2(descriptor_, name.c_str(), other, new_name.c_str(), RENAME_NOREPLACE) == 0)
+    const int other = static_cast<posix_directory&>(target).file_.get();
+    if (::renameat2(file_.get(), name.c_str(), other, new_name.c_str(), RENAME_NOREPLACE) == 0)
       return rename_outcome::renamed;
     // NFS knows no such flag, but a link does not replace either.
-    if (errno == EINVAL && ::linkat(descriptor_, name.c_str(), other, new_name.c_str(), 0) == 0) {
+    if (errno == EINVAL && ::linkat(file_.get(), name.c_str(), other, new_name.c_str(), 0) == 0) {
       target.sync();
       remove(name);
       return rename_outcome::renamed;
@@ -164,18 +159,18 @@ class posix_directory final : public open_directory {
   }
 
   bool remove(const std::string& name) override {
-    if (::unlinkat(descriptor_, name.c_str(), 0) == 0) return true;
+    if (::unlinkat(file_.get(), name.c_str(), 0) == 0) return true;
     if (errno != ENOENT) fail_with_errno("remove", path_, name);
     return false;
   }
 
   void sync() override {
-    if (::fsync(descriptor_) != 0) fail_with_errno("sync", path_);
+    if (::fsync(file_.get()) != 0) fail_with_errno("sync", path_);
   }
 
   void list(const std::function<bool(std::string_view)>& visit) override {
     // A descriptor of its own, since a listing has a position.
-    const int own = ::openat(descriptor_, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const int own = ::openat(file_.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (own < 0) fail_with_errno("list", path_);
     const std::unique_ptr<DIR, int (*)(DIR*)> stream(::fdopendir(own), ::closedir);
     if (!stream) {
@@ -194,7 +189,7 @@ class posix_directory final : public open_directory {
 
   disk_space space() override {
     struct statvfs found{};
-    if (::fstatvfs(descriptor_, &found) != 0) fail_with_errno("statvfs", path_);
+    if (::fstatvfs(file_.get(), &found) != 0) fail_with_errno("statvfs", path_);
     return {.available = found.f_bavail * found.f_frsize, .total = found.f_blocks * found.f_frsize};
   }
 
@@ -205,21 +200,21 @@ class posix_directory final : public open_directory {
 
   void expect_writable() override {
     // A file system that has stopped after an error may say so only when it is asked for a change.
-    if (::faccessat(descriptor_, ".", W_OK, 0) != 0 ||
-        (::futimens(descriptor_, nullptr) != 0 && (errno == EROFS || errno == EIO)))
+    if (::faccessat(file_.get(), ".", W_OK, 0) != 0 ||
+        (::futimens(file_.get(), nullptr) != 0 && (errno == EROFS || errno == EIO)))
       fail_with_errno("write", path_);
   }
 
  private:
   std::unique_ptr<open_file> open_with(const std::string& name, int flags, int expected_errno) {
     std::string path = path_ + "/" + name;
-    const int opened = ::openat(descriptor_, name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0640);
+    const int opened = ::openat(file_.get(), name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0640);
     if (opened >= 0) return std::make_unique<posix_file>(opened, std::move(path));
     if (errno != expected_errno) fail_with_errno("open", path);
     return nullptr;
   }
 
-  int descriptor_;
+  owned_fd file_;
   std::string path_;
   std::optional<inode> inode_;
 };

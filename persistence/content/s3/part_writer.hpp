@@ -3,7 +3,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "persistence/content/s3/backend.hpp"
 #include "persistence/content/s3/manifest.hpp"

@@ -1,7 +1,7 @@
 #include <pqxx/except>
 
 #include "base/error.hpp"
-#include "persistence/metadata/drivers.hpp"
+#include "persistence/metadata/open.hpp"
 #include "persistence/metadata/pool.hpp"
 #include "persistence/metadata/postgres/connection.hpp"
 #include "persistence/metadata/postgres/url.hpp"

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "base/result.hpp"
-#include "persistence/metadata/drivers.hpp"
+#include "persistence/metadata/open.hpp"
 #include "persistence/metadata/pool.hpp"
 #include "persistence/metadata/sqlite/connection.hpp"
 #include "persistence/metadata/sqlite/files.hpp"

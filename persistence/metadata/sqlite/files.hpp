@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include "base/owned_fd.hpp"
 
 namespace berth::sql {
 
@@ -11,9 +12,6 @@ namespace berth::sql {
 class side_file {
  public:
   side_file(const std::string& path, int flags);
-  ~side_file();
-  side_file(const side_file&) = delete;
-  side_file& operator=(const side_file&) = delete;
 
   /// Does nothing for a file that does not exist. Throws `unavailable`.
   void sync() const;
@@ -23,7 +21,7 @@ class side_file {
   bool give_up_space() const noexcept;
 
  private:
-  int descriptor_;
+  owned_fd file_;
   int open_error_;
 };
 

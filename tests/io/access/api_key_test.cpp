@@ -7,7 +7,6 @@
 #include "base/encoding.hpp"
 #include "base/random.hpp"
 #include "fixtures.hpp"
-#include "io/access/secrets.hpp"
 #include "tests/support/catch.hpp"
 
 namespace berth::access_tests {

@@ -6,10 +6,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/digest.hpp"
+#include "base/encoding.hpp"
 #include "fixtures.hpp"
 #include "io/access/key_set.hpp"
 #include "io/access/scopes.hpp"
-#include "io/access/secrets.hpp"
 #include "tests/support/catch.hpp"
 
 namespace berth::access_tests {
