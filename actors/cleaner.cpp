@@ -1,6 +1,5 @@
 #include "actors/spawn.hpp"
 
-#include "actors/missing_content.hpp"
 #include "actors/store_actor.hpp"
 
 namespace berth {

@@ -1,4 +1,4 @@
-#include "actors/missing_content.hpp"
+#include "actors/store_actor.hpp"
 
 namespace berth {
 namespace {

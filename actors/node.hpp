@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include <boost/core/noncopyable.hpp>
 #include "actors/environment.hpp"
 #include "messages/interfaces.hpp"
 
@@ -12,14 +13,12 @@ namespace berth {
 struct actor_registry;
 
 /// One server's actors, as front ends and tests see them. Calls may come from any thread.
-class node {
+class node : boost::noncopyable {
  public:
   /// Starts the supervisor, which starts the others.
   node(caf::actor_system& system, const environment& env);
   /// Ends the actors at once, as a crash would. They go when the scheduler next runs them.
   ~node();
-  node(const node&) = delete;
-  node& operator=(const node&) = delete;
 
   /// Ask anew for each request: the supervisor replaces an actor that has crashed.
   admission_actor admission() const;

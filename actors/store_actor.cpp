@@ -1,4 +1,5 @@
 #include "actors/store_actor.hpp"
+#include "messages/authorization.hpp"
 
 namespace berth {
 
@@ -11,7 +12,11 @@ void store_actor::commit_in_background(const upload_id& id, rule apply) {
 }
 
 pending<snapshot> store_actor::load(const upload_id& id) {
-  return run(registry_->lookups, [id](const environment& env) { return find_upload(env, id); });
+  return run(registry_->lookups, [id](const environment& env) {
+    snapshot row = env.metadata.find(id);
+    if (!row) fail_no_such_upload();
+    return row;
+  });
 }
 
 error ambiguity(std::string detail) {
@@ -20,16 +25,6 @@ error ambiguity(std::string detail) {
               "The upload is approved and may be published, but that is not recorded yet. "
               "The server recovers it by itself. Send no bytes again, and ask later.",
           .detail = std::move(detail)};
-}
-
-void fail_not_found() {
-  fail(errc::not_found, "There is no such upload.");
-}
-
-snapshot find_upload(const environment& env, const upload_id& id) {
-  snapshot row = env.metadata.find(id);
-  if (!row) fail_not_found();
-  return row;
 }
 
 void expect_same_store(const environment& env) {

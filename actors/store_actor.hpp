@@ -52,15 +52,14 @@ class store_actor : public actor_state {
 /// The error of rule C8.
 error ambiguity(std::string detail = {});
 
-/// Throws `not_found`. An upload that belongs to someone else gets the same answer as one that does
-/// not exist.
-[[noreturn]] void fail_not_found();
-
-/// Blocks. Throws `not_found`.
-snapshot find_upload(const environment& env, const upload_id& id);
-
 /// Blocks. Throws `wrong_store` unless database and storage have the same store id. It comes before
 /// anything is deleted or declared LOST.
 void expect_same_store(const environment& env);
+
+/// Brings the row of a published upload in line with the storage, and gives it. A READY upload
+/// whose content is gone becomes LOST. It becomes READY again when its content is back and has the
+/// recorded SHA-256. Nothing is removed, and a storage that is not mounted changes
+/// nothing.
+task<snapshot> look_for_published(store_actor& actor, snapshot row);
 
 }  // namespace berth

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -13,15 +14,13 @@ class idle_pool {
  public:
   using owned = std::unique_ptr<Handle, void (*)(Handle*)>;
 
-  class loan {
+  class loan : boost::noncopyable {
    public:
     loan(idle_pool& pool, owned handle) : pool_(pool), handle_(std::move(handle)) {}
     ~loan() {
       const std::scoped_lock lock(pool_.mutex_);
       if (pool_.idle_.size() < pool_.max_idle_) pool_.idle_.push_back(std::move(handle_));
     }
-    loan(const loan&) = delete;
-    loan& operator=(const loan&) = delete;
 
     Handle* get() const { return handle_.get(); }
     Handle* operator->() const { return get(); }

@@ -1,11 +1,10 @@
 #include "messages/authorization.hpp"
 
+#include "base/encoding.hpp"
 #include "messages/lifecycle.hpp"
 
 namespace berth {
 namespace {
-
-constexpr const char* no_such_upload = "There is no such upload.";
 
 /// Tells the principal what it lacks for the action. Null if it lacks nothing.
 const char* missing_scopes(const principal& who, action wanted) {
@@ -66,12 +65,12 @@ void expect_may_end(const principal& who, const upload& row) {
 }
 
 void expect_sees(const principal& who, const upload* row) {
-  if (row == nullptr || !who.sees(*row)) fail(errc::not_found, no_such_upload);
+  if (row == nullptr || !who.sees(*row)) fail_no_such_upload();
 }
 
 upload_id upload_named(std::string_view text) {
   auto id = upload_id::parse(text);
-  if (!id) fail(errc::not_found, no_such_upload);
+  if (!id) fail_no_such_upload();
   return std::move(*id);
 }
 
@@ -88,6 +87,32 @@ std::string listed_tenant(const principal& who, const std::string& named) {
 
 std::string listed_owner(const principal& who, const std::string& named) {
   return who.is_tied_to_owner() ? who.owner_for(who.tenant, named) : named;
+}
+
+bool principal::sees(const upload& row) const {
+  const bool is_own = granted ? granted->allowed.grant_id == row.allowed.grant_id
+                              : !is_tied_to_owner() || row.owner == owner;
+  return may_resume(row) && (is_own || !was_published(row));
+}
+
+bool principal::may_resume(const upload& row) const {
+  if (has(scope::admin)) return true;
+  if (row.tenant != tenant) return false;
+  if (only) return *only == row.id;
+  if (!granted) return !is_tied_to_owner() || row.owner == owner || row.predates_owners;
+  // An expired grant lives on only to resume, so it reaches nothing that was begun later.
+  return granted->allowed.grant_id == row.allowed.grant_id ||
+         (!owner.empty() && row.owner == owner && row.created_at < granted->expires_at);
+}
+
+std::string principal::owner_for(const std::string& in_tenant, const std::string& named) const {
+  if (named.empty()) return in_tenant == tenant ? owner : "";
+  if (!is_name(named)) fail(errc::invalid_request, "An owner is 1 to 256 bytes of printable text.");
+  const bool is_end_user = is_tied_to_owner() || granted || name == anonymous_tenant;
+  if (is_end_user && named != owner)
+    fail(errc::forbidden,
+         "Naming another owner needs an API key, or a token with the scope \"all-owners\".");
+  return named;
 }
 
 }  // namespace berth

@@ -31,7 +31,11 @@ void expect_may(const principal& who, action wanted, const caller& from);
 /// Deleting a finished upload needs the scope `remove`.
 void expect_may_end(const principal& who, const upload& row);
 
-/// C13. Throws the same `not_found` for a null row and for one that the principal does not see.
+/// C13. An upload that belongs to someone else gets the same answer as one that does not exist.
+[[noreturn]] inline void fail_no_such_upload() {
+  fail(errc::not_found, "There is no such upload.");
+}
+/// Throws that error for a null row, and for one that the principal does not see.
 void expect_sees(const principal& who, const upload* row);
 /// Throws that error too if the text is not a well-formed id.
 upload_id upload_named(std::string_view text);

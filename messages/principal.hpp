@@ -51,7 +51,7 @@ struct grant {
 
 inline constexpr std::string_view anonymous_tenant = "anonymous";
 
-/// Who is asking, once the credential has been checked.
+/// Who is asking, once the credential has been checked. `authorization.cpp` defines its rules.
 struct principal {
   std::string tenant;
   /// The user that the credential names. Empty if it speaks for the whole tenant.

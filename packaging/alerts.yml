@@ -58,7 +58,7 @@ groups:
         expr: increase(berth_events_total{event=~"conflict|recovery_found_lost"}[15m]) > 0
         labels: { severity: critical }
         annotations:
-          summary: "Staged content changed or vanished under {{ $labels.instance }}."
+          summary: "Stored content changed or vanished under {{ $labels.instance }}."
 
       - alert: BerthOutboxStalled
         expr: max by (job) (berth_outbox_age_seconds) > 600

@@ -4,7 +4,6 @@
 
 #include "actors/admission/new_upload.hpp"
 #include "actors/admission/rate_limiter.hpp"
-#include "actors/missing_content.hpp"
 #include "actors/store_actor.hpp"
 #include "messages/authorization.hpp"
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include <boost/core/noncopyable.hpp>
 #include "actors/runtime/reply.hpp"
 #include "actors/runtime/task.hpp"
 
@@ -13,11 +14,9 @@ namespace berth {
 
 /// The base of each actor's state. It lets the actor's methods be coroutines. They run only inside
 /// the actor's own message handling, one at a time, and are destroyed when the actor exits.
-class actor_state {
+class actor_state : boost::noncopyable {
  public:
   explicit actor_state(caf::scheduled_actor& self) : self_(self) {}
-  actor_state(const actor_state&) = delete;
-  actor_state& operator=(const actor_state&) = delete;
 
   caf::scheduled_actor& self() { return self_; }
 

@@ -199,7 +199,7 @@ class session final : public store_actor {
     if (row_->predates_owners && who.is_tied_to_owner() && who.may_resume(*row_))
       row_ = co_await commit(
           id_, [who](upload& row, timestamp) { rules::take_ownership(row, who.owner); });
-    if (!who.may_resume(*row_)) fail_not_found();
+    if (!who.may_resume(*row_)) fail_no_such_upload();
   }
 
   template <class T>

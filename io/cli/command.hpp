@@ -102,4 +102,7 @@ struct registration {
   const registration* next;
 };
 
+/// Runs the command that the arguments name, and gives the exit code.
+int run(int argc, char** argv);
+
 }  // namespace berth::cli

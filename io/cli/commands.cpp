@@ -1,6 +1,6 @@
 // The one file that includes CLI11, which is slow to compile.
 
-#include "io/cli/commands.hpp"
+#include "io/cli/command.hpp"
 
 #include <CLI/CLI.hpp>
 #include <csignal>
@@ -10,7 +10,6 @@
 #include "config/load.hpp"
 #include "config/table.hpp"
 #include "config/values.hpp"
-#include "io/cli/command.hpp"
 
 namespace berth::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/cli/commands.hpp"
+#include "io/cli/command.hpp"
 
 int main(int argc, char** argv) {
   return berth::cli::run(argc, argv);

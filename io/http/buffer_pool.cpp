@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/core/noncopyable.hpp>
 
 namespace berth::http {
 namespace {
@@ -24,15 +25,13 @@ struct alignas(huge_page_bytes) buffer_pool::arena {
   std::array<block_memory, 256> blocks;
 };
 
-struct buffer_pool::small_copy {
+struct buffer_pool::small_copy : boost::noncopyable {
   small_copy(std::shared_ptr<buffer_pool> owner, std::string_view source)
       : pool(std::move(owner)), content(source) {
     const std::scoped_lock lock(pool->mutex_);
     pool->used_bytes_ += content.size() + copy_overhead_bytes;
   }
   ~small_copy() { pool->give_back(content.size() + copy_overhead_bytes, nullptr); }
-  small_copy(const small_copy&) = delete;
-  small_copy& operator=(const small_copy&) = delete;
 
   std::shared_ptr<buffer_pool> pool;
   std::string content;

@@ -1,5 +1,6 @@
 #include "io/http/dispatch.hpp"
 
+#include <boost/core/noncopyable.hpp>
 #include "io/http/problem.hpp"
 #include "io/http/text.hpp"
 
@@ -7,15 +8,13 @@ namespace berth::http {
 namespace {
 
 /// Passes on one answer, or a 500 if a route drops its responder.
-class pending_answer {
+class pending_answer : boost::noncopyable {
  public:
   explicit pending_answer(responder deliver) : deliver_(std::move(deliver)) {}
   // NOLINTNEXTLINE(bugprone-exception-escape): only a failed allocation throws.
   ~pending_answer() {
     if (!given_) give(problem({.code = errc::internal, .message = "The request got no answer."}));
   }
-  pending_answer(const pending_answer&) = delete;
-  pending_answer& operator=(const pending_answer&) = delete;
 
   void give(response answer) {
     if (!given_.exchange(true)) deliver_(std::move(answer));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include "io/http/fields/range.hpp"
 #include "io/http/server_state.hpp"
 #include "io/http/waiter.hpp"
@@ -21,11 +22,9 @@ struct peer_info {
 
 /// One request, its body and its answer, in any version of HTTP. Handlers see only this class, and
 /// each version implements the virtual functions. A bad request causes an exception.
-class stream {
+class stream : boost::noncopyable {
  public:
   virtual ~stream();
-  stream(const stream&) = delete;
-  stream& operator=(const stream&) = delete;
 
   server_state& server() const { return server_; }
   const options& settings() const { return server_.settings; }

@@ -12,6 +12,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include <boost/core/noncopyable.hpp>
 #include "base/encoding.hpp"
 #include "base/owned_fd.hpp"
 #include "base/text.hpp"
@@ -136,7 +137,7 @@ void require_program(const std::string& name) {
 }
 
 /// A command in a process group of its own, which ends with this object.
-class running_command {
+class running_command : boost::noncopyable {
  public:
   running_command(std::vector<std::string> command, std::vector<std::string> variables,
                   const std::array<int, 3>& streams) {
@@ -170,8 +171,6 @@ class running_command {
     while (::waitpid(process_, nullptr, 0) < 0 && errno == EINTR) {
     }
   }
-  running_command(const running_command&) = delete;
-  running_command& operator=(const running_command&) = delete;
 
   /// Empty while it runs. Death by a signal gives 128 more than its number, as in a shell.
   std::optional<int> exit_status() const {

@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include <boost/core/noncopyable.hpp>
 #include "io/server/blocking_pool.hpp"
 
 namespace berth::server {
@@ -25,12 +26,10 @@ class event_loops {
 
   /// Runs the loops for as long as it lives. After that, no actor, connection or blocking work runs
   /// again.
-  class running {
+  class running : boost::noncopyable {
    public:
     running(event_loops& loops, blocking_pool& pool);
     ~running();
-    running(const running&) = delete;
-    running& operator=(const running&) = delete;
 
    private:
     event_loops& loops_;

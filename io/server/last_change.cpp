@@ -1,4 +1,4 @@
-#include "io/server/last_change.hpp"
+#include "io/server/stores.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -12,7 +12,7 @@
 
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
-#include "persistence/metadata/generation.hpp"
+#include "persistence/metadata/open.hpp"
 
 namespace berth::server {
 namespace {

@@ -1,9 +1,8 @@
-#include "io/server/left_behind.hpp"
+#include "io/server/stores.hpp"
 
 #include <filesystem>
 #include <set>
 
-#include "io/server/stores.hpp"
 #include "persistence/content/open.hpp"
 #include "persistence/metadata/catalog.hpp"
 

@@ -6,6 +6,8 @@
 #include <caf/actor_system_config.hpp>
 #include <latch>
 
+#include <malloc.h>
+#include <condition_variable>
 #include "actors/node.hpp"
 #include "base/random.hpp"
 #include "base/time.hpp"
@@ -14,10 +16,8 @@
 #include "io/server/actor_port.hpp"
 #include "io/server/announcement.hpp"
 #include "io/server/blocking_pool.hpp"
-#include "io/server/data_directory.hpp"
 #include "io/server/event_loops.hpp"
 #include "io/server/gatekeepers.hpp"
-#include "io/server/heap_trimmer.hpp"
 #include "io/server/management_routes.hpp"
 #include "io/server/options_from_settings.hpp"
 #include "io/server/signals.hpp"
@@ -39,6 +39,17 @@ void raise_descriptor_limit() {
 std::size_t loop_count(const settings& chosen) {
   return chosen.threads > 0 ? chosen.threads
                             : std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U);
+}
+
+/// Starts a thread that returns freed memory to the system. Without it, glibc keeps as much as the
+/// busiest moment needed.
+std::jthread start_heap_trimmer() {
+  return std::jthread([](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::condition_variable_any never;
+    for (std::unique_lock lock(mutex); !stop.stop_requested(); ::malloc_trim(0))
+      never.wait_for(lock, stop, std::chrono::seconds{5}, [] { return false; });
+  });
 }
 
 void reload(http::server& listener) {

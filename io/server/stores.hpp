@@ -2,9 +2,13 @@
 
 #include <memory>
 
+#include <string>
+#include "base/owned_fd.hpp"
 #include "config/settings.hpp"
 #include "persistence/content/content_store.hpp"
 #include "persistence/metadata/accounts.hpp"
+#include "persistence/metadata/database.hpp"
+#include "persistence/metadata/metadata_store.hpp"
 #include "persistence/metadata/open.hpp"
 #include "persistence/metadata/sql_store.hpp"
 
@@ -32,5 +36,24 @@ default_quotas quotas_of(const settings& chosen);
 
 /// Whether the database is SQLite, which one server has to itself.
 bool is_embedded(const settings& chosen);
+
+void make_data_directory(const settings& chosen);
+
+/// Makes the data directory. While the result lives, no other server can use its SQLite database.
+owned_fd lock_data_directory(const settings& chosen);
+
+/// Throws `wrong_store` if the data directory has uploads, in its embedded database or as content,
+/// that belong to another store id than `id`.
+void expect_nothing_left_behind(const settings& chosen, const std::string& id);
+
+/// Throws `wrong_store`, for the case that the database has been used but the storage has no store
+/// id.
+[[noreturn]] void refuse_new_storage(sql::database& database);
+
+/// Throws `wrong_store` if the database is older than the storage's record. Otherwise returns a
+/// store that acts like `rows` and keeps the record up to date. `database` and `content` outlive
+/// it.
+std::unique_ptr<metadata_store> track_last_change(std::unique_ptr<metadata_store> rows,
+                                                  sql::database& database, content_store& content);
 
 }  // namespace berth::server

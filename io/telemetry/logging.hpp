@@ -6,6 +6,7 @@
 
 #include <spdlog/common.h>
 
+#include <boost/core/noncopyable.hpp>
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
@@ -16,14 +17,12 @@ namespace berth::telemetry {
 enum class log_format : std::uint8_t { text, json };
 
 /// Sends the process's log to standard error for as long as it lives.
-class logging {
+class logging : boost::noncopyable {
  public:
   /// `level` is `debug`, `info`, `warning`, `error` or `off`.
   logging(std::string_view level, log_format format);
   /// Waits at most a second for buffered lines to be written.
   ~logging();
-  logging(const logging&) = delete;
-  logging& operator=(const logging&) = delete;
 };
 
 struct log_field {

@@ -11,7 +11,7 @@ foreach(path IN LISTS embedded)
   string(APPEND cases "  if (name == \"${name}\") return R\"embedded(${text})embedded\";\n")
 endforeach()
 file(CONFIGURE OUTPUT embedded_files.cpp @ONLY CONTENT [[
-#include "io/web/embedded_files.hpp"
+#include "io/web/pages.hpp"
 
 std::string_view berth::web::embedded_file(std::string_view name) {
 @cases@  return {};

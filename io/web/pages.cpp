@@ -2,7 +2,6 @@
 
 #include "io/admin/api/endpoints.hpp"
 #include "io/http/problem.hpp"
-#include "io/web/embedded_files.hpp"
 
 namespace berth::web {
 namespace {

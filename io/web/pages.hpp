@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include "io/http/route.hpp"
 
 namespace berth::web {
@@ -9,5 +10,8 @@ http::route console_route();
 
 /// `/api/v1/openapi.json`. It must be mounted before the API's route, which would also match.
 http::route openapi_route();
+
+/// The text of a file in `console/`, or of `openapi.json`. Empty for any other name.
+std::string_view embedded_file(std::string_view name);
 
 }  // namespace berth::web

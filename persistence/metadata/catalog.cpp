@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
-#include <mutex>
 #include <ranges>
-#include <set>
 
 #include "base/encoding.hpp"
 #include "base/result.hpp"
@@ -48,19 +46,6 @@ upload_page read_page(sql::database& database, sql::statement query, std::size_t
   return page;
 }
 
-timestamp creation_time_of(const upload& row) {
-  return row.created_at;
-}
-
-/// Keeps the text alive, since a statement only points to it. The filters combine into a few
-/// hundred texts at most.
-std::string_view lasting_text(std::string text) {
-  static std::mutex mutex;
-  static std::set<std::string> texts;
-  const std::lock_guard lock(mutex);
-  return *texts.insert(std::move(text)).first;
-}
-
 std::string like_literal(std::string_view text) {
   std::string escaped;
   for (const char c : text)
@@ -76,8 +61,9 @@ bool is_whole_id(sql::database& database, const std::string& search) {
               .empty();
 }
 
-sql::statement listing_query(const upload_filter& filter, const page_position& end, bool by_id) {
-  std::vector<sql::value> cells;
+/// Fills `cells` with the parameters.
+std::string listing_query(const upload_filter& filter, const page_position& end, bool by_id,
+                          sql::row& cells) {
   const auto parameter = [&](sql::value cell) {
     cells.push_back(std::move(cell));
     return "$" + std::to_string(cells.size());
@@ -97,8 +83,7 @@ sql::statement listing_query(const upload_filter& filter, const page_position& e
     text += " AND (LOWER(id) LIKE " + parameter(literal + "%") + " ESCAPE '!'";
     text += " OR search_name LIKE " + parameter("%" + literal + "%") + " ESCAPE '!')";
   }
-  text += " ORDER BY created_at DESC, id DESC LIMIT $" + std::to_string(cells.size() + 1);
-  return {lasting_text(std::move(text)), std::move(cells)};
+  return text + " ORDER BY created_at DESC, id DESC LIMIT $" + std::to_string(cells.size() + 1);
 }
 
 }  // namespace
@@ -109,8 +94,10 @@ upload_page catalog::list(const upload_filter& filter, const std::string& cursor
   if (filter.created_before && filter.created_before->time_since_epoch().count() <= end.time_ms)
     end = {.time_ms = filter.created_before->time_since_epoch().count()};
   if (!filter.tenant.empty() && !is_name(filter.tenant)) return {};
-  return read_page(database_, listing_query(filter, end, is_whole_id(database_, filter.search)),
-                   limit, creation_time_of);
+  sql::row cells;
+  const std::string text = listing_query(filter, end, is_whole_id(database_, filter.search), cells);
+  return read_page(database_, {text, cells}, limit,
+                   [](const upload& row) { return row.created_at; });
 }
 
 upload_page catalog::recovery_queue(const std::string& cursor, std::size_t limit) const {

@@ -1,4 +1,4 @@
-#include "persistence/metadata/change_batch.hpp"
+#include "persistence/metadata/sql_store.hpp"
 
 #include <algorithm>
 #include <map>

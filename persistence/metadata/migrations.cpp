@@ -25,6 +25,12 @@ condition condition_of(connection& link) {
              : condition::migrating;
 }
 
+condition condition_of(database& target) {
+  condition found{};
+  target.read([&](connection& link) { found = condition_of(link); });
+  return found;
+}
+
 /// SQL_ASCII stores bytes as they come, so it holds UTF-8 too.
 void expect_unicode(connection& link) {
   const std::string encoding =
@@ -100,17 +106,29 @@ void pair_once(database& target, const std::function<bool()>& pair) {
 }
 
 bool is_empty(database& target) {
-  condition found{};
-  target.read([&](connection& link) { found = condition_of(link); });
-  return found == condition::empty;
+  return condition_of(target) == condition::empty;
 }
 
 void expect_current_schema(database& target) {
-  condition found{};
-  target.read([&](connection& link) { found = condition_of(link); });
+  const condition found = condition_of(target);
   if (found == condition::empty) fail(errc::wrong_store, "The database is not one of berth's.");
   if (found != condition::current)
     fail(errc::wrong_store, "The database has an older format. Start the server to migrate it.");
+}
+
+std::uint64_t read_generation(database& source) {
+  return to_count(select(source, {"SELECT generation FROM berth_store"}).at(0).at(0));
+}
+
+std::uint64_t advance_generation(database& target) {
+  rows raised;
+  transact(target, [&](connection& link) {
+    raised =
+        link.run({"UPDATE berth_store SET generation = CASE WHEN generation < $1 THEN $1 "
+                  "ELSE generation + 1 END RETURNING generation",
+                  {of(link.now())}});
+  });
+  return to_count(raised.at(0).at(0));
 }
 
 }  // namespace berth::sql

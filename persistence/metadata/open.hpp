@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include <cstdint>
 #include "persistence/metadata/database.hpp"
 
 namespace berth::sql {
@@ -50,5 +51,13 @@ void expect_current_schema(database& target);
 /// The two drivers, between which `open` chooses.
 std::unique_ptr<database> open_sqlite(const std::string& path, const options& chosen);
 std::unique_ptr<database> open_postgres(const std::string& url, const options& chosen);
+
+/// The generation is a number that only grows. It rises before rows are forgotten, so a row that is
+/// missing within one generation has never been there. It is zero until it is first advanced.
+std::uint64_t read_generation(database& source);
+
+/// Durably raises it, and gives the new value. That is at least the database's time, so a restored
+/// database also overtakes the one that it replaces.
+std::uint64_t advance_generation(database& target);
 
 }  // namespace berth::sql

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "persistence/metadata/change_batch.hpp"
 #include "persistence/metadata/ledger.hpp"
 #include "persistence/metadata/record.hpp"
 #include "persistence/metadata/transaction.hpp"

@@ -8,7 +8,6 @@
 #include "io/access/credentials.hpp"
 #include "io/admin/documents.hpp"
 #include "io/server/announcement.hpp"
-#include "io/server/data_directory.hpp"
 #include "io/server/stores.hpp"
 #include "persistence/metadata/open.hpp"
 #include "persistence/metadata/sql_store.hpp"

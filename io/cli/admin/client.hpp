@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include "io/admin/api/endpoints.hpp"
 #include "io/cli/http_client.hpp"
 
@@ -19,12 +20,10 @@ void write_parameter(nlohmann::json& into, const char* name, const std::optional
 
 /// Runs management operations for a command. It asks `--server`, or else the server that runs on
 /// the data directory. If there is neither, or with `--database`, it opens the database itself.
-class admin_client {
+class admin_client : boost::noncopyable {
  public:
   explicit admin_client(const target& where, provisioning may_create = provisioning::no);
   ~admin_client();
-  admin_client(const admin_client&) = delete;
-  admin_client& operator=(const admin_client&) = delete;
 
   /// Returns the operation's result, or throws its error.
   template <class Operation>

@@ -29,32 +29,28 @@ struct stat stat_of(int descriptor) {
 }  // namespace
 
 local_file::local_file(std::string path, int flags)
-    : path_(std::move(path)), descriptor_(open_local(path_, flags)) {
-  if (descriptor_ < 0) fail_to("open");
-}
-
-local_file::~local_file() {
-  ::close(descriptor_);
+    : path_(std::move(path)), file_(open_local(path_, flags)) {
+  if (file_.get() < 0) fail_to("open");
 }
 
 std::filesystem::path local_file::real_path() const {
   std::error_code cause;
-  auto real = std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor_), cause);
+  auto real = std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file_.get()), cause);
   if (cause) real = std::filesystem::canonical(path_, cause);
   if (cause) fail_to("locate");
   return real;
 }
 
 bool local_file::is_regular() const {
-  return S_ISREG(stat_of(descriptor_).st_mode);
+  return S_ISREG(stat_of(file_.get()).st_mode);
 }
 
 std::uint64_t local_file::size() const {
-  return static_cast<std::uint64_t>(stat_of(descriptor_).st_size);
+  return static_cast<std::uint64_t>(stat_of(file_.get()).st_size);
 }
 
 std::string local_file::identity() const {
-  const auto info = stat_of(descriptor_);
+  const auto info = stat_of(file_.get());
   return std::to_string(info.st_ino) + ' ' + std::to_string(info.st_size) + ' ' +
          std::to_string(info.st_mtim.tv_sec) + '.' + std::to_string(info.st_mtim.tv_nsec);
 }
@@ -65,7 +61,7 @@ std::string local_file::read(std::size_t limit) {
   std::size_t filled = 0;
   while (filled < limit) {
     if (filled == content.size()) content.resize(std::min(limit, filled * 4));
-    const auto count = ::read(descriptor_, content.data() + filled, content.size() - filled);
+    const auto count = ::read(file_.get(), content.data() + filled, content.size() - filled);
     if (count < 0) fail_to("read");
     if (count == 0) break;
     filled += static_cast<std::size_t>(count);
@@ -77,7 +73,7 @@ std::string local_file::read(std::size_t limit) {
 void local_file::read_at(std::uint64_t offset, std::span<char> buffer) const {
   while (!buffer.empty()) {
     const auto count =
-        ::pread(descriptor_, buffer.data(), buffer.size(), static_cast<off_t>(offset));
+        ::pread(file_.get(), buffer.data(), buffer.size(), static_cast<off_t>(offset));
     if (count < 0) fail_to("read");
     if (count == 0) fail_as_changed(*this);
     buffer = buffer.subspan(static_cast<std::size_t>(count));
@@ -87,22 +83,22 @@ void local_file::read_at(std::uint64_t offset, std::span<char> buffer) const {
 
 void local_file::write(std::string_view content) {
   while (!content.empty()) {
-    const auto count = ::write(descriptor_, content.data(), content.size());
+    const auto count = ::write(file_.get(), content.data(), content.size());
     if (count < 0) fail_to("write");
     content.remove_prefix(static_cast<std::size_t>(count));
   }
 }
 
 void local_file::truncate(std::uint64_t size) {
-  if (::ftruncate(descriptor_, static_cast<off_t>(size)) != 0) fail_to("truncate");
+  if (::ftruncate(file_.get(), static_cast<off_t>(size)) != 0) fail_to("truncate");
 }
 
 void local_file::sync() {
-  if (::fdatasync(descriptor_) != 0) fail_to("write");
+  if (::fdatasync(file_.get()) != 0) fail_to("write");
 }
 
 bool local_file::try_lock() {
-  return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
+  return ::flock(file_.get(), LOCK_EX | LOCK_NB) == 0;
 }
 
 void local_file::fail_to(std::string_view verb) const {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include "base/owned_fd.hpp"
 
 namespace berth::cli {
 
@@ -13,9 +14,6 @@ class local_file {
  public:
   /// `flags` are those of `open`. The path `-` is standard input, or output if they allow writing.
   local_file(std::string path, int flags);
-  ~local_file();
-  local_file(const local_file&) = delete;
-  local_file& operator=(const local_file&) = delete;
 
   const std::string& path() const { return path_; }
   /// Where the open file is, with all links resolved. Changing a link afterwards does not alter it.
@@ -40,7 +38,7 @@ class local_file {
   [[noreturn]] void fail_to(std::string_view verb) const;
 
   std::string path_;
-  int descriptor_;
+  owned_fd file_;
 };
 
 /// Whether `path` is `root` or is inside it. It compares the names, and resolves no link.

@@ -4,6 +4,7 @@
 #include <caf/io/typed_broker.hpp>
 #include <unordered_set>
 
+#include <boost/core/noncopyable.hpp>
 #include "io/remote/gateway/leases.hpp"
 #include "io/remote/gateway/subscriptions.hpp"
 
@@ -22,7 +23,7 @@ void require_room(std::size_t used, std::size_t limit, const std::string& what) 
 
 /// What the gateway does for each request. A method that throws has not answered, so its caller
 /// sends the error.
-class gateway_state {
+class gateway_state : boost::noncopyable {
  public:
   gateway_state(caf::scheduled_actor& self, const node& server, const content_placer& place)
       : self_(self),
@@ -34,8 +35,6 @@ class gateway_state {
         }) {}
 
   ~gateway_state() { leases_.drop_silent_for(duration::zero()); }
-  gateway_state(const gateway_state&) = delete;
-  gateway_state& operator=(const gateway_state&) = delete;
 
   template <class Request>
   void handle(Request& request, client_reply reply) {

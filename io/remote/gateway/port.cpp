@@ -16,6 +16,7 @@
 #include <caf/send.hpp>
 #include <optional>
 
+#include <boost/core/noncopyable.hpp>
 #include "base/encoding.hpp"
 #include "berth/detail/channel.hpp"
 #include "io/remote/gateway/gateway.hpp"
@@ -83,7 +84,7 @@ caf::actor_system_config& for_gateway(caf::actor_system_config& config) {
 /// Accepts connections and does the TLS handshake itself, so that CAF only gets authenticated
 /// peers. CAF's own TLS acceptor spins on a silent connection, and ends the process if it cannot
 /// reread a certificate.
-class port::listener {
+class port::listener : boost::noncopyable {
  public:
   listener(const node& server, const port_options& options)
       : handshake_timeout_(options.handshake_timeout),
@@ -100,9 +101,6 @@ class port::listener {
     thread_.join();
     caf::anon_send_exit(gateway_, caf::exit_reason::kill);
   }
-
-  listener(const listener&) = delete;
-  listener& operator=(const listener&) = delete;
 
   std::uint16_t number() const { return number_; }
 

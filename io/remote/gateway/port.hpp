@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include <boost/core/noncopyable.hpp>
 #include "actors/node.hpp"
 
 namespace berth::remote {
@@ -43,14 +44,12 @@ struct port_options {
 };
 
 /// Serves the gateway to networked actors, on threads and in an actor system of its own.
-class port {
+class port : boost::noncopyable {
  public:
   /// Throws `failure` for options that it cannot serve. `server` must outlive it.
   port(const node& server, const port_options& options);
   /// Closes all connections, and releases their leases.
   ~port();
-  port(const port&) = delete;
-  port& operator=(const port&) = delete;
 
   std::uint16_t number() const;
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include <boost/core/noncopyable.hpp>
 #include "actors/runtime/call.hpp"
 #include "io/remote/gateway/translation.hpp"
 
@@ -19,13 +20,11 @@ struct relayed {
 
 /// Sends the gateway's requests to the server's actors. Those live in another actor system, which
 /// no peer can address. They hold no reference to the gateway, so either side may end first.
-class relay {
+class relay : boost::noncopyable {
  public:
   explicit relay(caf::actor gateway);
   /// Later answers are dropped.
   ~relay();
-  relay(const relay&) = delete;
-  relay& operator=(const relay&) = delete;
 
   std::size_t unanswered() const { return waiting_.size(); }
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include <boost/core/noncopyable.hpp>
 #include "base/bytes.hpp"
 
 namespace berth {
@@ -11,11 +12,9 @@ namespace berth {
 /// The writes to one descriptor. Large ones bypass the page cache, which costs nearly as much CPU
 /// as hashing. A lone file on a slow disk uses the cache, since only write-back keeps the disk's
 /// queue full for one writer. Calls give false and set `errno` on failure.
-class file_output {
+class file_output : boost::noncopyable {
  public:
   explicit file_output(int descriptor) : descriptor_(descriptor) {}
-  file_output(const file_output&) = delete;
-  file_output& operator=(const file_output&) = delete;
   ~file_output();
 
   /// May hold back the last bytes, if they do not fill a block.
@@ -34,5 +33,9 @@ class file_output {
   std::uint64_t offset_ = 0;
   std::string held_;
 };
+
+/// Has the kernel run `fdatasync` on the files side by side, so that they share the flushes of the
+/// disk's cache. False, with `errno` set, if one failed.
+bool sync_at_once(std::span<const int> descriptors);
 
 }  // namespace berth

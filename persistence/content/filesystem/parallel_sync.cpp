@@ -1,10 +1,11 @@
-#include "persistence/content/filesystem/parallel_sync.hpp"
+#include "persistence/content/filesystem/file_output.hpp"
 
 #include <libaio.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <boost/core/noncopyable.hpp>
 #include <cerrno>
 #include <exception>
 
@@ -12,13 +13,11 @@ namespace berth {
 namespace {
 
 /// One thread's queue of asynchronous syncs in the kernel.
-class sync_queue {
+class sync_queue : boost::noncopyable {
  public:
   static constexpr std::size_t depth = 64;
 
   sync_queue() { ::io_setup(depth, &context_); }
-  sync_queue(const sync_queue&) = delete;
-  sync_queue& operator=(const sync_queue&) = delete;
   ~sync_queue() { ::io_destroy(context_); }
 
   /// Gives how many of the first files the kernel took. The system limits its queues, and a sandbox

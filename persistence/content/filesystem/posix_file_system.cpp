@@ -14,7 +14,6 @@
 #include "base/owned_fd.hpp"
 #include "persistence/content/filesystem/file_output.hpp"
 #include "persistence/content/filesystem/file_system.hpp"
-#include "persistence/content/filesystem/parallel_sync.hpp"
 #include "persistence/content/record.hpp"
 
 namespace berth {

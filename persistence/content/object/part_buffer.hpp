@@ -18,6 +18,7 @@
 #include <string_view>
 #include <vector>
 
+#include <boost/core/noncopyable.hpp>
 #include "base/digest.hpp"
 
 namespace berth {
@@ -65,14 +66,12 @@ class part_pool {
 };
 
 /// Bytes in blocks of a pool. Used by one thread at a time.
-class part_buffer {
+class part_buffer : boost::noncopyable {
  public:
   /// The most that one `reserve` may ask for.
   static constexpr std::size_t max_reserve_bytes = std::size_t{2} << 20;
 
   explicit part_buffer(part_pool& pool) : pool_(pool) {}
-  part_buffer(const part_buffer&) = delete;
-  part_buffer& operator=(const part_buffer&) = delete;
   ~part_buffer() { clear(); }
 
   /// Makes room for so many more bytes. If it returns false, the buffer must be sent before its

@@ -7,16 +7,15 @@
 #include <future>
 #include <memory>
 
+#include <boost/core/noncopyable.hpp>
 #include "base/result.hpp"
 
 namespace berth {
 
 /// Runs a few requests of one upload side by side. Destroying it drops those that have not begun.
-class request_window {
+class request_window : boost::noncopyable {
  public:
   explicit request_window(boost::asio::thread_pool& pool) : pool_(pool) {}
-  request_window(const request_window&) = delete;
-  request_window& operator=(const request_window&) = delete;
   ~request_window() { *abandoned_ = true; }
 
   /// Waits while the window is full. Both calls throw the failure of an earlier request.

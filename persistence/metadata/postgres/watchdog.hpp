@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include <boost/core/noncopyable.hpp>
 #include "messages/ids.hpp"
 
 namespace berth::sql {
@@ -20,12 +21,10 @@ class watchdog {
 
  public:
   /// Watches a socket for as long as it lives.
-  class watch {
+  class watch : boost::noncopyable {
    public:
     watch(watchdog& owner, int socket);
     ~watch();
-    watch(const watch&) = delete;
-    watch& operator=(const watch&) = delete;
 
    private:
     watchdog& owner_;
