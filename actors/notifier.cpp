@@ -15,9 +15,10 @@ class notifier final : public store_actor {
 
   notifier_actor::behavior_type behavior() {
     return {[this](tick) {
-      may_claim_ = true;
-      stir();
-    }};
+              may_claim_ = true;
+              stir();
+            },
+            [](changes_committed) {}};
   }
 
  private:

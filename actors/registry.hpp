@@ -40,6 +40,8 @@ using job_worker = worker_actor<job, done>;
 /// The supervisor sends this at a fixed interval. All timed work happens in response to it.
 struct tick {};
 struct drain_request {};
+/// This node has committed changes to uploads, which may have put events in the outbox.
+struct changes_committed {};
 
 /// A request that admission has let in.
 template <class Request>
@@ -100,7 +102,7 @@ using verifier_actor = caf::typed_actor<answers<verification, done>>;
 using recovery_actor = caf::typed_actor<caf::reacts_to<escalation>, caf::reacts_to<tick>>;
 /// A purge removes the content of an upload that the sender has ended, and releases its quota.
 using cleaner_actor = caf::typed_actor<answers<purge_request, done>, caf::reacts_to<tick>>;
-using notifier_actor = caf::typed_actor<caf::reacts_to<tick>>;
+using notifier_actor = caf::typed_actor<caf::reacts_to<tick>, caf::reacts_to<changes_committed>>;
 
 /// The handle of an actor that the supervisor may replace.
 template <class Handle>
@@ -156,6 +158,7 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::content_job)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::batch_finished)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::batch_gathered)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::tick)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::changes_committed)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::drain_request)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::escalation)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::retirement)

@@ -19,8 +19,12 @@ class supervisor final : public store_actor {
     // the delay.
     const std::size_t batch_limit = env().content.batch_limit();
     const bool distant = batch_limit == 1;
-    spawn_supervised(all.changes, spawn_metadata_worker, env(),
-                     worker_shape{.lanes = 1, .batch_limit = 512});
+    spawn_supervised(
+        all.changes, spawn_metadata_worker, env(),
+        worker_shape{.lanes = 1, .batch_limit = 512, .after_batch = [others = shared_actors()] {
+                       if (others->env.listener != nullptr)
+                         tell(others->notifier.get(), changes_committed{});
+                     }});
     spawn_supervised(all.syncs, spawn_content_worker, env(),
                      worker_shape{.lanes = distant ? 32U : 2U, .batch_limit = batch_limit});
     spawn_supervised(all.lookups, spawn_job_worker, env(),

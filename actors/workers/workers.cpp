@@ -51,12 +51,13 @@ class worker final : public actor_state {
   using handle = worker_actor<Work, Answer>;
 
   worker(caf::scheduled_actor& self, const environment* env, worker_shape shape)
-      : actor_state(self), env_(*env), shape_(shape) {}
+      : actor_state(self), env_(*env), shape_(std::move(shape)) {}
 
   typename handle::behavior_type behavior() {
     return {[this](Work& work) { return accept(std::move(work)); },
             [this](batch_finished&) {
               --busy_lanes_;
+              if (shape_.after_batch) shape_.after_batch();
               gather();
             },
             [this](batch_gathered) {

@@ -13,6 +13,8 @@ struct worker_shape {
   std::size_t lanes = 1;
   std::size_t batch_limit = 1;
   std::size_t queue_limit = 16384;
+  /// Called in the worker actor after each batch, unless it is null.
+  std::function<void()> after_batch;
 };
 
 metadata_worker spawn_metadata_worker(caf::actor_system& system, const environment& env,

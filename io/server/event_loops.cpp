@@ -8,6 +8,7 @@
 #include <caf/actor_system_config.hpp>
 
 #include "actors/runtime/caf_internals.hpp"
+#include "base/event_loop.hpp"
 
 namespace berth::server {
 namespace {
@@ -37,6 +38,7 @@ event_loops::running::running(event_loops& loops, blocking_pool& pool)
     threads_.emplace_back([loop] {
       pthread_setname_np(pthread_self(), "berth-loop");
       current_loop = loop;
+      on_event_loop = true;
       const auto idle_is_no_end = boost::asio::make_work_guard(*loop);
       loop->run();
     });
