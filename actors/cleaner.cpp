@@ -1,5 +1,6 @@
 #include "actors/spawn.hpp"
 
+#include <set>
 #include "actors/store_actor.hpp"
 
 namespace berth {
@@ -38,7 +39,7 @@ class cleaner final : public store_actor {
         sweeps.push_back(launch(look_again(row)));
       else if (row->purged)
         forgotten.push_back(row->id);
-      else
+      else if (!purging_.contains(row->id))
         sweeps.push_back(launch(sweep(row)));
     }
     std::size_t cleaned = forgotten.size();
@@ -73,17 +74,23 @@ class cleaner final : public store_actor {
   }
 
   task<> purge(snapshot claimed) {
+    if (claimed->kind == upload_kind::part)
+      tell(actors().recovery.get(), part_finished{claimed->id});
+    const auto place = purging_.insert(claimed->id);
     const result<> outcome = co_await attempt(remove_and_release(claimed));
+    purging_.erase(place);
     note(outcome ? probe::purged : probe::purge_failed, claimed->id,
          outcome ? "" : describe(outcome.error()));
     outcome.value();
   }
 
   task<> remove_and_release(snapshot claimed) {
-    co_await run_durably([&given = env(), claimed](content_batch& batch) {
+    const auto remove = [&given = env(), claimed](content_batch& batch) {
       expect_same_store(given);
       batch.remove(*claimed);
-    });
+    };
+    co_await ask_to_run<content_job, content_batch&>(actors().removals.get(), claimed->tenant,
+                                                     remove);
     co_await commit(claimed->id,
                     [&times = limits().times, token = claimed->token](upload& row, timestamp now) {
                       rules::finish_cleanup(row, now, times, token);
@@ -91,6 +98,8 @@ class cleaner final : public store_actor {
   }
 
   bool scanning_ = false;
+  /// A slow removal can outlast its claim. This node does not start it a second time.
+  std::multiset<upload_id> purging_;
 };
 
 }  // namespace

@@ -47,8 +47,10 @@ struct environment {
   executor& blocking;
   authenticator& credentials;
   observer& watcher;
-  /// This node's clock. Leases, claims and expiry go by the database's.
+  /// This node's wall clock, which may step. Leases, claims and expiry go by the database's.
   std::function<timestamp()> now;
+  /// What every timer of this node goes by.
+  std::function<instant()> steady_now = steady_time;
   /// So many unguessable bytes. Called from any thread.
   std::function<std::string(std::size_t)> random;
   std::vector<std::shared_ptr<check>> checks;

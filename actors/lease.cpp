@@ -6,7 +6,9 @@ lease::lease(store_actor& actor, snapshot row)
     : actor_(actor),
       token_(row->token),
       committed_(std::move(row)),
-      renewed_at_(committed_->lease_until == timestamp{} ? timestamp{} : actor.env().now()) {}
+      renewed_at_(committed_->lease_until == timestamp{}
+                      ? std::nullopt
+                      : std::optional(actor.env().steady_now())) {}
 
 void lease::stage(fenced_rule next) {
   if (!pending_) pending_ = std::make_unique<upload>(*committed_);
@@ -25,7 +27,8 @@ task<> lease::commit() {
   pending_.reset();
   if (after.is(errc::stale_token))
     actor_.note(probe::stale_token_refused, committed_->id, "by the database");
-  if (after.value()->lease_until > committed_->lease_until) renewed_at_ = actor_.env().now();
+  if (after.value()->lease_until != committed_->lease_until)
+    renewed_at_ = actor_.env().steady_now();
   committed_ = after.value();
 }
 
@@ -36,8 +39,8 @@ task<> lease::commit(fenced_rule last) {
 
 bool lease::keep_alive(bool bytes_arrived) {
   const lifetimes& times = actor_.limits().times;
-  const timestamp now = actor_.env().now();
-  if (committing_ || now - renewed_at_ < times.lease / 3) return false;
+  const instant now = actor_.env().steady_now();
+  if (committing_ || (renewed_at_ && now - *renewed_at_ < times.lease / 3)) return false;
   renewed_at_ = now;
   const auto renew = [&times, token = token_, bytes_arrived](upload& row, timestamp at) {
     rules::renew(row, at, times, token, bytes_arrived);

@@ -35,7 +35,7 @@ class lease {
   snapshot committed_;
   std::unique_ptr<upload> pending_;
   std::vector<fenced_rule> staged_;
-  timestamp renewed_at_;
+  std::optional<instant> renewed_at_;
   bool committing_ = false;
 };
 

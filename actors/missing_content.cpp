@@ -15,9 +15,9 @@ bool has_published_content(const environment& env, const upload& row) {
 }  // namespace
 
 task<snapshot> look_for_published(store_actor& actor, snapshot row) {
-  const bool is_there = co_await actor.run(actor.actors().bulk, [row](const environment& env) {
-    return has_published_content(env, *row);
-  });
+  const bool is_there = co_await actor.run_for(
+      row->tenant, actor.actors().bulk,
+      [row](const environment& env) { return has_published_content(env, *row); });
   if (is_there && !row->content_missing) co_return row;
   const snapshot after =
       co_await actor.commit(row->id, [is_there, token = row->token](upload& row, timestamp now) {

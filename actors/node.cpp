@@ -26,8 +26,14 @@ void node::run_blocking(std::function<void()> work, std::function<void(result<>)
   call(registry_->queries.get(), job{std::move(work)}, std::move(then));
 }
 
-void node::run_download(std::function<void()> work, std::function<void(result<>)> then) const {
-  call(registry_->downloads.get(), job{std::move(work)}, std::move(then));
+void node::run_download(std::function<void()> work, std::function<void(result<>)> then,
+                        std::string tenant) const {
+  call(registry_->downloads.get(), job{std::move(work), std::move(tenant)}, std::move(then));
+}
+
+void node::run_management(std::function<void()> work, std::function<void(result<>)> then,
+                          std::string tenant) const {
+  call(registry_->scans.get(), job{std::move(work), std::move(tenant)}, std::move(then));
 }
 
 void node::drain(std::function<void()> then) const {

@@ -23,12 +23,16 @@ class node : boost::noncopyable {
   /// Ask anew for each request: the supervisor replaces an actor that has crashed.
   admission_actor admission() const;
 
-  /// Runs blocking work, such as a query of the management API, on a worker. `then` is called on
+  /// Runs short blocking work on a worker. `then` is called on
   /// any thread, with the `failure` that the work threw, or `overloaded`.
   void run_blocking(std::function<void()> work, std::function<void(result<>)> then) const;
 
   /// Likewise for reading content, which must not hold up other work when the storage is slow.
-  void run_download(std::function<void()> work, std::function<void(result<>)> then) const;
+  void run_download(std::function<void()> work, std::function<void(result<>)> then,
+                    std::string tenant = {}) const;
+  /// Likewise for a tenant's request to the management API, which may read many rows.
+  void run_management(std::function<void()> work, std::function<void(result<>)> then,
+                      std::string tenant) const;
 
   /// Refuses new work with `draining`, lets writers commit what they have, then calls `then`.
   void drain(std::function<void()> then) const;

@@ -13,10 +13,13 @@ namespace berth {
 /// Blocking work. It reports by throwing `failure`.
 struct job {
   std::function<void()> run;
+  /// Whose share of the worker it uses. All work without a tenant counts as one more tenant's.
+  std::string tenant;
 };
 /// Blocking work that counts once its batch has committed.
 struct content_job {
   std::function<void(content_batch&)> run;
+  std::string tenant;
 };
 /// A thread tells its worker actor that a batch is done. Destroying this message sends the batch's
 /// answers, so they reach the event loop in one message, and are sent even if the worker has
@@ -60,6 +63,19 @@ struct session_start {
 /// was finishing.
 struct resume_finishing {
   snapshot row;
+  /// Whether the answer waits for the finisher's end, and not just for its start.
+  bool answers_at_end = false;
+};
+
+/// A part may have stopped receiving bytes, so the concatenations that await it should wake. If
+/// this or the next message is lost, recovery's regular sweep wakes them.
+struct part_finished {
+  upload_id id;
+};
+
+/// A request has seen that a sleeping concatenation has nothing left to wait for.
+struct wake_concatenation {
+  upload_id id;
 };
 /// Asks recovery to take an upload over at once, because its session has failed or its completion
 /// is ambiguous (C8).
@@ -86,9 +102,7 @@ using routed_actor = caf::typed_actor<
     answers<admitted<session_start>, opened>,
     // These three are described at `admission_actor`.
     answers<admitted<acquire_writer>, opened>, answers<admitted<query_offset>, snapshot>,
-    answers<admitted<cancel_upload>, done>,
-    // Is answered once the finishing has begun.
-    answers<admitted<resume_finishing>, done>,
+    answers<admitted<cancel_upload>, done>, answers<admitted<resume_finishing>, done>,
     // Is answered once writers have committed and finishers have ended.
     answers<drain_request, done>, caf::reacts_to<tick>>;
 
@@ -99,7 +113,8 @@ using supervisor_actor =
 /// A successful answer approves the upload, and `rejected` refuses it. After any other error, the
 /// upload is verified again later (C6).
 using verifier_actor = caf::typed_actor<answers<verification, done>>;
-using recovery_actor = caf::typed_actor<caf::reacts_to<escalation>, caf::reacts_to<tick>>;
+using recovery_actor = caf::typed_actor<caf::reacts_to<escalation>, caf::reacts_to<part_finished>,
+                                        caf::reacts_to<wake_concatenation>, caf::reacts_to<tick>>;
 /// A purge removes the content of an upload that the sender has ended, and releases its quota.
 using cleaner_actor = caf::typed_actor<answers<purge_request, done>, caf::reacts_to<tick>>;
 using notifier_actor = caf::typed_actor<caf::reacts_to<tick>, caf::reacts_to<changes_committed>>;
@@ -136,15 +151,19 @@ struct actor_registry {
   actor_slot<cleaner_actor> cleaner;
   actor_slot<notifier_actor> notifier;
 
+  // Work that can be slow has a worker for its kind, so that it holds up no other kind (C14).
   actor_slot<metadata_worker> changes;  ///< Group commit.
-  actor_slot<content_worker> syncs;  ///< Small writes, publishes and removals, with shared syncs.
-  actor_slot<job_worker> lookups;    ///< Short reads, and opening files.
-  actor_slot<job_worker> transfers;  ///< Large writes, and their hashing.
-  actor_slot<job_worker> bulk;       ///< Work on whole files or listings, which can take minutes.
-  actor_slot<job_worker> downloads;  ///< Reads for clients, where there is no file to send from.
-  actor_slot<job_worker> checks;     ///< The verifier's checks.
-  actor_slot<job_worker> queries;    ///< Credentials, scans and the front ends' own work.
-  actor_slot<job_worker> hooks;  ///< Blocking hooks, apart so that a slow one stalls nothing else.
+  actor_slot<content_worker> syncs;     ///< Small writes and publishes, with shared syncs.
+  actor_slot<content_worker> removals;  ///< Removal of content.
+  actor_slot<job_worker> lookups;       ///< Reads of one row, and opening staged files.
+  actor_slot<job_worker> openings;      ///< Opening published files.
+  actor_slot<job_worker> scans;         ///< Reads of many rows, and the management API.
+  actor_slot<job_worker> transfers;     ///< Large writes, and their hashing.
+  actor_slot<job_worker> bulk;        ///< Work on whole files or listings, which can take minutes.
+  actor_slot<job_worker> downloads;   ///< Reads for clients.
+  actor_slot<job_worker> checks;      ///< The verifier's checks.
+  actor_slot<job_worker> queries;     ///< Credentials, and the search for work that is due.
+  actor_slot<job_worker> hooks;       ///< The hooks that a request waits for.
   actor_slot<job_worker> deliveries;  ///< Events on their way to the application.
 };
 
@@ -158,6 +177,8 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::content_job)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::batch_finished)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::batch_gathered)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::tick)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::part_finished)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::wake_concatenation)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::changes_committed)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::drain_request)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(berth::escalation)

@@ -19,6 +19,18 @@ pending<snapshot> store_actor::load(const upload_id& id) {
   });
 }
 
+pending<std::vector<snapshot>> store_actor::find_parts(const std::string& tenant,
+                                                       std::vector<upload_id> ids) {
+  constexpr std::size_t few = 8;
+  const actor_slot<job_worker>& worker = ids.size() <= few ? registry_->lookups : registry_->scans;
+  return run_for(tenant, worker, [ids = std::move(ids)](const environment& env) {
+    std::vector<snapshot> parts;
+    parts.reserve(ids.size());
+    for (const upload_id& id : ids) parts.push_back(env.metadata.find(id));
+    return parts;
+  });
+}
+
 error ambiguity(std::string detail) {
   return {.code = errc::ambiguous_completion,
           .message =

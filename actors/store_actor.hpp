@@ -28,22 +28,36 @@ class store_actor : public actor_state {
   /// A plain read. Throws `not_found`.
   pending<snapshot> load(const upload_id& id);
 
-  /// `work` gets the environment, and may outlive this actor, so it captures by value.
+  /// Runs blocking work within a tenant's share of a worker. `work` gets the environment, and may
+  /// outlive this actor, so it captures by value.
   template <class Work>
-  auto run(const actor_slot<job_worker>& worker, Work work) {
-    return ask_to_run<job>(worker.get(),
+  auto run_for(const std::string& tenant, const actor_slot<job_worker>& worker, Work work) {
+    return ask_to_run<job>(worker.get(), tenant,
                            [&given = env(), work = std::move(work)] { return work(given); });
   }
 
+  /// The same, for the actor's own tenant.
+  template <class Work>
+  auto run(const actor_slot<job_worker>& worker, Work work) {
+    return run_for(tenant_, worker, std::move(work));
+  }
+
   /// Runs `work` with a `content_batch`. The result arrives only after that batch has been made
-  /// durable.
+  /// durable. All tenants share a batch where the store has batches, since that shares its syncs.
   template <class Work>
   auto run_durably(Work work) {
-    return ask_to_run<content_job, content_batch&>(registry_->syncs.get(), std::move(work));
+    return ask_to_run<content_job, content_batch&>(
+        registry_->syncs.get(), env().content.batch_limit() == 1 ? tenant_ : "", std::move(work));
   }
+
+  /// Reads the rows of a concatenation's parts, in order. A part that does not exist gives null.
+  pending<std::vector<snapshot>> find_parts(const std::string& tenant, std::vector<upload_id> ids);
 
  protected:
   ~store_actor() = default;
+
+  /// Empty for an actor that works for all tenants.
+  std::string tenant_;
 
  private:
   std::shared_ptr<actor_registry> registry_;

@@ -39,7 +39,8 @@ class verifier final : public store_actor {
   task<> verify(snapshot row) {
     check_record(*row);
     if (has_checks(env(), *row))
-      co_await run(actors().checks, [row](const environment& env) { run_checks(env, *row); });
+      co_await run_for(row->tenant, actors().checks,
+                       [row](const environment& env) { run_checks(env, *row); });
   }
 };
 

@@ -10,6 +10,13 @@ namespace berth {
 using duration = std::chrono::milliseconds;
 using timestamp = std::chrono::sys_time<duration>;
 
+/// A time on a clock that never steps, for measuring how long something has taken.
+using instant = std::chrono::time_point<std::chrono::steady_clock, duration>;
+
+inline instant steady_time() {
+  return std::chrono::floor<duration>(std::chrono::steady_clock::now());
+}
+
 /// The machine's own clock. Actors get the time from their `environment` instead.
 timestamp system_time();
 

@@ -74,6 +74,7 @@ void seal(upload& row, timestamp now) {
 void raise_token(upload& row, timestamp now) {
   if (row.writing) seal(row, now);
   row.token = next(row.token);
+  row.awaited_part = {};
   row.writing = false;
   row.lease_until = {};
   row.updated_at = now;
@@ -203,9 +204,15 @@ void unpin(upload& row) {
   if (row.pins == 0) row.pinned_until = {};
 }
 
-void await_parts(upload& row, timestamp now, fencing_token token) {
+void await_part(upload& row, fencing_token token, const upload_id& part, timestamp until) {
   expect_owner(row, token, upload_state::uploading);
-  row.lease_until = now + std::clamp((now - row.created_at) / 10, duration{250}, duration{5000});
+  row.awaited_part = part;
+  row.lease_until = until;
+}
+
+void wake(upload& row, timestamp now, const lifetimes& times) {
+  if (!is_asleep(row)) fail(errc::lease_held, "The concatenation is awake already.");
+  adopt(row, now, times, true);
 }
 
 void outlast(upload& row, timestamp until) {

@@ -66,8 +66,10 @@ void hold(upload& row, timestamp now, fencing_token token);
 /// otherwise this only renews the protection.
 void pin(upload& row, timestamp now, const lifetimes& times, bool first);
 void unpin(upload& row);
-/// Gives up the lease of a concatenation for a while, since its parts are not all finished.
-void await_parts(upload& row, timestamp now, fencing_token token);
+/// Puts a concatenation to sleep until `part` ends, or at the latest until `until`.
+void await_part(upload& row, fencing_token token, const upload_id& part, timestamp until);
+/// Issues a token to a new finisher of a concatenation. Throws `lease_held` unless it is asleep.
+void wake(upload& row, timestamp now, const lifetimes& times);
 /// Puts off the expiry of a concatenation or a finished part, so that it lasts as long as a part
 /// that still receives bytes.
 void outlast(upload& row, timestamp until);

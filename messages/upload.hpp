@@ -148,6 +148,8 @@ struct upload {
   /// How many concatenations are reading this part, and until when that protects it from removal.
   std::uint32_t pins = 0;
   timestamp pinned_until{};
+  /// Of a concatenation that is asleep: the unfinished part whose end wakes it. Otherwise empty.
+  upload_id awaited_part;
   std::optional<recovery_entry> recovery;
   /// The upload has ended, and its content is removed.
   bool purged = false;
@@ -176,6 +178,10 @@ bool was_published(const upload& row);
 bool has_ended(const upload& row);
 /// UPLOADING, VERIFYING, HELD or CONFLICT.
 bool can_expire(const upload& row);
+/// Whether it is a concatenation that does nothing until one of its parts ends.
+inline bool is_asleep(const upload& row) {
+  return !row.awaited_part.text().empty();
+}
 /// PUBLISHING, and in the hands of recovery (C8).
 bool is_ambiguous(const upload& row);
 

@@ -47,8 +47,8 @@ void cancel_untouched(upload& row, const upload& made, timestamp now, const life
 
 /// Refuses a request that has waited too long for its hook call, so that the queue empties quickly
 /// even if the receiver hangs.
-void expect_short_wait(const environment& env, timestamp asked_at) {
-  if (env.now() - asked_at > std::chrono::seconds{10})
+void expect_short_wait(const environment& env, instant asked_at) {
+  if (env.steady_now() - asked_at > std::chrono::seconds{10})
     fail(errc::overloaded, "Too many requests are waiting for the hook receiver. Try again.");
 }
 
@@ -98,17 +98,17 @@ class admission final : public store_actor {
 
   task<snapshot> inspect(inspect_upload m) {
     const principal who = co_await authorize(m.from, action::inspect);
-    co_return co_await run(actors().lookups, [who, id = m.id](const environment& env) {
-      return find_own(env, who, id);
-    });
+    co_return co_await run_for(
+        who.tenant, actors().lookups,
+        [who, id = m.id](const environment& env) { return find_own(env, who, id); });
   }
 
   task<download> open(open_download m) {
     const principal who = co_await authorize(m.from, action::download);
     const auto try_opening = [&] {
-      return attempt(run(actors().lookups, [who, id = m.id](const environment& env) {
-        return open_ready(env, who, id);
-      }));
+      return attempt(
+          run_for(who.tenant, actors().openings,
+                  [who, id = m.id](const environment& env) { return open_ready(env, who, id); }));
     };
     result<download> found = co_await try_opening();
     // Only one request at a time searches for the content, since content that has come back must be
@@ -133,11 +133,12 @@ class admission final : public store_actor {
   task<> cancel(cancel_upload m) {
     const principal who = co_await authorize(m.from, action::cancel);
     if (env().hooks != nullptr && env().hooks->guards_termination())
-      co_await run(actors().hooks, [who, m, asked_at = env().now()](const environment& env) {
-        expect_short_wait(env, asked_at);
-        const snapshot row = find_own(env, who, m.id);
-        if (!has_ended(*row)) env.hooks->before_terminate(m.from, *row);
-      });
+      co_await run_for(who.tenant, actors().hooks,
+                       [who, m, asked_at = env().steady_now()](const environment& env) {
+                         expect_short_wait(env, asked_at);
+                         const snapshot row = find_own(env, who, m.id);
+                         if (!has_ended(*row)) env.hooks->before_terminate(m.from, *row);
+                       });
     co_await to_session(who, m.id, m);
   }
 
@@ -148,7 +149,7 @@ class admission final : public store_actor {
     const auto proposal = std::make_shared<upload>(propose_upload(m, who, env()));
     limit_rate(who);
     if (!proposal->parts.empty())
-      add_parts(*proposal, co_await find_parts(proposal->parts), who, limits());
+      add_parts(*proposal, co_await find_parts(who.tenant, proposal->parts), who, limits());
     // An imported upload keeps its id and skips the hook, since the application admitted it in
     // another server.
     std::shared_ptr<const hook_reply> reply;
@@ -167,28 +168,20 @@ class admission final : public store_actor {
   void limit_rate(const principal& who) {
     const std::uint32_t rate =
         who.tenant == anonymous_tenant ? limits().anonymous_creation_rate : limits().creation_rate;
-    if (!creations_.allow(who.tenant, rate, env().now()))
+    if (!creations_.allow(who.tenant, rate, env().steady_now()))
       fail(errc::rate_limited,
            "The tenant may create " + std::to_string(rate) + " uploads a second.");
-  }
-
-  pending<std::vector<snapshot>> find_parts(std::vector<upload_id> ids) {
-    return run(actors().lookups, [ids = std::move(ids)](const environment& env) {
-      std::vector<snapshot> parts;
-      parts.reserve(ids.size());
-      for (const upload_id& id : ids) parts.push_back(env.metadata.find(id));
-      return parts;
-    });
   }
 
   task<std::shared_ptr<const hook_reply>> consult_hook(const caller& from,
                                                        std::shared_ptr<upload> proposal) {
     if (env().hooks == nullptr) co_return nullptr;
-    auto reply = co_await run(actors().hooks,
-                              [from, proposal, asked_at = env().now()](const environment& env) {
-                                expect_short_wait(env, asked_at);
-                                return env.hooks->before_create(from, *proposal);
-                              });
+    auto reply =
+        co_await run_for(proposal->tenant, actors().hooks,
+                         [from, proposal, asked_at = env().steady_now()](const environment& env) {
+                           expect_short_wait(env, asked_at);
+                           return env.hooks->before_create(from, *proposal);
+                         });
     expect_metadata_fits(*proposal, limits());
     co_return reply;
   }
@@ -212,7 +205,7 @@ class admission final : public store_actor {
   /// Finds the upload that has the proposal's id and idempotency key, since a hook may give a
   /// repeated request the same id as the first. Null if there is none.
   pending<snapshot> first_with_key(snapshot proposal) {
-    return run(actors().lookups, [proposal](const environment& env) {
+    return run_for(proposal->tenant, actors().lookups, [proposal](const environment& env) {
       const snapshot row = env.metadata.find(proposal->id);
       const bool same = row && row->tenant == proposal->tenant && row->owner == proposal->owner &&
                         !row->idempotency_key.empty() &&
@@ -241,9 +234,10 @@ class admission final : public store_actor {
   }
 
   task<std::shared_ptr<content_writer>> make_staging(snapshot row) {
-    const auto writer = co_await attempt(run(actors().lookups, [row](const environment& env) {
-      return std::shared_ptr(env.content.open_writer(*row));
-    }));
+    const auto writer =
+        co_await attempt(run_for(row->tenant, actors().lookups, [row](const environment& env) {
+          return std::shared_ptr(env.content.open_writer(*row));
+        }));
     if (!writer) {
       const result<> undone = co_await attempt(compensate(row));
       note(undone ? probe::creation_compensated : probe::compensation_failed, row->id,

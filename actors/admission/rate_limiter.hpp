@@ -12,7 +12,7 @@ namespace berth {
 class rate_limiter {
  public:
   /// Takes one token if there is one. A rate of zero is no limit.
-  bool allow(const std::string& name, std::uint32_t per_second, timestamp now) {
+  bool allow(const std::string& name, std::uint32_t per_second, instant now) {
     if (per_second == 0) return true;
     // A bucket that was left alone for a second is full, like one that does not exist.
     if (now - swept_at_ >= second) {
@@ -33,11 +33,11 @@ class rate_limiter {
   static constexpr duration second{1000};
   struct bucket {
     double tokens;
-    timestamp filled_at;
+    instant filled_at;
   };
 
   std::unordered_map<std::string, bucket> buckets_;
-  timestamp swept_at_{};
+  instant swept_at_{};
 };
 
 }  // namespace berth

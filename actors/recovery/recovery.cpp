@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t max_recoveries = 128;
 /// At most this many escalations wait in memory. The scan finds the others when their leases lapse.
 constexpr std::size_t max_escalations = 16384;
+/// Of the concatenations that await one part, at most this many are joined at once.
+constexpr std::size_t max_woken_at_once = 8;
 
 /// Blocks. Finds the content of a PUBLISHING upload. Throws `content_conflict` if something else
 /// has its public name.
@@ -34,7 +36,10 @@ class recovery final : public store_actor {
 
   recovery_actor::behavior_type behavior() {
     start(scan());
-    return {[this](escalation& m) { escalate(std::move(m.id)); }, [this](tick) { on_tick(); }};
+    return {[this](escalation& m) { escalate(std::move(m.id)); },
+            [this](part_finished& m) { start(wake_concatenations(std::move(m.id))); },
+            [this](wake_concatenation& m) { (void)launch(wake_one(std::move(m.id))); },
+            [this](tick) { on_tick(); }};
   }
 
  private:
@@ -48,7 +53,39 @@ class recovery final : public store_actor {
       if (held) held->keep_alive(false);
     for (const upload_id& id : std::set(escalated_)) start_recovery(id);
     if (!scanning_) start(scan());
-    if (env().now() >= reconcile_at_) start(reconcile_staging());
+    const instant now = env().steady_now();
+    if (now >= sweep_at_) start(sweep_sleepers());
+    if (now >= reconcile_at_) start(reconcile_staging());
+  }
+
+  /// Finds the concatenations whose wake-up was lost, as when a node died after finishing a part.
+  task<> sweep_sleepers() {
+    sweep_at_ = instant::max();
+    co_await wake_concatenations(std::nullopt);
+    sweep_at_ = env().steady_now() + limits().times.lease;
+  }
+
+  /// Wakes a few at a time, so that a part which thousands await causes no flood of joins.
+  task<> wake_concatenations(std::optional<upload_id> part) {
+    for (bool any_woke = true; any_woke && !actors().draining;) {
+      const auto ready = co_await attempt(run(actors().queries, [part](const environment& env) {
+        return env.metadata.ready_to_wake(part, max_woken_at_once);
+      }));
+      if (!ready) co_return note(probe::scan_failed, {}, describe(ready.error()));
+      std::vector<pending<done>> woken;
+      for (const upload_id& id : ready.value()) woken.push_back(launch(wake_one(id)));
+      any_woke = false;
+      for (const pending<done>& each : woken)
+        if (co_await attempt(each)) any_woke = true;
+    }
+  }
+
+  task<> wake_one(upload_id id) {
+    snapshot row = co_await commit(id, [&times = limits().times](upload& row, timestamp now) {
+      rules::wake(row, now, times);
+    });
+    co_await ask(actors().supervisor.get(),
+                 admitted<resume_finishing>{.id = id, .request = {std::move(row), true}});
   }
 
   task<> scan() {
@@ -70,13 +107,13 @@ class recovery final : public store_actor {
   }
 
   task<> reconcile_staging() {
-    const bool is_first_pass = std::exchange(reconcile_at_, timestamp::max()) == timestamp{};
+    const bool is_first_pass = std::exchange(reconcile_at_, instant::max()) == instant::min();
     const auto pass = [others = shared_actors(), is_first_pass](const environment& env) {
       reconcile(env, is_first_pass, others->draining);
     };
     const result<> outcome = co_await attempt(run(actors().bulk, pass));
     if (!outcome) note(probe::scan_failed, {}, describe(outcome.error()));
-    reconcile_at_ = env().now() + limits().reconcile_interval;
+    reconcile_at_ = env().steady_now() + limits().reconcile_interval;
   }
 
   void start_recovery(upload_id id) {
@@ -131,8 +168,8 @@ class recovery final : public store_actor {
   task<> complete(lease& held) {
     const snapshot row = held.committed();
     const auto look = [&] {
-      return run(actors().bulk,
-                 [row](const environment& env) { return identify_content(env, *row); });
+      return run_for(row->tenant, actors().bulk,
+                     [row](const environment& env) { return identify_content(env, *row); });
     };
     whereabouts place = co_await look();
     if (place == whereabouts::staged) {
@@ -164,7 +201,8 @@ class recovery final : public store_actor {
   /// The uploads that are being recovered. A PUBLISHING one has its lease here, to keep it alive.
   std::map<upload_id, std::shared_ptr<lease>> active_;
   timestamp started_at_;
-  timestamp reconcile_at_{};
+  instant reconcile_at_ = instant::min();
+  instant sweep_at_ = instant::min();
   /// Set until the first scan of a single node, since no holder of an earlier lease is alive.
   bool ignores_old_leases_;
   bool scanning_ = false;

@@ -47,17 +47,18 @@ class actor_state : boost::noncopyable {
 
   /// Has a worker run blocking work. The work may outlive this actor, so it captures by value.
   template <class Job, class... Arguments, class Handle, class Work>
-  auto ask_to_run(const Handle& worker, Work work) {
+  auto ask_to_run(const Handle& worker, const std::string& tenant, Work work) {
     using returned = std::invoke_result_t<Work, Arguments...>;
     auto slot = std::make_shared<typename pending<or_done<returned>>::slot>();
     Job job{[slot, work = std::move(work)](Arguments... arguments) {
-      if constexpr (std::is_void_v<returned>) {
-        work(arguments...);
-        slot->outcome = done{};
-      } else {
-        slot->outcome = work(arguments...);
-      }
-    }};
+              if constexpr (std::is_void_v<returned>) {
+                work(arguments...);
+                slot->outcome = done{};
+              } else {
+                slot->outcome = work(arguments...);
+              }
+            },
+            tenant};
     send_request<done>(worker, std::move(job), [this, slot](const result<>& answer) {
       if (!answer) slot->outcome = answer.error();
       mark_filled(*slot);

@@ -38,7 +38,7 @@ appender::appender(store_actor& actor, snapshot row, std::shared_ptr<content_wri
       mutex_(actor),
       received_(lease_->row().offset),
       written_(received_),
-      active_at_(actor.env().now()),
+      active_at_(actor.env().steady_now()),
       committed_at_(active_at_),
       ends_with_digest_(intent.ends_with_digest) {
   if (intent.size && *intent.size <= small_bytes) small_end_ = received_ + *intent.size;
@@ -59,7 +59,7 @@ void appender::append(bytes content, reply<done> answer) {
   }
   received_ += content.view.size();
   queue_.push_back(std::move(content));
-  active_at_ = actor_.env().now();
+  active_at_ = actor_.env().steady_now();
   if (received_ == small_end_) {
     answer.deliver(done{});
   } else {
@@ -85,7 +85,7 @@ bool appender::checkpoint_is_due() const {
   const upload& row = lease_->row();
   if (!is_open() || !can_checkpoint()) return false;
   return written_ - row.offset >= actor_.limits().checkpoint_bytes ||
-         actor_.env().now() - committed_at_ >= actor_.limits().checkpoint_interval;
+         actor_.env().steady_now() - committed_at_ >= actor_.limits().checkpoint_interval;
 }
 
 void appender::start_writing() {
@@ -181,7 +181,7 @@ task<> appender::make_room(std::uint64_t size) {
 }
 
 task<snapshot> appender::renew() {
-  active_at_ = actor_.env().now();
+  active_at_ = actor_.env().steady_now();
   const auto lock = co_await mutex_.lock();
   if (!is_open()) throw failure(*refusal_);
   result<> outcome = co_await attempt(write_queued());
@@ -205,7 +205,7 @@ task<> appender::checkpoint() {
   co_await flush({}, after_flush::checkpoint);
   co_await lease_->commit();
   writer_ = std::move(writer);
-  committed_at_ = actor_.env().now();
+  committed_at_ = actor_.env().steady_now();
 }
 
 /// Writes and syncs, then stages the commit of the offset and the digest state. Empties `writer_`.

@@ -17,7 +17,7 @@ class appender : public std::enable_shared_from_this<appender> {
   bool is_open() const { return state_ < state::closing; }
   bool is_closed() const { return state_ == state::closed; }
   /// How long the writer has sent nothing.
-  duration silence() const { return actor_.env().now() - active_at_; }
+  duration silence() const { return actor_.env().steady_now() - active_at_; }
 
   void append(bytes content, reply<done> answer);
   /// Extends the lease. It also commits the appended bytes, unless they have a checksum or end the
@@ -80,8 +80,8 @@ class appender : public std::enable_shared_from_this<appender> {
   std::uint64_t received_;
   std::uint64_t written_;
   std::uint64_t renewed_ = received_;
-  timestamp active_at_;
-  timestamp committed_at_;
+  instant active_at_;
+  instant committed_at_;
   /// Where a small request ends. Its last bytes wait for the release, and share its sync batch.
   std::optional<std::uint64_t> small_end_;
   bool ends_with_digest_;

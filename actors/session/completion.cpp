@@ -1,4 +1,5 @@
 #include "actors/session/completion.hpp"
+#include "persistence/content/record.hpp"
 
 namespace berth {
 
@@ -21,7 +22,7 @@ task<> completion::finish(std::shared_ptr<finisher_run> run) {
   on_end_();
 }
 
-task<snapshot> completion::await_outcome(timestamp until) {
+task<snapshot> completion::await_outcome(instant until) {
   for (;;) {
     if (!is_running()) {
       const result<snapshot> seen = co_await attempt(session_.load(row_->id));
@@ -36,7 +37,7 @@ task<snapshot> completion::await_outcome(timestamp until) {
       }
       if (seen && co_await lacks_parts()) co_return row_;
     }
-    if (session_.env().now() >= until || session_.actors().draining) {
+    if (session_.env().steady_now() >= until || session_.actors().draining) {
       if (ambiguous_ || is_ambiguous(*row_)) throw failure(ambiguity());
       throw failure({.code = errc::verifying,
                      .message = "The upload has all its bytes, and is being verified. Ask again.",
@@ -44,12 +45,14 @@ task<snapshot> completion::await_outcome(timestamp until) {
     }
     const std::shared_ptr<finisher_run> run = is_running() ? run_ : nullptr;
     co_await state_changed_.wait();
-    if (run && run->outcome && *run->outcome && !is_finishing(*run->outcome->value()))
-      co_return run->outcome->value();
+    if (!run || !run->outcome || !*run->outcome) continue;
+    // A sleep that this request's own finisher has just begun needs no second look at the parts.
+    const snapshot& left = run->outcome->value();
+    if (!is_finishing(*left) || (is_asleep(*left) && left->token == creation_token)) co_return left;
   }
 }
 
-task<snapshot> completion::await_success(timestamp until) {
+task<snapshot> completion::await_success(instant until) {
   snapshot row = co_await await_outcome(until);
   if (has_ended(*row) || row->state == upload_state::conflict) throw failure(refusal_for(*row));
   co_return row;
@@ -62,8 +65,11 @@ task<> completion::await_finisher() {
 task<bool> completion::lacks_parts() {
   if (row_->kind != upload_kind::concatenation || row_->state != upload_state::uploading)
     co_return false;
-  const auto parts = co_await attempt(load_parts(session_, row_->parts));
-  co_return parts && !all_held(parts.value()) && row_->state == upload_state::uploading;
+  const auto parts = co_await attempt(load_parts(session_, row_));
+  const bool lacks = parts && !all_held(parts.value());
+  if (!lacks && is_asleep(*row_))
+    tell(session_.actors().recovery.get(), wake_concatenation{row_->id});
+  co_return lacks && row_->state == upload_state::uploading;
 }
 
 void completion::on_tick() {

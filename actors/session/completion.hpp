@@ -30,9 +30,9 @@ class completion {
   /// Waits until the upload has stopped finishing, or is a concatenation that lacks parts. This
   /// only watches a finisher, here or on another node. At `until` it throws `verifying` or
   /// `ambiguous_completion`.
-  task<snapshot> await_outcome(timestamp until);
+  task<snapshot> await_outcome(instant until);
   /// Like `await_outcome`, but also throws if the upload has ended or is in conflict.
-  task<snapshot> await_success(timestamp until);
+  task<snapshot> await_success(instant until);
   task<> await_finisher();
   task<bool> lacks_parts();
 

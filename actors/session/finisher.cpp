@@ -20,17 +20,12 @@ bool ends_in_rejection(const error& cause) {
 
 }  // namespace
 
-task<std::vector<snapshot>> load_parts(store_actor& actor, std::vector<upload_id> ids) {
-  co_return co_await actor.run(
-      actor.actors().lookups, [ids = std::move(ids)](const environment& env) {
-        std::vector<snapshot> parts;
-        for (const upload_id& id : ids) {
-          const snapshot& part = parts.emplace_back(env.metadata.find(id));
-          if (!part || has_ended(*part) || part->state == upload_state::conflict)
-            fail_part_gone(id);
-        }
-        return parts;
-      });
+task<std::vector<snapshot>> load_parts(store_actor& actor, snapshot whole) {
+  std::vector<snapshot> parts = co_await actor.find_parts(whole->tenant, whole->parts);
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    if (!parts[i] || has_ended(*parts[i]) || parts[i]->state == upload_state::conflict)
+      fail_part_gone(whole->parts[i]);
+  co_return parts;
 }
 
 bool all_held(std::span<const snapshot> parts) {
@@ -45,6 +40,8 @@ task<snapshot> finisher::run() {
   const result<> outcome = co_await attempt(take_steps());
   unpin_parts();
   if (!outcome) co_await record_failure(outcome.error());
+  if (lease_->row().kind == upload_kind::part)
+    tell(actor_.actors().recovery.get(), part_finished{lease_->row().id});
   if (lease_->row().state == upload_state::publishing) co_await publish();
   co_return lease_->committed();
 }
@@ -64,8 +61,11 @@ task<> finisher::take_steps() {
     co_return co_await lease_->commit();
   }
   if (lease_->row().state == upload_state::uploading) {
-    if (kind == upload_kind::concatenation && !co_await gather_parts())
-      co_return co_await lease_->commit(rules::await_parts);
+    if (kind == upload_kind::concatenation) {
+      parts_ = co_await load_parts(actor_, lease_->committed());
+      if (!all_held(parts_)) co_return co_await sleep(std::exchange(parts_, {}));
+      co_await gather_parts();
+    }
     co_await make_source();
   }
   while (actor_.env().content.needs_preparing(lease_->row())) {
@@ -104,12 +104,7 @@ task<> finisher::record_failure(error cause) {
   actor_.note(what, lease_->row().id, describe(cause));
 }
 
-task<bool> finisher::gather_parts() {
-  parts_ = co_await load_parts(actor_, lease_->row().parts);
-  if (!all_held(parts_)) {
-    extend_expiry_for_open_parts();
-    co_return false;
-  }
+task<> finisher::gather_parts() {
   if (!lease_->row().length) {
     std::uint64_t length = 0;
     for (const snapshot& part : parts_) {
@@ -122,22 +117,40 @@ task<bool> finisher::gather_parts() {
     });
   }
   co_await pin_parts();
-  co_return true;
 }
 
-void finisher::extend_expiry_for_open_parts() {
-  timestamp until{};
-  for (const snapshot& part : parts_)
-    if (!is_complete(*part)) until = std::max(until, part->expires_at);
-  const timestamp soon = std::min(until, actor_.env().now() + (actor_.limits().times.idle / 2));
-  const auto extend = [&](const upload& seen) {
-    if (seen.expires_at < soon)
-      actor_.commit_in_background(seen.id,
-                                  [until](upload& row, timestamp) { rules::outlast(row, until); });
-  };
-  extend(lease_->row());
-  for (const snapshot& part : parts_)
-    if (is_complete(*part)) extend(*part);
+/// Leaves the concatenation asleep until its last unfinished part ends. Parts mostly finish in
+/// order, so it seldom wakes to find another one missing. It also wakes shortly before it or a
+/// finished part would expire, since both must last as long as a part that still receives bytes.
+task<> finisher::sleep(std::vector<snapshot> parts) {
+  upload_id awaited;
+  timestamp needed_until{};
+  for (const snapshot& part : parts) {
+    if (is_complete(*part)) continue;
+    awaited = part->id;
+    needed_until = std::max(needed_until, part->expires_at);
+  }
+  const timestamp now = actor_.env().now();
+  const duration idle = actor_.limits().times.idle;
+  std::erase_if(parts, [](const snapshot& part) { return !is_complete(*part); });
+  parts.push_back(lease_->committed());
+  timestamp first_expiry = now + idle;
+  for (const snapshot& each : std::exchange(parts, {})) {
+    const bool extends = each->expires_at < std::min(needed_until, now + (idle / 2));
+    if (extends)
+      actor_.commit_in_background(
+          each->id, [needed_until](upload& row, timestamp) { rules::outlast(row, needed_until); });
+    first_expiry = std::min(first_expiry, extends ? needed_until : each->expires_at);
+  }
+
+  const duration left = first_expiry - now;
+  const duration tick = actor_.limits().tick;
+  const duration nap = std::max(left - std::max(left / 8, 3 * tick), tick);
+  co_await lease_->commit([awaited, nap](upload& row, timestamp at, fencing_token token) {
+    rules::await_part(row, token, awaited, at + nap);
+  });
+  // The part may have finished before the commit, when nobody awaited it yet.
+  tell(actor_.actors().recovery.get(), part_finished{awaited});
 }
 
 task<> finisher::pin_parts() {
@@ -175,7 +188,7 @@ task<prepared> finisher::prepare() {
       }));
   // If a part was cleaned up after its pin had lapsed, this throws `rejected` instead.
   if (content.is(errc::content_conflict) || content.is(errc::not_found))
-    co_await load_parts(actor_, lease_->row().parts);
+    co_await load_parts(actor_, lease_->committed());
   co_return content.value();
 }
 
@@ -186,6 +199,7 @@ task<> finisher::make_source() {
     content = co_await prepare();
     if (!content.digest.empty()) actor_.note(probe::assembled, lease_->row().id);
     unpin_parts();
+    parts_.clear();
   }
   if (content.digest.empty()) content.digest = running_digest(lease_->row().digest_state).value();
   lease_->stage([content](upload& row, timestamp now, fencing_token token) {

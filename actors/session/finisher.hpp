@@ -21,8 +21,8 @@ class finisher {
  private:
   task<> take_steps();
   task<> record_failure(error cause);
-  task<bool> gather_parts();
-  void extend_expiry_for_open_parts();
+  task<> gather_parts();
+  task<> sleep(std::vector<snapshot> parts);
   task<> pin_parts();
   task<prepared> prepare();
   task<> make_source();
@@ -38,7 +38,7 @@ class finisher {
 };
 
 /// Reads the parts of a concatenation, in order. Throws `rejected` if one can never be joined.
-task<std::vector<snapshot>> load_parts(store_actor& actor, std::vector<upload_id> ids);
+task<std::vector<snapshot>> load_parts(store_actor& actor, snapshot whole);
 
 bool all_held(std::span<const snapshot> parts);
 

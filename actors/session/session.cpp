@@ -18,7 +18,7 @@ class session final : public store_actor {
       : store_actor(self, std::move(others)),
         id_(std::move(id)),
         writer_mutex_(*this),
-        used_at_(env().now()) {}
+        used_at_(env().steady_now()) {}
 
   session_actor::behavior_type behavior() {
     return {
@@ -26,7 +26,7 @@ class session final : public store_actor {
         [this](admitted<acquire_writer>& m) { return routed(acquire(std::move(m))); },
         [this](admitted<query_offset>& m) { return routed(report_offset(std::move(m.who))); },
         [this](admitted<cancel_upload>& m) { return routed(cancel(std::move(m.who))); },
-        [this](admitted<resume_finishing>& m) { return routed(resume(std::move(m.request.row))); },
+        [this](admitted<resume_finishing>& m) { return routed(resume(std::move(m.request))); },
         [this](drain_request) { return answer_with(drain()); },
         [this](tick) { on_tick(); },
         [this](append_bytes& m) { return append(std::move(m)); },
@@ -41,6 +41,7 @@ class session final : public store_actor {
 
   task<opened> begin(session_start start) {
     row_ = start.row;
+    tenant_ = row_->tenant;
     if (start.intent) co_return writers_.lend(std::move(start.writer), *start.intent);
     if (!is_finishing(*row_)) {
       writers_.keep_for_first_writer(std::move(start.writer));
@@ -58,7 +59,7 @@ class session final : public store_actor {
     co_await authorize(m.who);
     if (row_->kind == upload_kind::concatenation && !has_ended(*row_))
       fail(errc::not_appendable, "A concatenation takes no bytes of its own.");
-    for (const timestamp until = deadline();; co_await completion_.await_success(until)) {
+    for (const instant until = deadline();; co_await completion_.await_success(until)) {
       const auto lock = co_await writer_mutex_.lock();
       if (!m.request.take_over && writers_.has_live_writer())
         fail(errc::lease_held, "Another writer holds the lease.");
@@ -76,7 +77,7 @@ class session final : public store_actor {
 
   task<snapshot> report_offset(principal who) {
     co_await authorize(who);
-    for (const timestamp until = deadline();; (void)co_await completion_.await_outcome(until)) {
+    for (const instant until = deadline();; (void)co_await completion_.await_outcome(until)) {
       const auto lock = co_await writer_mutex_.lock();
       co_await stop_writer(ending::cut, superseded());
       if (completion_.is_undecided()) continue;
@@ -117,10 +118,11 @@ class session final : public store_actor {
     (void)co_await attempt(ask(actors().cleaner.get(), purge_request{row_}));
   }
 
-  task<> resume(snapshot adopted) {
-    row_ = adopted;
-    completion_.start(std::make_shared<lease>(*this, std::move(adopted)));
-    co_return;
+  task<> resume(resume_finishing m) {
+    row_ = m.row;
+    tenant_ = row_->tenant;
+    completion_.start(std::make_shared<lease>(*this, std::move(m.row)));
+    if (m.answers_at_end) co_await completion_.await_finisher();
   }
 
   task<> drain() {
@@ -188,11 +190,12 @@ class session final : public store_actor {
 
   // -- the session's own life --------------------------------------------------------------------
 
-  timestamp deadline() const { return env().now() + limits().verdict_wait; }
+  instant deadline() const { return env().steady_now() + limits().verdict_wait; }
 
   /// C13. It comes before anything that could disturb the owner's writer.
   task<> authorize(const principal& who) {
     if (!row_) {
+      tenant_ = who.tenant;
       snapshot found = co_await load(id_);
       if (!row_) row_ = std::move(found);
     }
@@ -215,7 +218,7 @@ class session final : public store_actor {
     ++active_requests_;
     auto outcome = co_await attempt(std::move(work));
     --active_requests_;
-    used_at_ = env().now();
+    used_at_ = env().steady_now();
     retire_if_idle();
     co_return std::move(outcome).value();
   }
@@ -232,8 +235,8 @@ class session final : public store_actor {
 
   void retire_if_idle() {
     if (active_requests_ > 0 || completion_.is_running() || has_unclosed_writer()) return;
-    const bool expects_more = row_ && !is_complete(*row_) && !has_ended(*row_);
-    if (expects_more && env().now() - used_at_ < limits().session_idle) return;
+    const bool expects_more = row_ && !is_complete(*row_) && !has_ended(*row_) && !is_asleep(*row_);
+    if (expects_more && env().steady_now() - used_at_ < limits().session_idle) return;
     tell(actors().supervisor.get(),
          retirement{.id = id_, .session = self().id(), .requests_seen = requests_seen_});
   }
@@ -247,7 +250,7 @@ class session final : public store_actor {
   completion completion_{*this, row_, [this] { retire_if_idle(); }};
   std::uint64_t requests_seen_ = 0;
   std::size_t active_requests_ = 0;
-  timestamp used_at_;
+  instant used_at_;
 };
 
 }  // namespace

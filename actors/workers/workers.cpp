@@ -1,8 +1,7 @@
 #include "actors/workers/workers.hpp"
 
-#include <deque>
-
 #include "actors/runtime/actor_state.hpp"
+#include "actors/workers/fair_queue.hpp"
 
 namespace berth {
 namespace {
@@ -45,18 +44,32 @@ std::vector<result<>> run_batch(const environment&, std::span<const job> jobs) {
   return outcomes;
 }
 
+/// All tenants' changes share one transaction, so none waits for another.
+std::string tenant_of(const change& /*any*/) {
+  return {};
+}
+
+std::string tenant_of(auto& work)
+  requires requires { work.tenant; }
+{
+  return std::move(work.tenant);
+}
+
 template <class Work, class Answer>
 class worker final : public actor_state {
  public:
   using handle = worker_actor<Work, Answer>;
 
   worker(caf::scheduled_actor& self, const environment* env, worker_shape shape)
-      : actor_state(self), env_(*env), shape_(std::move(shape)) {}
+      : actor_state(self),
+        env_(*env),
+        shape_(std::move(shape)),
+        queue_(shape_.lanes, shape_.queue_limit) {}
 
   typename handle::behavior_type behavior() {
     return {[this](Work& work) { return accept(std::move(work)); },
-            [this](batch_finished&) {
-              --busy_lanes_;
+            [this](batch_finished& m) {
+              queue_.finish(std::static_pointer_cast<batch>(m.batch)->tenant);
               if (shape_.after_batch) shape_.after_batch();
               gather();
             },
@@ -67,12 +80,15 @@ class worker final : public actor_state {
   }
 
  private:
+  using request = std::pair<Work, reply<Answer>>;
+
   struct batch {
     ~batch() {
       for (std::size_t i = 0; i < replies.size(); ++i)
         replies[i].deliver(outcomes ? std::move(outcomes.value()[i]) : outcomes.error());
     }
 
+    std::string tenant;
     std::vector<Work> work;
     std::vector<reply<Answer>> replies;
     result<std::vector<result<Answer>>> outcomes = unanswered();
@@ -80,11 +96,12 @@ class worker final : public actor_state {
 
   answered_later<Answer> accept(Work work) {
     reply<Answer> answer(self());
-    if (queue_.size() >= shape_.queue_limit)
+    const std::string tenant = tenant_of(work);
+    if (!queue_.has_room_for(tenant))
       answer.deliver(
           error{.code = errc::overloaded, .message = "The server is overloaded. Try again."});
     else
-      queue_.emplace_back(std::move(work), std::move(answer));
+      queue_.push(tenant, {std::move(work), std::move(answer)});
     gather();
     return {};
   }
@@ -92,20 +109,22 @@ class worker final : public actor_state {
   /// Dispatches through the mailbox, so that the work which is already in it joins the batch.
   void gather() {
     if (shape_.batch_limit == 1) return dispatch();
-    if (queue_.empty() || busy_lanes_ == shape_.lanes || std::exchange(gathering_, true)) return;
+    if (gathering_ || !queue_.can_start()) return;
+    gathering_ = true;
     tell(caf::actor_cast<handle>(&self()), batch_gathered{});
   }
 
   void dispatch() {
-    for (; !queue_.empty() && busy_lanes_ < shape_.lanes; ++busy_lanes_) {
+    // Split the queue among the lanes, so that one batch does not leave the other cores idle.
+    const auto batch_size = [this](std::size_t waiting) {
+      return std::min(shape_.batch_limit, std::max(min_split_size, waiting / shape_.lanes));
+    };
+    while (queue_.can_start()) {
       auto next = std::make_shared<batch>();
-      // Split the queue among the lanes, so that one batch does not leave the other cores idle.
-      const std::size_t share =
-          std::min(shape_.batch_limit, std::max(min_split_size, queue_.size() / shape_.lanes));
-      for (; !queue_.empty() && next->work.size() < share; queue_.pop_front()) {
-        next->work.push_back(std::move(queue_.front().first));
-        next->replies.push_back(std::move(queue_.front().second));
-      }
+      next->tenant = queue_.start(batch_size, [&](request taken) {
+        next->work.push_back(std::move(taken.first));
+        next->replies.push_back(std::move(taken.second));
+      });
       env_.blocking.post([&env = env_, next = std::move(next),
                           owner = caf::strong_actor_ptr(self().ctrl())]() mutable {
         execute(env, std::move(next), owner);
@@ -123,8 +142,7 @@ class worker final : public actor_state {
 
   const environment& env_;
   worker_shape shape_;
-  std::deque<std::pair<Work, reply<Answer>>> queue_;
-  std::size_t busy_lanes_ = 0;
+  fair_queue<request> queue_;
   bool gathering_ = false;
 };
 

@@ -115,6 +115,10 @@ class tracking_store final : public metadata_store {
   std::vector<snapshot> due(duty which, duration ahead, std::size_t limit) override {
     return rows_->due(which, ahead, limit);
   }
+  std::vector<upload_id> ready_to_wake(const std::optional<upload_id>& part,
+                                       std::size_t limit) override {
+    return rows_->ready_to_wake(part, limit);
+  }
   std::string store_id() override { return rows_->store_id(); }
 
  private:

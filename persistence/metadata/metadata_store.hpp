@@ -50,6 +50,11 @@ class metadata_store {
   /// first. Uses an index.
   virtual std::vector<snapshot> due(duty which, duration ahead, std::size_t limit) = 0;
 
+  /// Concatenations that are asleep although their awaited part has stopped receiving bytes. With a
+  /// `part`, only those that await it. Uses an index, and reads no row of a concatenation.
+  virtual std::vector<upload_id> ready_to_wake(const std::optional<upload_id>& part,
+                                               std::size_t limit) = 0;
+
   /// Removes the rows of those uploads that are purged.
   virtual void forget(std::span<const upload_id> ids) = 0;
 

@@ -82,6 +82,7 @@ void members(auto each, progress_column& column) {
   each("source", row.approved_source);
   each("pins", row.pins);
   each("pinned_until", row.pinned_until);
+  each("awaited_part", row.awaited_part);
   each("recovery", row.recovery);
   each("purged", row.purged);
   each("content_missing", row.content_missing);
@@ -136,13 +137,14 @@ void add_changing_columns(sql::row& cells, const upload& row) {
   cells.emplace_back(text_of_column(progress_column{const_cast<upload&>(row)}));
 }
 
-/// The history, and the six columns that are derived for indexes and sums.
+/// The history, and the seven columns that are derived for indexes and sums.
 void add_bookkeeping_columns(sql::row& cells, const upload& row) {
   const usage used = usage_of(row);
   cells.emplace_back(row.history.encoded());
   cells.insert(cells.end(), {sql::of(recovery_due_at(row)), sql::of(cleanup_due_at(row)),
                              row.recovery ? sql::of(row.recovery->since) : sql::value{}, used.bytes,
-                             used.open_uploads, used.pending_bytes});
+                             used.open_uploads, used.pending_bytes,
+                             sql::of_optional_text(row.awaited_part.text())});
 }
 
 template <class T>
@@ -195,7 +197,7 @@ std::vector<snapshot> read_uploads(const sql::rows& found) {
 sql::row snapshot_columns(const upload& row) {
   const upload_metadata::pair_list pairs = row.metadata.pairs();
   sql::row cells;
-  cells.reserve(upload_column_count + 8);
+  cells.reserve(upload_column_count + 9);
   cells.emplace_back(row.id.text());
   cells.emplace_back(row.tenant);
   cells.push_back(sql::of_optional_text(row.owner));
@@ -235,24 +237,25 @@ sql::statement insert_upload(const upload& row) {
   cells.push_back(idempotency_of(row));
   return {"INSERT INTO berth_upload_rows (" BERTH_UPLOAD_COLUMNS
           ", recovery_due_at, cleanup_due_at, queued_at, bytes, open_uploads, pending_bytes, "
-          "search_name, idempotency) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, "
-          "$13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25)",
+          "awaited_part, search_name, idempotency) "
+          "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, "
+          "$13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26)",
           std::move(cells)};
 }
 
 sql::statement update_upload(const upload& before, const upload& after) {
   sql::row cells;
-  cells.reserve(upload_column_count);
+  cells.reserve(upload_column_count + 1);
   add_changing_columns(cells, after);
   add_bookkeeping_columns(cells, after);
   cells.insert(cells.end(), {after.id.text(), sql::of(number_of(before.token))});
   // Under another token the CASE gives NULL, which the column refuses.
   return {
       "UPDATE berth_upload_rows SET state = $1, "
-      "token = CASE WHEN token = $17 THEN CAST($2 AS BIGINT) END, length = $3, upload_offset = $4, "
+      "token = CASE WHEN token = $18 THEN CAST($2 AS BIGINT) END, length = $3, upload_offset = $4, "
       "sha256 = $5, updated_at = $6, expires_at = $7, progress = $8, history = $9, "
       "recovery_due_at = $10, cleanup_due_at = $11, queued_at = $12, bytes = $13, "
-      "open_uploads = $14, pending_bytes = $15 WHERE id = $16",
+      "open_uploads = $14, pending_bytes = $15, awaited_part = $16 WHERE id = $17",
       std::move(cells)};
 }
 

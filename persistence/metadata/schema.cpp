@@ -31,6 +31,7 @@ constexpr std::string_view rest_of_uploads = R"(
   recovery_due_at BIGINT,
   cleanup_due_at BIGINT,
   queued_at BIGINT,
+  awaited_part TEXT COLLATE "C",
   bytes BIGINT NOT NULL,
   open_uploads BIGINT NOT NULL,
   pending_bytes BIGINT NOT NULL,
@@ -47,6 +48,8 @@ CREATE INDEX berth_uploads_for_recovery ON berth_upload_rows (recovery_due_at)
 CREATE INDEX berth_uploads_for_cleanup ON berth_upload_rows (cleanup_due_at)
   WHERE cleanup_due_at IS NOT NULL;
 CREATE INDEX berth_uploads_queued ON berth_upload_rows (queued_at, id) WHERE queued_at IS NOT NULL;
+CREATE INDEX berth_uploads_asleep ON berth_upload_rows (awaited_part, id)
+  WHERE awaited_part IS NOT NULL;
 CREATE UNIQUE INDEX berth_uploads_by_idempotency ON berth_upload_rows (idempotency)
   WHERE idempotency IS NOT NULL)";
 

@@ -51,6 +51,23 @@ class sql_store final : public metadata_store {
     }
   }
 
+  std::vector<upload_id> ready_to_wake(const std::optional<upload_id>& part,
+                                       std::size_t limit) override {
+    constexpr std::string_view for_part =
+        "SELECT id FROM berth_upload_rows WHERE awaited_part = $2 AND NOT EXISTS (SELECT 1 FROM "
+        "berth_upload_rows WHERE id = $2 AND state = 'UPLOADING') LIMIT $1";
+    constexpr std::string_view for_all =
+        "SELECT id FROM berth_upload_rows AS asleep WHERE awaited_part IS NOT NULL AND NOT EXISTS "
+        "(SELECT 1 FROM berth_upload_rows WHERE id = asleep.awaited_part AND state = 'UPLOADING') "
+        "LIMIT $1";
+    sql::statement query{part ? for_part : for_all, {sql::of(limit)}};
+    if (part) query.parameters.emplace_back(part->text());
+    std::vector<upload_id> ids;
+    for (const sql::row& cells : sql::select(database_, query))
+      if (auto id = upload_id::parse(sql::to_text(cells.at(0)))) ids.push_back(std::move(*id));
+    return ids;
+  }
+
   void forget(std::span<const upload_id> ids) override {
     std::vector<sql::statement> queries;
     for (const upload_id& id : std::set<upload_id>(ids.begin(), ids.end()))

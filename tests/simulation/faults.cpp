@@ -28,6 +28,7 @@ void faults::install_hooks() {
     outbox(*cluster.sound_database)
         .subscribe(std::array{created, received, finished, terminated, rejected, expired, lost});
   }
+  cluster.hooks.loses_wake_up = [this] { return world_.chosen.has(fault::lost_wake_up); };
   cluster.hooks.work_delay = [this] {
     if (!strikes(fault::slow_work, 12)) return duration{};
     return world_.random.up_to(world_.random.one_in(4) ? world_.chosen.limits.times.lease * 2
@@ -166,6 +167,9 @@ void faults::between_steps() {
 void faults::every_so_often() {
   if (world_.calm) return;
   fill_disk();
+  if (world_.strikes(fault::clock_skew, 8))
+    world_.cluster.clock_step =
+        world_.random.up_to(std::chrono::minutes{2}) - std::chrono::minutes{1};
   if (modelled_upload* known = world_.any_upload()) {
     if (world_.strikes(fault::damage, 4)) damage(*known);
     if (known->row->recovery && world_.strikes(fault::operator_, 1))

@@ -40,11 +40,11 @@ plan::plan(seeded_random& random) {
 
 std::string plan::describe() const {
   constexpr auto names = std::to_array<std::string_view>(
-      {"crash",           "power_cut",     "drain",         "actor_crash", "pause",
-       "stall",           "slow_work",     "usurper",       "clock_skew",  "failed_commit",
-       "doubtful_commit", "outage",        "disk_error",    "failed_sync", "full_disk",
-       "check_down",      "check_refuses", "receiver_down", "damage",      "operator",
-       "cancel",          "rival",         "bad_client",    "snooping"});
+      {"crash",         "power_cut",       "drain",         "actor_crash",   "pause",
+       "stall",         "slow_work",       "usurper",       "clock_skew",    "lost_wake_up",
+       "failed_commit", "doubtful_commit", "outage",        "disk_error",    "failed_sync",
+       "full_disk",     "check_down",      "check_refuses", "receiver_down", "damage",
+       "operator",      "cancel",          "rival",         "bad_client",    "snooping"});
   static_assert(names.size() == fault_count);
   std::string text =
       fmt::format("{} nodes{}, {} jobs, checkpoint {} bytes, faults:", nodes,

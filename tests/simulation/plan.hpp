@@ -10,15 +10,16 @@
 namespace berth::testing {
 
 enum class fault : std::uint8_t {
-  crash,        ///< A node dies, between two steps or inside a system call.
-  power_cut,    ///< All nodes die, and the disk loses its cache.
-  drain,        ///< A node is restarted in good order.
-  actor_crash,  ///< One actor of a node dies.
-  pause,        ///< A node stops between two steps, and wakes later.
-  stall,        ///< The world goes on while one system call or transaction is stuck.
-  slow_work,    ///< Blocking work waits for its thread.
-  usurper,      ///< A node takes the token just before its holder commits, and dies at once.
-  clock_skew,
+  crash,         ///< A node dies, between two steps or inside a system call.
+  power_cut,     ///< All nodes die, and the disk loses its cache.
+  drain,         ///< A node is restarted in good order.
+  actor_crash,   ///< One actor of a node dies.
+  pause,         ///< A node stops between two steps, and wakes later.
+  stall,         ///< The world goes on while one system call or transaction is stuck.
+  slow_work,     ///< Blocking work waits for its thread.
+  usurper,       ///< A node takes the token just before its holder commits, and dies at once.
+  clock_skew,    ///< The nodes' wall clocks are wrong, and step while they run.
+  lost_wake_up,  ///< No concatenation hears that its part has finished, even when all is calm.
   failed_commit,
   doubtful_commit,  ///< It is lost, lands late, or lands and reports failure.
   outage,           ///< The database is out of one node's reach for a while.

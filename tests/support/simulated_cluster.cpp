@@ -34,6 +34,11 @@ class watched_store : public metadata_store {
   std::vector<snapshot> due(duty which, duration ahead, std::size_t limit) override {
     return real_->due(which, ahead, limit);
   }
+  std::vector<upload_id> ready_to_wake(const std::optional<upload_id>& part,
+                                       std::size_t limit) override {
+    if (part && hooks_.loses_wake_up && hooks_.loses_wake_up()) return {};
+    return real_->ready_to_wake(part, limit);
+  }
   void forget(std::span<const upload_id> ids) override { real_->forget(ids); }
   std::string store_id() override { return real_->store_id(); }
 
@@ -82,7 +87,11 @@ simulated_node::simulated_node(simulated_cluster& cluster)
           .blocking = *this,
           .credentials = *this,
           .watcher = *this,
-          .now = [&cluster, skew = cluster.clock_skew] { return cluster.scheduler.now() + skew; },
+          .now =
+              [&cluster, skew = cluster.clock_skew] {
+                return cluster.scheduler.now() + skew + cluster.clock_step;
+              },
+          .steady_now = [&cluster] { return instant{cluster.scheduler.now().time_since_epoch()}; },
           .random = [&cluster](std::size_t size) { return cluster.entropy_.bytes(size); }} {
   if (cluster.hooks.check)
     environment_.checks.push_back(std::make_shared<hooked_check>(*this, cluster.hooks));
@@ -96,15 +105,25 @@ simulated_node::simulated_node(simulated_cluster& cluster)
 
 std::vector<named_actor> simulated_node::actors() const {
   const actor_registry& all = running().actors();
-  return {
-      {"supervisor", all.supervisor.get().address()}, {"admission", all.admission.get().address()},
-      {"verifier", all.verifier.get().address()},     {"recovery", all.recovery.get().address()},
-      {"cleaner", all.cleaner.get().address()},       {"changes", all.changes.get().address()},
-      {"syncs", all.syncs.get().address()},           {"lookups", all.lookups.get().address()},
-      {"transfers", all.transfers.get().address()},   {"bulk", all.bulk.get().address()},
-      {"downloads", all.downloads.get().address()},   {"checks", all.checks.get().address()},
-      {"queries", all.queries.get().address()},       {"notifier", all.notifier.get().address()},
-      {"deliveries", all.deliveries.get().address()}, {"hooks", all.hooks.get().address()}};
+  return {{"supervisor", all.supervisor.get().address()},
+          {"admission", all.admission.get().address()},
+          {"verifier", all.verifier.get().address()},
+          {"recovery", all.recovery.get().address()},
+          {"cleaner", all.cleaner.get().address()},
+          {"changes", all.changes.get().address()},
+          {"syncs", all.syncs.get().address()},
+          {"lookups", all.lookups.get().address()},
+          {"transfers", all.transfers.get().address()},
+          {"bulk", all.bulk.get().address()},
+          {"downloads", all.downloads.get().address()},
+          {"checks", all.checks.get().address()},
+          {"queries", all.queries.get().address()},
+          {"notifier", all.notifier.get().address()},
+          {"deliveries", all.deliveries.get().address()},
+          {"hooks", all.hooks.get().address()},
+          {"removals", all.removals.get().address()},
+          {"openings", all.openings.get().address()},
+          {"scans", all.scans.get().address()}};
 }
 
 void simulated_node::crash() {

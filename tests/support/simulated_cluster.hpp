@@ -80,6 +80,8 @@ struct cluster_hooks {
   /// How long a piece of blocking work waits for its thread.
   std::function<duration()> work_delay;
   std::function<void(simulated_node&, probe, const upload_id&, std::string_view detail)> note;
+  /// Whether the news that a part has finished goes unheard.
+  std::function<bool()> loses_wake_up;
   /// Names each upload that a transaction applies a rule to, before its commit.
   std::function<void(process_id, const upload_id&)> change;
 };
@@ -108,6 +110,8 @@ class simulated_cluster {
   store_options options;
   /// How far the node's clock is ahead of the database's.
   duration clock_skew{};
+  /// How far the wall clocks of all nodes have been set forward since they started.
+  duration clock_step{};
 
   cluster_hooks hooks;
   simulated_disk disk;

@@ -76,12 +76,13 @@ class api_exchange : public std::enable_shared_from_this<api_exchange> {
   template <class Operation>
   void serve(Operation operation) {
     expect_may(call_.who, Operation::needs, request_.from);
-    actors_.run_blocking(
+    actors_.run_management(
         [self = shared_from_this(), operation]() mutable {
           if constexpr (has_parameters<Operation>) read_parameters(self->request_, operation);
           self->succeed(perform(operation, self->call_));
         },
-        [self = shared_from_this()](const result<>& outcome) { self->report_failure(outcome); });
+        [self = shared_from_this()](const result<>& outcome) { self->report_failure(outcome); },
+        call_.who.tenant);
   }
 
   /// This reads no store, so it needs no worker.
