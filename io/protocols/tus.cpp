@@ -185,8 +185,11 @@ awaitable<void> await_tus_verdict(stream& current) {
 
 awaitable<void> tus_create(stream& current, unanswered_creations& unanswered) {
   // Some clients send an empty POST chunked and without a type.
-  const bool has_body = !current.body_finished() && (media_type_of(current) == tus_media_type ||
-                                                     !co_await current.body_is_empty());
+  bool has_body = !current.body_finished();
+  if (has_body && media_type_of(current) != tus_media_type) {
+    const bool is_empty = co_await current.body_is_empty();
+    has_body = !is_empty;
+  }
   create_upload message = parse_tus_creation(current, has_body);
   const bool is_empty = message.length == 0 && message.kind == upload_kind::plain;
   const bool has_no_bytes = is_empty || message.kind == upload_kind::concatenation;

@@ -5,9 +5,8 @@ include(CMakePackageConfigHelpers)
 add_library(berth_client STATIC
   channel.cpp connection.cpp dial.cpp protocol.cpp session.cpp upload.cpp)
 add_library(berth::client ALIAS berth_client)
-# Without link-time optimization, any compiler can link the archive.
-set_target_properties(berth_client PROPERTIES EXPORT_NAME client INTERPROCEDURAL_OPTIMIZATION OFF)
-target_compile_features(berth_client PUBLIC cxx_std_17)
+set_target_properties(berth_client PROPERTIES EXPORT_NAME client)
+target_compile_features(berth_client PUBLIC cxx_std_23)
 target_include_directories(berth_client PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -122,7 +122,7 @@ export class Transfer {
       // An upload that was rejected or cancelled meanwhile is not sent again unasked.
       if (this.offset > 0) {
         this.offset = 0;
-        throw new Error("The upload has ended on the server. Retry sends it anew.");
+        throw new Error("The upload has ended on the server. Retry sends it anew.", { cause: error });
       }
     }
   }

@@ -2,7 +2,8 @@
 
 import assert from "node:assert/strict";
 
-import Ajv from "ajv";
+import Ajv from "ajv/dist/2020.js";
+import addFormats from "ajv-formats";
 
 export class Contract {
   /** The operations that have succeeded. */
@@ -14,7 +15,8 @@ export class Contract {
 
   constructor(document) {
     this.document = document;
-    this.ajv = new Ajv({ allErrors: true });
+    this.ajv = new Ajv({ allErrors: true, keywords: ["components"], allowUnionTypes: true });
+    addFormats(this.ajv);
     this.operations = Object.entries(document.paths).flatMap(([template, item]) =>
       Object.entries(item)
         .filter(([method]) => method !== "parameters")
