@@ -54,7 +54,7 @@ export const guards = {
 
   "token in the mailbox": [
     [
-      "actors/session/session.cpp",
+      "actors/session/writer_slot.cpp",
       "!writer_ || writer_->held()->token() != token",
       "!writer_ || token == fencing_token{}",
     ],
@@ -119,6 +119,9 @@ export const guards = {
   ],
   "recovery checks the destination's identity": [
     ["actors/recovery/recovery.cpp", "!= row.digest)", '== "")'],
+  ],
+  "the search for lost wake-ups": [
+    ["actors/recovery/recovery.cpp", "co_await wake_concatenations(std::nullopt);", "co_return;"],
   ],
   "reconciliation spares the row's token": [
     ["actors/recovery/reconciliation.cpp", "name.token < row->token && ", ""],
