@@ -27,7 +27,7 @@ class cleaner final : public store_actor {
     scanning_ = false;
   }
 
-  /// Says whether another batch is worth trying at once.
+  /// Cleans up one batch of due uploads. Returns whether another batch is worth trying at once.
   task<bool> clean_batch() {
     const std::vector<snapshot> due = co_await run(actors().queries, [](const environment& env) {
       return env.metadata.due(duty::cleanup, {}, cleanup_batch);
@@ -52,7 +52,8 @@ class cleaner final : public store_actor {
     co_return due.size() == cleanup_batch&& cleaned > 0;
   }
 
-  /// A look that fails is put off like one that finds nothing, so that it holds up no other upload.
+  /// Looks again for a LOST upload's content. If that fails, the next look is delayed as if nothing
+  /// was found, so that the cleaner can go on to other uploads.
   task<> look_again(snapshot seen) {
     const result<snapshot> found = co_await attempt(look_for_published(*this, seen));
     if (found) co_return;
@@ -98,7 +99,7 @@ class cleaner final : public store_actor {
   }
 
   bool scanning_ = false;
-  /// A slow removal can outlast its claim. This node does not start it a second time.
+  /// The uploads being removed now. A slow removal can outlast its claim, and must not start twice.
   std::multiset<upload_id> purging_;
 };
 

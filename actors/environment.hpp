@@ -11,13 +11,12 @@
 
 namespace berth {
 
-/// The limits and intervals that the actors use.
 struct policy {
   lifetimes times;
   std::uint64_t max_size = std::uint64_t{1} << 40;
   std::size_t max_metadata_bytes = 8192;
   std::size_t max_parts = 1000;
-  /// Creations a second for each tenant on this node, with a burst of as many. Zero is no limit.
+  /// The most creations a second, and in one burst, for each tenant on this node. Zero is no limit.
   std::uint32_t creation_rate = 0;
   std::uint32_t anonymous_creation_rate = 0;
   /// A long request commits after so many bytes, or so much time.
@@ -49,9 +48,9 @@ struct environment {
   observer& watcher;
   /// This node's wall clock, which may step. Leases, claims and expiry go by the database's.
   std::function<timestamp()> now;
-  /// What every timer of this node goes by.
+  /// The monotonic clock that every timer of this node uses.
   std::function<instant()> steady_now = steady_time;
-  /// So many unguessable bytes. Called from any thread.
+  /// Returns the given number of unguessable bytes. Called from any thread.
   std::function<std::string(std::size_t)> random;
   std::vector<std::shared_ptr<check>> checks;
   /// Null without hooks.

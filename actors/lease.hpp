@@ -25,8 +25,8 @@ class lease {
   task<> commit();
   task<> commit(fenced_rule last);
 
-  /// Extends the lease in the background once a third of it has passed, and says whether it did.
-  /// A failure shows at the next commit.
+  /// Extends the lease in the background if a third of its time has passed, and returns whether it
+  /// did. If that fails, the next commit reports the failure.
   bool keep_alive(bool bytes_arrived);
 
  private:

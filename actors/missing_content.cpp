@@ -3,7 +3,7 @@
 namespace berth {
 namespace {
 
-/// Blocks.
+/// Blocks. Whether the published content exists. Content that was missing must match its SHA-256.
 bool has_published_content(const environment& env, const upload& row) {
   const auto content = catch_failure([&] { return env.content.read_published(row); });
   if (!content.is(errc::content_conflict))

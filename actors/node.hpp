@@ -17,20 +17,20 @@ class node : boost::noncopyable {
  public:
   /// Starts the supervisor, which starts the others.
   node(caf::actor_system& system, const environment& env);
-  /// Ends the actors at once, as a crash would. They go when the scheduler next runs them.
+  /// Ends the actors without draining, as a crash would. Each exits when it is next scheduled.
   ~node();
 
-  /// Ask anew for each request: the supervisor replaces an actor that has crashed.
+  /// Returns the admission actor. Do not keep the handle, since a crashed actor is replaced.
   admission_actor admission() const;
 
   /// Runs short blocking work on a worker. `then` is called on
   /// any thread, with the `failure` that the work threw, or `overloaded`.
   void run_blocking(std::function<void()> work, std::function<void(result<>)> then) const;
 
-  /// Likewise for reading content, which must not hold up other work when the storage is slow.
+  /// Like `run_blocking`, on the downloads' worker, so that slow storage holds up no other work.
   void run_download(std::function<void()> work, std::function<void(result<>)> then,
                     std::string tenant = {}) const;
-  /// Likewise for a tenant's request to the management API, which may read many rows.
+  /// Like `run_blocking`, on the worker for management requests, which may read many rows.
   void run_management(std::function<void()> work, std::function<void(result<>)> then,
                       std::string tenant) const;
 

@@ -75,8 +75,8 @@ class notifier final : public store_actor {
     if (answer == receipt::stop_upload) co_await stop(event.row);
   }
 
-  /// Cancels with only the scope `upload`, so that an upload which has finished meanwhile is not
-  /// deleted.
+  /// Cancels the upload for a hook. It uses only the scope `upload`, so that an upload which has
+  /// finished meanwhile is not deleted.
   task<> stop(snapshot row) {
     admitted<cancel_upload> order{.who = {.tenant = row->tenant,
                                           .scopes = static_cast<std::uint8_t>(scope::upload),

@@ -28,9 +28,9 @@ class executor {
 class authenticator {
  public:
   virtual ~authenticator() = default;
-  /// Never blocks. Empty if the answer needs `look_up`.
+  /// Returns the principal without blocking, or nothing if `look_up` is needed to find it.
   virtual std::optional<principal> recognize(const std::string& credential) = 0;
-  /// Blocks, on any thread. Throws `unavailable` if it cannot tell.
+  /// Returns the principal. Blocks, on any thread. Throws `unavailable` if it cannot tell.
   virtual principal look_up(const std::string& credential) = 0;
 };
 
@@ -50,7 +50,7 @@ class gatekeeper {
 class check {
  public:
   virtual ~check() = default;
-  /// Never blocks.
+  /// Whether this check must examine the upload. Never blocks.
   virtual bool applies_to(const upload& row) const = 0;
   /// Blocks, on any thread, within a time limit of its own. Returning approves. Throwing `rejected`
   /// refuses for good; any other error is no answer, and the upload waits.
@@ -75,11 +75,11 @@ inline std::string_view name_of(probe what) {
   return boost::describe::enum_to_string(what, "");
 }
 
-/// Called from any thread.
+/// Receives the probes that actors report. Called from any thread.
 class observer {
  public:
   virtual ~observer() = default;
-  /// `id` is empty if no one upload is concerned.
+  /// `id` is empty if the probe is not about a single upload.
   virtual void note(probe what, const upload_id& id, std::string_view detail) = 0;
 };
 
@@ -89,7 +89,7 @@ enum class receipt : std::uint8_t {
   stop_upload,  ///< Cancel the upload if it is still unfinished.
 };
 
-/// Where the notifier takes the outbox's events.
+/// Receives the outbox's events from the notifier.
 class event_sink {
  public:
   virtual ~event_sink() = default;

@@ -13,10 +13,10 @@ namespace berth {
 /// Blocking work. It reports by throwing `failure`.
 struct job {
   std::function<void()> run;
-  /// Whose share of the worker it uses. All work without a tenant counts as one more tenant's.
+  /// The tenant whose share of the worker this uses. Jobs without a tenant have one share together.
   std::string tenant;
 };
-/// Blocking work that counts once its batch has committed.
+/// Blocking work on a `content_batch`. Its effects are durable only once the batch has committed.
 struct content_job {
   std::function<void(content_batch&)> run;
   std::string tenant;
@@ -31,8 +31,7 @@ struct batch_finished {
 /// arrives first, and joins the batch.
 struct batch_gathered {};
 
-/// Each queues its work, refuses past its bound with `overloaded`, and runs what is waiting in
-/// batches.
+/// A worker queues its work and runs it in batches. If its queue is full, it answers `overloaded`.
 template <class Work, class Answer>
 using worker_actor = caf::typed_actor<answers<Work, Answer>, caf::reacts_to<batch_finished>,
                                       caf::reacts_to<batch_gathered>>;
@@ -55,7 +54,8 @@ struct admitted {
 };
 struct session_start {
   snapshot row;
-  /// Under the row's token. Null for a concatenation.
+  /// This writer was opened with the fencing token in `row`. It is null for a concatenation, which
+  /// takes no bytes of its own.
   std::shared_ptr<content_writer> writer;
   std::optional<write_intent> intent;
 };
@@ -63,7 +63,7 @@ struct session_start {
 /// was finishing.
 struct resume_finishing {
   snapshot row;
-  /// Whether the answer waits for the finisher's end, and not just for its start.
+  /// Whether the answer comes only when the finisher has ended, and not as soon as it has started.
   bool answers_at_end = false;
 };
 
@@ -73,7 +73,7 @@ struct part_finished {
   upload_id id;
 };
 
-/// A request has seen that a sleeping concatenation has nothing left to wait for.
+/// Asks recovery to wake a sleeping concatenation whose parts have all stopped receiving bytes.
 struct wake_concatenation {
   upload_id id;
 };

@@ -22,7 +22,7 @@ session_actor spawn_session(caf::actor_system& system, std::shared_ptr<actor_reg
 /// The actor whose approval alone leads to a publish (C6).
 verifier_actor spawn_verifier(caf::actor_system& system, std::shared_ptr<actor_registry> others);
 
-/// Whether the verdict needs more than the built-in step, and so may take long.
+/// Whether any configured check applies to the upload, so that its verdict may take long.
 bool has_checks(const environment& env, const upload& row);
 
 /// The actor that takes over finishing uploads whose lease has no holder. It alone resolves an

@@ -23,9 +23,9 @@ class store_actor : public actor_state {
 
   /// Applies a rule durably, and gives the row after it.
   pending<snapshot> commit(const upload_id& id, rule apply);
-  /// Likewise, for a rule whose failure changes nothing for the caller.
+  /// Like `commit`, but nobody waits for the outcome, and a failure is ignored.
   void commit_in_background(const upload_id& id, rule apply);
-  /// A plain read. Throws `not_found`.
+  /// Reads the row without locking it. Throws `not_found`.
   pending<snapshot> load(const upload_id& id);
 
   /// Runs blocking work within a tenant's share of a worker. `work` gets the environment, and may
@@ -36,7 +36,7 @@ class store_actor : public actor_state {
                            [&given = env(), work = std::move(work)] { return work(given); });
   }
 
-  /// The same, for the actor's own tenant.
+  /// Like `run_for`, for this actor's own tenant.
   template <class Work>
   auto run(const actor_slot<job_worker>& worker, Work work) {
     return run_for(tenant_, worker, std::move(work));
@@ -63,11 +63,11 @@ class store_actor : public actor_state {
   std::shared_ptr<actor_registry> registry_;
 };
 
-/// The error of rule C8.
+/// Makes the `ambiguous_completion` error (C8).
 error ambiguity(std::string detail = {});
 
-/// Blocks. Throws `wrong_store` unless database and storage have the same store id. It comes before
-/// anything is deleted or declared LOST.
+/// Blocks. Throws `wrong_store` unless the database and the storage have the same store id. Call it
+/// before deleting anything or declaring it LOST.
 void expect_same_store(const environment& env);
 
 /// Brings the row of a published upload in line with the storage, and gives it. A READY upload

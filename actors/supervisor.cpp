@@ -33,7 +33,7 @@ class supervisor final : public store_actor {
                      worker_shape{.lanes = distant ? 16U : 4U, .batch_limit = batch_limit});
     spawn_supervised(all.openings, spawn_job_worker, env(),
                      worker_shape{.lanes = distant ? 32U : 2U, .batch_limit = batch_limit});
-    // Even with its extra lanes, this leaves database connections for the short reads and commits.
+    // Even with extra lanes, this worker leaves database connections for short reads and commits.
     spawn_supervised(all.scans, spawn_job_worker, env(),
                      worker_shape{.lanes = 2, .queue_limit = 4096});
     spawn_supervised(all.transfers, spawn_job_worker, env(),

@@ -8,7 +8,8 @@
 
 namespace berth {
 
-/// Content reaches the disk uncopied if its address equals its offset in the file, modulo this.
+/// Content can be written to the disk without a copy if its address in memory and its offset in the
+/// file are equal modulo this size.
 inline constexpr std::size_t disk_block_bytes = 4096;
 
 /// Immutable content, passed by reference count. Its buffer is free when the last copy goes.

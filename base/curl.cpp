@@ -198,14 +198,15 @@ void transfer::step() {
   end(fault_of(code), *text != '\0' ? text : curl_easy_strerror(code));
 }
 
-/// Keeps the first cause, which libcurl's own error only follows from.
+/// Ends the transfer. Only the first cause is kept, since libcurl's later error is a result of it.
 void transfer::end(fault cause, const char* text) {
   if (std::exchange(has_ended_, true)) return;
   response_.fault = cause;
   response_.fault_text = text;
 }
 
-/// An exception must not pass through libcurl, so `run_until` throws it afterwards.
+/// Calls `Method` for libcurl. An exception must not pass through libcurl, so this saves it for
+/// `run_until` to throw.
 template <auto Method>
 std::size_t transfer::callback(char* data, std::size_t /*one*/, std::size_t size, void* self) {
   transfer& own = *static_cast<transfer*>(self);
@@ -214,7 +215,7 @@ std::size_t transfer::callback(char* data, std::size_t /*one*/, std::size_t size
   } catch (...) {
     own.thrown_ = std::current_exception();
     own.end(fault::network, "the transfer was aborted");
-    // This aborts a write too, since it differs from the size.
+    // This value also aborts a write callback, since libcurl expects that to return `size`.
     return CURL_READFUNC_ABORT;
   }
 }

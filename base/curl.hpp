@@ -39,7 +39,7 @@ struct request {
   std::vector<std::string> headers;
   /// The pieces of the body, which must outlive the transfer.
   std::span<const std::string_view> body;
-  /// Replaces `body`. It fills a buffer with the next of `source_length` bytes and says how many.
+  /// Replaces `body`. Fills a buffer with the next of `source_length` bytes, and returns the count.
   std::function<std::size_t(std::span<char>)> source;
   std::uint64_t source_length = 0;
   /// Restarts `source`, so that libcurl can repeat the request if a kept connection has died.
@@ -51,12 +51,12 @@ struct request {
 
   duration connect_timeout{};
   duration total_timeout{};
-  /// The transfer fails after this long without a byte of a body in either direction.
+  /// The transfer fails if no byte of a body is sent or received for this long.
   duration stall_timeout{};
   long send_buffer_bytes = 0;
   long receive_buffer_bytes = 0;
   std::string user_agent;
-  /// Replaces the system's certificates.
+  /// A file of CA certificates to trust in place of the system's.
   std::string ca_file;
   /// The one public key to accept, in place of the checks of certificate chain and host name.
   std::string pinned_key;
@@ -77,7 +77,7 @@ class pool {
 
   /// Makes one request, and waits for all of the response. See `transfer::finish`.
   response send(request wanted);
-  /// Fails every transfer within 100 ms, now and later.
+  /// Makes every running or later transfer of this pool fail within 100 ms.
   void stop() { stopped_ = true; }
   bool stopped() const { return stopped_; }
 
@@ -97,7 +97,7 @@ class transfer {
 
   /// Waits until the body of the response begins, or the transfer ends.
   void await_header();
-  /// Fills `buffer` from the body, unless that ends first, and gives the count.
+  /// Fills `buffer` from the body, unless the body ends first, and returns the count.
   std::size_t read(std::span<char> buffer);
   /// Passes the rest of the body to the request's `sink`, or else collects it in the response.
   response& finish();

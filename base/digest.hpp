@@ -16,9 +16,9 @@ class running_digest {
   /// `state` comes from `save`, or is empty for no bytes.
   explicit running_digest(std::string_view state = {});
   void update(std::string_view content);
-  /// Also updates `other` with `others`. With x86's SHA instructions, both take the time of one.
+  /// Hashes `content`, and `others` into `other`. With x86's SHA instructions, both run at once.
   void update_beside(std::string_view content, running_digest& other, std::string_view others);
-  /// Gives the state as printable text, which is the same on every platform.
+  /// Returns the state as printable text, which is the same on every platform.
   std::string save() const;
   /// The 32 raw bytes of the digest so far. More updates may follow.
   std::string value() const;
@@ -37,7 +37,7 @@ std::string sha256(std::string_view content);
 /// The 32 raw bytes of the HMAC-SHA-256 of `content`.
 std::string hmac_sha256(std::string_view key, std::string_view content);
 
-/// Compares in a time that depends on the lengths alone.
+/// Whether the two are equal. The time taken depends only on their lengths, so it leaks no secret.
 bool same_secret(std::string_view one, std::string_view other);
 
 enum class checksum_algorithm : std::uint8_t { md5, sha1, sha256, sha512 };
@@ -49,7 +49,6 @@ struct checksum {
   bool operator==(const checksum&) const = default;
 };
 
-/// Computes a `checksum`.
 class running_checksum {
  public:
   explicit running_checksum(checksum_algorithm algorithm);

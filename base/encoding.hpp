@@ -9,7 +9,7 @@ namespace berth {
 std::string to_hex(std::string_view raw);
 std::optional<std::string> from_hex(std::string_view text);
 
-/// The standard alphabet, padded. Decoding accepts missing padding, and nothing else irregular.
+/// Uses the standard alphabet, with padding. Decoding is strict, except that padding is optional.
 std::string to_base64(std::string_view raw);
 std::optional<std::string> from_base64(std::string_view text);
 
@@ -23,7 +23,7 @@ bool is_name(std::string_view text);
 /// anything past `limit` bytes is cut at a character's boundary.
 std::string printable(std::string_view text, std::size_t limit = 1024);
 
-/// The URL-safe alphabet, without padding.
+/// Uses the URL-safe alphabet, without padding.
 std::string to_base64url(std::string_view raw);
 std::optional<std::string> from_base64url(std::string_view text);
 

@@ -36,7 +36,7 @@ enum class errc : std::uint8_t {
   digest_mismatch,    ///< The whole upload has another digest, and is rejected.
   rejected,
   verifying,
-  ambiguous_completion,  ///< It may be published, but is not recorded as READY (C8).
+  ambiguous_completion,  ///< The content may be published, but the row is not READY (C8).
   overloaded,
   draining,
   unavailable,      ///< A store or a check failed, and nothing was changed.
@@ -57,24 +57,23 @@ struct hook_reply {
 
 struct error {
   errc code = errc::internal;
-  /// For the client: names the cause, and never a path or SQL.
+  /// Tells the client the cause. It never contains a path or SQL.
   std::string message;
   /// For the operator's log only.
   std::string detail;
   /// The durable offset, where the client can continue from it.
   std::optional<std::uint64_t> offset;
   std::shared_ptr<const hook_reply> reply;
-  /// Set with `verifying`, since a client that is creating the upload does not know its id yet.
+  /// The upload's id. It is set with `verifying`, since a creating client does not know it yet.
   std::string upload;
 };
 
 /// The code that `name_of` gives this name.
 std::optional<errc> errc_named(std::string_view name);
 
-/// Whether the error says that an upload was judged and refused for good.
+/// Whether the error says that verification has rejected the upload for good.
 bool is_verdict(const error& cause);
 
-/// The error for a request that arrives while the server is shutting down.
 error shutting_down();
 
 /// The message, followed by the detail if there is one.

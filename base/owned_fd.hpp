@@ -6,7 +6,6 @@
 
 namespace berth {
 
-/// Owns a file descriptor, or none.
 class owned_fd {
  public:
   explicit owned_fd(int descriptor = -1) : descriptor_(descriptor) {}
@@ -14,7 +13,7 @@ class owned_fd {
   owned_fd& operator=(owned_fd&&) = delete;
   ~owned_fd() { close(); }
 
-  /// Negative once it is closed, which `poll` ignores.
+  /// Returns the descriptor, or a negative number, which `poll` ignores, once it is closed.
   int get() const { return descriptor_; }
   void close() {
     if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));

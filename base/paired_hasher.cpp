@@ -111,7 +111,7 @@ class job_matcher {
   std::mutex mutex_;
   /// The job that is being hashed with no partner, if there is one.
   hash_job* unpaired_ = nullptr;
-  /// Shows whether several digests take turns. It may dangle, so it is only compared.
+  /// The last leading job's digest, to see if several take turns. It may dangle: only compare it.
   const running_digest* last_leader_ = nullptr;
 };
 

@@ -22,7 +22,7 @@ alignas(16) constexpr std::array<std::uint32_t, 64> round_constants{
     0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
     0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2};
 
-/// Four words, the last of which goes in the lowest place.
+/// Packs four words into one register, with `d` in the lowest place.
 __m128i pack(std::uint32_t a, std::uint32_t b, std::uint32_t c, std::uint32_t d) {
   return std::bit_cast<__m128i>(std::array{d, c, b, a});
 }

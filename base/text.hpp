@@ -21,11 +21,11 @@ std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 bool equals_ignoring_case(std::string_view left, std::string_view right);
 
-/// Leaves letters, digits and `-._~` as they are.
+/// Encodes every byte as `%XX`, except letters, digits and `-._~`.
 std::string percent_encode(std::string_view text);
-/// Also leaves slashes.
+/// Like `percent_encode`, but also leaves slashes as they are.
 std::string percent_encode_path(std::string_view path);
-/// A `%` without two hex digits stays as it is, since clients send such file names.
+/// Decodes `%XX`. A `%` without two hex digits is kept, since clients send such file names.
 std::string percent_decode(std::string_view text);
 
 }  // namespace berth

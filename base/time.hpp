@@ -20,7 +20,7 @@ inline instant steady_time() {
 /// The machine's own clock. Actors get the time from their `environment` instead.
 timestamp system_time();
 
-/// In UTC with milliseconds, such as `2026-03-01T09:30:00.250Z`.
+/// Formats a time in UTC with milliseconds, such as `2026-03-01T09:30:00.250Z`.
 std::string to_rfc3339(timestamp at);
 
 /// Reads a time with `Z` or an offset, or a date alone as its midnight in UTC.

@@ -45,7 +45,7 @@ std::string parse_url(const definition& setting, std::string_view text) {
   throw invalid("expected a URL that begins with " + alternatives(beginnings));
 }
 
-/// Only a shell expands `~`, and nobody means a directory that is literally named so.
+/// Trims a path, and refuses a leading `~`, which only a shell would expand.
 std::string parse_path(std::string_view text) {
   text = trim(text);
   if (text == "~" || text.starts_with("~/")) throw invalid("expected a path written without ~");

@@ -93,7 +93,7 @@ class file_reader {
     return path_ + ":" + std::to_string(region.begin.line);
   }
 
-  /// `[s3]` and `region` together are `s3-region`.
+  /// Reads the settings in a table. The key `region` in `[s3]` is the setting `s3-region`.
   void read_table(const toml::table& table, const std::string& prefix) {
     for (const auto& [key, value] : table) {
       const auto name = prefix + std::string(key.str());
@@ -146,7 +146,7 @@ class file_reader {
   std::vector<const definition*> seen_;
 };
 
-/// Variables that the commands and the tests read themselves.
+/// Whether `BERTH_<name>` is a variable that the commands or the tests read, and not a setting.
 bool is_for_others(std::string_view name) {
   return name == "CONFIG" || name == "KEY" || name == "SERVER" || name == "CA_FILE" ||
          name.starts_with("TEST_");

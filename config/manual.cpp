@@ -73,7 +73,7 @@ std::string meaning_of(const definition& setting) {
   return text;
 }
 
-/// Keeps a table's cell from being read as emphasis.
+/// Escapes `*`, so that Markdown does not read it as emphasis.
 std::string markdown_text(std::string_view text) {
   std::string escaped;
   for (const char letter : text) {

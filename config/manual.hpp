@@ -6,10 +6,10 @@
 
 namespace berth::config {
 
-/// A configuration file that explains every setting, with its default in a comment.
+/// Returns a configuration file that explains every setting, with its default in a comment.
 std::string sample_file();
 
-/// The same as Markdown tables, one for each section.
+/// Returns every setting's default and meaning as Markdown tables, one for each section.
 std::string reference_tables();
 
 /// The settings that differ from the defaults, as TOML. Secrets and passwords are hidden.

@@ -21,7 +21,7 @@ struct settings {
   using span = std::chrono::milliseconds;
   using list = std::vector<std::string>;
 
-  /// The defaults.
+  /// Gives every setting its default.
   settings();
   bool operator==(const settings&) const = default;
 

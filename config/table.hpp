@@ -53,9 +53,9 @@ struct section {
 /// Every setting, in the order of the manual.
 std::span<const section> sections();
 
-/// `BERTH_MAX_SIZE` for `max-size`.
+/// Returns the setting's environment variable, such as `BERTH_MAX_SIZE` for `max-size`.
 std::string variable_of(const definition& setting);
-/// `SIZE`, `URL` and so on.
+/// Returns the word that stands for the value in `--help`, such as `SIZE` or `URL`.
 std::string_view placeholder_of(const definition& setting);
 
 /// Sets one member from text, or a list from its items. Throws `invalid`.

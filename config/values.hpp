@@ -19,21 +19,21 @@ class invalid : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// `true`, `yes`, `on`, `1` and their opposites, in any letter case.
+/// Reads `true`, `yes`, `on`, `1` and their opposites, in any letter case.
 bool parse_switch(std::string_view text);
 std::uint64_t parse_count(std::string_view text);
-/// `1048576`, `5GiB`, `1.5 TB`. `KB` is 1,000 bytes; `KiB` and `K` are 1,024.
+/// Reads `1048576`, `5GiB` or `1.5 TB` as bytes. `KB` is 1,000 bytes; `KiB` and `K` are 1,024.
 std::uint64_t parse_size(std::string_view text);
-/// `500ms`, `90s`, `1h30m`, `30d`. Only zero needs no unit.
+/// Reads times such as `500ms`, `90s`, `1h30m` or `30d`. Only zero needs no unit.
 std::chrono::milliseconds parse_duration(std::string_view text);
-/// `HOST:PORT`, `[::1]:PORT`, or `:PORT` for every IPv4 interface. Empty text is no address.
+/// Reads `HOST:PORT`, `[::1]:PORT`, or `:PORT` for every IPv4 interface. Empty text is no address.
 listen_address parse_address(std::string_view text);
 /// Splits a comma-separated list.
 std::vector<std::string> parse_list(std::string_view text);
 /// Splits text at spaces, except inside quotes. Nothing is expanded.
 std::vector<std::string> parse_words(std::string_view text);
 
-/// `512 B`, `1.5 GiB`: for people, and rounded.
+/// Formats a size for people, rounded, such as `512 B` or `1.5 GiB`.
 std::string format_size(std::uint64_t size);
 
 }  // namespace berth::config

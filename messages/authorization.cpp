@@ -6,7 +6,7 @@
 namespace berth {
 namespace {
 
-/// Tells the principal what it lacks for the action. Null if it lacks nothing.
+/// Returns a message that names the scopes that `who` lacks for the action, or null if it has them.
 const char* missing_scopes(const principal& who, action wanted) {
   const auto any_of = [&](auto... scopes) { return (who.has(scopes) || ...); };
   const auto all_of = [&](auto... scopes) { return (who.has(scopes) && ...); };
@@ -100,7 +100,7 @@ bool principal::may_resume(const upload& row) const {
   if (row.tenant != tenant) return false;
   if (only) return *only == row.id;
   if (!granted) return !is_tied_to_owner() || row.owner == owner || row.predates_owners;
-  // An expired grant lives on only to resume, so it reaches nothing that was begun later.
+  // An expired grant can only resume, so it cannot reach the owner's uploads created after expiry.
   return granted->allowed.grant_id == row.allowed.grant_id ||
          (!owner.empty() && row.owner == owner && row.created_at < granted->expires_at);
 }

@@ -28,16 +28,16 @@ void expect_may(const principal& who, action wanted);
 /// Throws `unauthenticated` in place of `forbidden` if the caller sent no credential.
 void expect_may(const principal& who, action wanted, const caller& from);
 
-/// Deleting a finished upload needs the scope `remove`.
+/// Refuses to end a published upload unless the principal has the scope `remove`.
 void expect_may_end(const principal& who, const upload& row);
 
-/// C13. An upload that belongs to someone else gets the same answer as one that does not exist.
+/// Throws `not_found`. Someone else's upload gets the same answer as a missing one (C13).
 [[noreturn]] inline void fail_no_such_upload() {
   fail(errc::not_found, "There is no such upload.");
 }
-/// Throws that error for a null row, and for one that the principal does not see.
+/// Throws `not_found` if `row` is null, or if the principal may not see the upload.
 void expect_sees(const principal& who, const upload* row);
-/// Throws that error too if the text is not a well-formed id.
+/// Parses an upload's id. Throws `not_found` if the text is not a well-formed id.
 upload_id upload_named(std::string_view text);
 
 /// The tenant that the principal acts for: `named`, or its own if that is empty.

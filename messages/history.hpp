@@ -24,7 +24,7 @@ class upload_history {
 
   void add(timestamp at, std::string_view event, std::string_view detail = {});
   std::vector<history_entry> entries() const;
-  /// One line an entry: milliseconds, event and detail, with tabs between.
+  /// Returns one line for each entry: milliseconds, event and detail, separated by tabs.
   const std::string& encoded() const { return encoded_; }
 
   bool operator==(const upload_history&) const = default;

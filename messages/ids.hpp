@@ -16,7 +16,8 @@ class upload_id {
  public:
   upload_id() = default;
   static std::optional<upload_id> parse(std::string_view text);
-  /// 12 hex digits of time, which keep the database's indexes local, then `random` in hex.
+  /// Makes an id of 12 hex digits of time, then `random` in hex. The time keeps new ids close
+  /// together in the database's indexes.
   static upload_id make(timestamp now, std::string_view random);
 
   const std::string& text() const { return text_; }

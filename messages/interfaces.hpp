@@ -27,8 +27,8 @@ using writer_actor = caf::typed_actor<
     // verdict: a complete row, or `verifying`, `ambiguous_completion`, `rejected` or
     // `digest_mismatch`.
     answers<release_writer, snapshot>,
-    // After the release, cancels an upload whose client never learned its URL. Refused if another
-    // has taken it up, or it has all its bytes.
+    // After the release, cancels an upload whose client never learned its URL. It is refused if
+    // another request has taken the upload over, or if the upload has all its bytes.
     answers<withdraw_upload, done>>;
 
 inline constexpr std::size_t append_window_bytes = std::size_t{8} << 20;
@@ -36,7 +36,7 @@ inline constexpr std::size_t append_window_bytes = std::size_t{8} << 20;
 /// An upload, with the lease if one was asked for and bytes can still be added.
 struct opened {
   snapshot row;
-  /// Null without a lease. Its holder uses `row->token`, and must end with `release_writer`.
+  /// Null if no lease was given. Its holder uses `row->token`, and must end with `release_writer`.
   writer_actor writer;
   /// What a `pre-create` hook adds to the answer, or null.
   std::shared_ptr<const hook_reply> reply;
@@ -48,8 +48,8 @@ using admission_actor = caf::typed_actor<
     // Without `write`, an empty upload or a concatenation of finished parts waits for its verdict.
     // A concatenation of unfinished parts is answered at once, as UPLOADING.
     answers<create_upload, opened>,
-    // Gives a new token. On a finishing upload it waits for the verdict. A complete upload gives
-    // no writer, or `already_complete` if the intent has bytes.
+    // Gives a writer with a new token. If the upload is finishing, it waits for the verdict. A
+    // complete upload gives no writer, and refuses further bytes with `already_complete`.
     answers<acquire_writer, opened>,
     // Stops a live writer, and gives the offset to resume from. If the upload has all its bytes, it
     // waits for the verdict first. It fails with `gone`, `verifying` or `ambiguous_completion`
@@ -57,9 +57,9 @@ using admission_actor = caf::typed_actor<
     answers<query_offset, snapshot>,
     // Reads the row in any state, without stopping a writer.
     answers<inspect_upload, snapshot>,
-    // Cancels or deletes.
+    // Cancels an unfinished upload, or deletes a READY one.
     answers<cancel_upload, done>,
-    // Opens READY content (C7). Else `not_ready` or `gone`.
+    // Opens the content of a READY upload (C7). Any other state gives `not_ready` or `gone`.
     answers<open_download, download>,
     // Checks a credential for a request that is not about one upload.
     answers<authenticate, principal>>;

@@ -80,7 +80,7 @@ void raise_token(upload& row, timestamp now) {
   row.updated_at = now;
 }
 
-/// The token rises, so no writer or finisher can commit after this.
+/// Enters a final state and raises the token, so that no writer or finisher can commit afterwards.
 void end(upload& row, timestamp now, upload_state state, std::string_view detail = {}) {
   row.writing = false;
   // A rejected upload keeps its idempotency key. A client that repeats the creation then learns of
@@ -340,7 +340,7 @@ void terminate(upload& row, timestamp now, const lifetimes& times) {
     fail(is_ambiguous(row) ? errc::ambiguous_completion : errc::verifying,
          "The upload is being published. It can be deleted after that.");
   if (row.pinned_until > now) fail(errc::lease_held, "A concatenation is reading this part.");
-  // These have given their quota back already.
+  // An upload in CONFLICT or with missing content has already given back its quota.
   if (row.state == upload_state::conflict || row.content_missing) row.reserved = 0;
   end(row, now, was_published(row) ? upload_state::deleted : upload_state::cancelled);
   row.purged = row.content_missing = false;

@@ -10,7 +10,7 @@
 namespace berth {
 
 struct lifetimes {
-  /// An upload expires so long after its last byte, or after its creation if it has none.
+  /// An upload expires `idle` after its last byte, or `unstarted` after creation if it has none.
   duration idle = std::chrono::hours{24};
   duration unstarted = std::chrono::hours{1};
   /// The row of an ended upload is kept so long.
@@ -55,12 +55,12 @@ void renew(upload& row, timestamp now, const lifetimes& times, fencing_token tok
 /// Commits offset, segments and digest state together.
 void advance(upload& row, timestamp now, const lifetimes& times, fencing_token token,
              const progress& made);
-/// Ends a writer whose staged bytes durably end at the offset. If the upload has all its bytes, the
-/// lease goes on, for the finisher.
+/// Records a writer's clean release. If the upload has all its bytes, the lease stays in force for
+/// the finisher.
 void release(upload& row, fencing_token token);
 void mark_conflict(upload& row, timestamp now, fencing_token token, const std::string& reason);
 
-/// A part at full length becomes HELD.
+/// Makes a part that has all its bytes HELD, after checking the client's digest.
 void hold(upload& row, timestamp now, fencing_token token);
 /// Protects a HELD part from removal while a concatenation reads it. `first` adds a reader;
 /// otherwise this only renews the protection.
@@ -68,24 +68,24 @@ void pin(upload& row, timestamp now, const lifetimes& times, bool first);
 void unpin(upload& row);
 /// Puts a concatenation to sleep until `part` ends, or at the latest until `until`.
 void await_part(upload& row, fencing_token token, const upload_id& part, timestamp until);
-/// Issues a token to a new finisher of a concatenation. Throws `lease_held` unless it is asleep.
+/// Issues a token to a new finisher of a sleeping concatenation. Throws `lease_held` if awake.
 void wake(upload& row, timestamp now, const lifetimes& times);
 /// Puts off the expiry of a concatenation or a finished part, so that it lasts as long as a part
 /// that still receives bytes.
 void outlast(upload& row, timestamp until);
-/// C5: checks the declared length, the server's digest against the running one, then the client's
-/// digest. Records the source and the server's digest.
+/// Makes the upload VERIFYING, and records the source and its digest (C5). Throws unless the source
+/// has the declared length, the digest of the received bytes, and the client's digest.
 void begin_verifying(upload& row, timestamp now, fencing_token token, const source& made,
                      const std::string& digest);
-/// Records the verifier's approval (C6).
+/// Records the verifier's approval by making the upload PUBLISHING (C6).
 void approve(upload& row, timestamp now, fencing_token token);
 void reject(upload& row, timestamp now, fencing_token token, const error& cause);
 void mark_ready(upload& row, timestamp now, fencing_token token);
 
-/// Raises the token of a finishing upload for a new owner. Unless `force`, a live lease refuses
-/// with `lease_held`. A PUBLISHING upload enters the recovery queue.
+/// Takes over a finishing upload by raising its token. A live lease refuses that with `lease_held`,
+/// unless `force` is set. A PUBLISHING upload enters the recovery queue.
 void adopt(upload& row, timestamp now, const lifetimes& times, bool force);
-/// Gives up the lease of a finishing upload until a later try, with back-off.
+/// Puts a finishing upload in the recovery queue, to be tried again after a growing delay.
 void postpone(upload& row, timestamp now, fencing_token token, const std::string& reason);
 void park(upload& row, timestamp now, fencing_token token, const std::string& reason);
 void mark_lost(upload& row, timestamp now, fencing_token token);
@@ -97,10 +97,10 @@ void retry_recovery(upload& row, timestamp now, const std::string& who);
 /// An operator gives up on an entry of the recovery queue. The upload is LOST.
 void abandon_recovery(upload& row, timestamp now, const std::string& who);
 
-/// The published content of a READY upload is missing. The upload is LOST and gives back its
-/// quota, but nothing is removed. For one that is LOST so already, this puts off the next look.
+/// Makes a READY upload LOST because its published content is missing. This frees its quota, but
+/// removes nothing. If that was done before, this only delays the next search for the content.
 void lose_published(upload& row, timestamp now, fencing_token token);
-/// The missing content is back, with the recorded SHA-256. The upload is READY again.
+/// Makes a LOST upload READY again, once its content is back with the recorded SHA-256.
 void restore_published(upload& row, timestamp now, fencing_token token);
 
 // Cleanup claims (C9). Each raises the token, and cannot be undone.
@@ -110,7 +110,7 @@ void terminate(upload& row, timestamp now, const lifetimes& times);
 /// Lets a cleaner take an upload that has expired, or one that has ended and that no other cleaner
 /// is working on. Throws `lease_held` for any other.
 void claim(upload& row, timestamp now, const lifetimes& times);
-/// The content is durably removed. This releases the quota.
+/// Records that the content is durably removed, which releases the upload's quota.
 void finish_cleanup(upload& row, timestamp now, const lifetimes& times, fencing_token token);
 
 }  // namespace rules

@@ -14,7 +14,7 @@ struct encoded_pair {
   std::string_view value;
 };
 
-/// Empty list members are skipped, as in any HTTP list.
+/// Splits the header into its pairs. It skips empty members, as in any HTTP list.
 std::vector<encoded_pair> split_pairs(std::string_view header) {
   std::vector<encoded_pair> pairs;
   while (!header.empty()) {

@@ -22,7 +22,7 @@ class upload_metadata {
   /// Reads the form of the `Upload-Metadata` header. The error names the pair at fault.
   static result<upload_metadata> parse(std::string_view header);
 
-  /// The form of the header.
+  /// Returns the pairs in the form of the `Upload-Metadata` header.
   const std::string& encoded() const { return encoded_; }
   pair_list pairs() const;
   std::optional<std::string> get(std::string_view key) const;

@@ -34,7 +34,7 @@ std::string normal_path(std::string_view text) {
 
 std::string stated_path(const upload_metadata& metadata) {
   const std::string relative = metadata.get("relativePath").value_or("");
-  // Uppy sends JavaScript's own words for a file that is in no folder.
+  // For a file that is in no folder, Uppy sends the text "null" or "undefined".
   if (relative != "null" && relative != "undefined")
     if (std::string path = normal_path(relative); !path.empty()) return path;
   return normal_path(file_name_in(metadata).value_or(""));

@@ -10,8 +10,8 @@
 
 namespace berth {
 
-/// Takes a backslash for a slash, drops the parts that the normal form lacks, and turns control
-/// characters and broken UTF-8 into `?`. So the result never leads out of a folder.
+/// Returns the normal form, which never leads out of a folder. Backslashes become slashes, empty,
+/// `.` and `..` parts are dropped, and control characters and broken UTF-8 become `?`.
 std::string normal_path(std::string_view text);
 
 /// The metadata's `relativePath`, or else its file name, in normal form. Empty if it has neither.

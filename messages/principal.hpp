@@ -19,7 +19,7 @@ struct request_summary {
   std::vector<std::pair<std::string, std::string>> headers;
 };
 
-/// Who says they are asking.
+/// The sender of a request, before its credential has been checked.
 struct caller {
   /// An API key, a JWT, a grant or a link's signature. Empty for an anonymous caller.
   std::string credential;
@@ -41,11 +41,11 @@ enum class scope : std::uint8_t {
 struct grant {
   restrictions allowed;
   std::uint64_t max_count = 1;
-  /// Set on each upload, over what the client sends.
+  /// These pairs are set on each upload, and override the client's.
   upload_metadata metadata;
   /// The folder that each upload's path is put in, in normal form, or empty.
   std::string path_prefix;
-  /// Ends new uploads, and not the resuming of those that the grant began.
+  /// After this time the grant creates no uploads, but can still resume those that it created.
   timestamp expires_at{};
 };
 
@@ -71,11 +71,12 @@ struct principal {
 
   bool is_tied_to_owner() const { return !owner.empty() && !has(scope::all_owners); }
 
-  /// C13. To anyone else an upload does not exist.
+  /// Whether the principal may know of this upload. If not, berth answers `not_found` (C13).
   bool sees(const upload& row) const;
 
-  /// Like `sees`, for a request that resumes an upload or asks for its offset. It also holds for an
-  /// upload that this principal may have finished, so that a lost answer can be asked for again.
+  /// Whether the principal may resume the upload or ask for its offset. Unlike `sees`, it also
+  /// holds for a published upload that the principal may have finished, so that its client can ask
+  /// again after a lost answer.
   bool may_resume(const upload& row) const;
 
   /// The owner of what this principal creates in a tenant: `named`, or else the principal's own.

@@ -31,7 +31,7 @@ struct write_intent {
 
 struct create_upload {
   caller from;
-  /// Empty if deferred, and for a concatenation.
+  /// Empty if the length is deferred, or if the upload is a concatenation.
   std::optional<std::uint64_t> length;
   upload_metadata metadata;
   upload_kind kind = upload_kind::plain;
@@ -58,7 +58,7 @@ struct acquire_writer {
   /// If true, a live writer is replaced. If false, a live writer makes the request fail with
   /// `lease_held`.
   bool take_over = true;
-  /// Refuses with `offset_mismatch` unless the upload stands here.
+  /// If this is set and differs from the upload's offset, the request fails with `offset_mismatch`.
   std::optional<std::uint64_t> offset;
   /// Declares a deferred length, or repeats a known one.
   std::optional<std::uint64_t> length;
@@ -67,7 +67,7 @@ struct acquire_writer {
   write_intent intent;
 };
 
-/// In an upload's history: its deferred length was declared when it had all its bytes already.
+/// The history event for a deferred length that was declared after the last byte had arrived.
 inline constexpr std::string_view closed_without_bytes = "closed";
 
 struct append_bytes {
@@ -81,9 +81,9 @@ struct renew_lease {
 
 /// How a writer's bytes ended.
 enum class ending : std::uint8_t {
-  whole,    ///< As announced. At full length the upload is finalized.
-  last,     ///< As announced, and the upload ends here: this settles a deferred length.
-  cut,      ///< The sender broke off. Its bytes are kept unless they awaited a check.
+  whole,    ///< All announced bytes came. If the upload is full, it is finished.
+  last,     ///< Like `whole`, and the upload ends here, which sets a deferred length.
+  cut,      ///< The sender broke off. Its bytes are kept unless a checksum or digest was due.
   discard,  ///< The request was bad. Bytes that are not yet committed are dropped.
 };
 

@@ -15,7 +15,7 @@ namespace berth {
 enum class upload_state : std::uint8_t {
   uploading,
   verifying,
-  publishing,  ///< The recorded approval. It only goes forward.
+  publishing,  ///< The verifier has approved the upload, and that cannot be undone.
   ready,       ///< The only state that can be downloaded.
   held,        ///< A finished part of a concatenation.
   conflict,    ///< Staged content differs from its record, and is kept as found.
@@ -28,11 +28,11 @@ enum class upload_state : std::uint8_t {
 
 enum class upload_kind : std::uint8_t { plain, part, concatenation };
 
-/// `UPLOADING`, `READY` and so on.
+/// Returns the state's name in upper case, such as `UPLOADING`.
 std::string_view name_of(upload_state state);
-/// Accepts any letter case.
+/// Returns the state with this name, in any letter case.
 std::optional<upload_state> parse_state(std::string_view name);
-/// `plain`, `part` or `concatenation`.
+/// Returns `plain`, `part` or `concatenation`.
 std::string_view name_of(upload_kind kind);
 std::optional<upload_kind> parse_kind(std::string_view name);
 
@@ -41,8 +41,8 @@ std::optional<upload_kind> parse_kind(std::string_view name);
 struct segment {
   fencing_token token{};
   std::uint64_t length = 0;
-  /// A writer that was replaced may have written past `length`. Those extra bytes do not count, and
-  /// no later writer appends to this segment.
+  /// A replaced writer may have written past `length`. Those extra bytes are not part of the
+  /// upload, and no later writer appends to this segment.
   bool sealed = false;
   bool operator==(const segment&) const = default;
 };
@@ -111,13 +111,13 @@ struct upload {
   std::string path;
   upload_kind kind = upload_kind::plain;
   upload_metadata metadata;
-  /// Of a concatenation: its parts in order, and the `Upload-Concat` header that listed them.
+  /// A concatenation's parts in order, and the `Upload-Concat` header that listed them.
   std::vector<upload_id> parts;
   std::string concat_header;
   restrictions allowed;
   /// Unique among the uploads of its tenant and owner, or empty.
   std::string idempotency_key;
-  /// With such a key: the raw SHA-256 of the metadata before any hook changed it.
+  /// The raw SHA-256 of the metadata before a hook changed it. Set only with an idempotency key.
   std::string stated_metadata_digest;
   /// Printable text that describes the creating request to hooks, or empty.
   std::string origin;
@@ -148,7 +148,7 @@ struct upload {
   /// How many concatenations are reading this part, and until when that protects it from removal.
   std::uint32_t pins = 0;
   timestamp pinned_until{};
-  /// Of a concatenation that is asleep: the unfinished part whose end wakes it. Otherwise empty.
+  /// The unfinished part that a sleeping concatenation waits for. Empty for any other upload.
   upload_id awaited_part;
   std::optional<recovery_entry> recovery;
   /// The upload has ended, and its content is removed.
@@ -159,8 +159,8 @@ struct upload {
 
   timestamp created_at{};
   timestamp updated_at{};
-  /// When it expires, if its state can. Once it is purged: when its row is forgotten, or when its
-  /// missing content is looked for again.
+  /// When the upload expires, if its state allows that. For a purged upload: when its row is
+  /// deleted, or when berth next looks for its missing content.
   timestamp expires_at{};
   upload_history history;
 
@@ -172,17 +172,18 @@ struct upload {
 bool is_finishing(const upload& row);
 /// Whether it is READY or HELD, the two states that a client is told are a success.
 bool is_complete(const upload& row);
-/// READY, or LOST until its published content comes back.
+/// Whether the upload is READY, or is LOST only because its published content is missing.
 bool was_published(const upload& row);
-/// REJECTED, CANCELLED, EXPIRED, DELETED or LOST. Only missing content makes that reversible.
+/// Whether the upload is REJECTED, CANCELLED, EXPIRED, DELETED or LOST. That is final, except that
+/// a LOST upload with `content_missing` can become READY again.
 bool has_ended(const upload& row);
-/// UPLOADING, VERIFYING, HELD or CONFLICT.
+/// Whether the upload is UPLOADING, VERIFYING, HELD or CONFLICT.
 bool can_expire(const upload& row);
 /// Whether it is a concatenation that does nothing until one of its parts ends.
 inline bool is_asleep(const upload& row) {
   return !row.awaited_part.text().empty();
 }
-/// PUBLISHING, and in the hands of recovery (C8).
+/// Whether the upload is PUBLISHING and in the recovery queue (C8).
 bool is_ambiguous(const upload& row);
 
 /// What an upload costs its tenant. A store keeps each tenant's sum in step with its rows, so

@@ -10,7 +10,7 @@
 namespace berth {
 namespace {
 
-/// Blocks. Throws `not_found` unless the upload exists and the principal sees it.
+/// Blocks. Reads the row. Throws `not_found` unless the upload exists and the principal sees it.
 snapshot find_own(const environment& env, const principal& who, const upload_id& id) {
   snapshot row = env.metadata.find(id);
   expect_sees(who, row.get());
@@ -21,8 +21,8 @@ snapshot find_own(const environment& env, const principal& who, const upload_id&
   fail(errc::gone, row.content_missing ? row.outcome->reason : refusal_for(row).message);
 }
 
-/// Blocks. C7. Throws `content_conflict` if the storage disagrees with the row about whether the
-/// content is there.
+/// Blocks. Opens a READY upload's content (C7). Throws `content_conflict` if the storage and the
+/// row disagree about whether the content is there.
 download open_ready(const environment& env, const principal& who, const upload_id& id) {
   snapshot row = find_own(env, who, id);
   if (was_published(*row)) {
@@ -142,8 +142,8 @@ class admission final : public store_actor {
     co_await to_session(who, m.id, m);
   }
 
-  /// C1: authorizes, which includes the hook, then checks quota, then storage. C2: the row is made
-  /// before the staging object.
+  /// Creates an upload. It authorizes and calls the hook first, then checks quota, then free space
+  /// (C1). It makes the row before the staged file (C2).
   task<opened> create(create_upload m) {
     const principal who = co_await authorize(m.from, action::write);
     const auto proposal = std::make_shared<upload>(propose_upload(m, who, env()));
@@ -246,8 +246,8 @@ class admission final : public store_actor {
     co_return writer.value();
   }
 
-  /// C2: releases the reservation without using the storage, which has just failed. If this fails
-  /// too, the cleaner releases it when the upload expires.
+  /// Cancels a new upload whose staged file could not be made, and frees its quota without using
+  /// the storage (C2). If this fails too, the cleaner frees the quota when the upload expires.
   task<> compensate(snapshot made) {
     co_await commit(made->id, [&times = limits().times, made](upload& row, timestamp now) {
       cancel_untouched(row, *made, now, times);

@@ -11,8 +11,9 @@ namespace {
 constexpr std::size_t id_random_bytes = 16;
 constexpr std::size_t min_anonymous_key_bytes = 16;
 
-/// The grant's id is part of the key, so different grants never share one. A concatenation without
-/// a key gets one from its parts, so a repeated final request gives the same upload.
+/// Returns the idempotency key to store, or empty. It includes the grant's id, so two grants never
+/// share one. A concatenation without a key gets one from its parts, so that a repeated request
+/// gives the same upload.
 std::string idempotency_key_of(const create_upload& request, const upload& proposal) {
   std::string key = request.idempotency_key;
   // Anonymous callers share one tenant, and a guessed key would give away an upload's URL.
@@ -27,7 +28,7 @@ std::string idempotency_key_of(const create_upload& request, const upload& propo
 }
 
 void apply_grant(upload& proposal, const grant& granted, timestamp now) {
-  // A concatenation only completes the parts that the grant began.
+  // An expired grant may still create a concatenation, which only joins parts that exist already.
   if (granted.expires_at <= now && proposal.kind != upload_kind::concatenation)
     fail(errc::unauthenticated, "The grant has expired, and begins no new uploads.");
   proposal.allowed = granted.allowed;

@@ -6,15 +6,15 @@
 
 namespace berth {
 
-/// The row that a request asks for, with its grant applied. Refuses what the principal may not
-/// create, and what is past a limit.
+/// Returns the row that a request asks for, with its grant applied. Throws if the principal may not
+/// create that upload, or if it exceeds a limit.
 upload propose_upload(const create_upload& request, const principal& who, const environment& env);
 
 /// Checks the owner and sets the path, once a hook can no longer change the proposal.
 void complete_proposal(upload& proposal, const principal& who);
 
-/// Checks that the parts are the principal's own, and gives the proposal their length if all have
-/// one.
+/// Checks that the principal may join these parts. If every part has a length, sets the proposal's
+/// length to their sum.
 void add_parts(upload& proposal, std::span<const snapshot> parts, const principal& who,
                const policy& limits);
 

@@ -5,7 +5,7 @@
 namespace berth {
 
 bool is_stray(const content_store& content, const upload* row, const staged_name& name) {
-  // A row is made before its first name, so a name without one belongs to a forgotten upload.
+  // A row is made before its first staged file, so a file with no row is from a deleted row.
   if (row == nullptr || row->state == upload_state::ready || has_ended(*row)) return true;
   if (row->state == upload_state::conflict) return false;
   return name.token < row->token && !content.refers_to(*row, name);

@@ -9,7 +9,6 @@
 namespace berth {
 namespace {
 
-/// At most this many uploads are recovered at once.
 constexpr std::size_t max_recoveries = 128;
 /// At most this many escalations wait in memory. The scan finds the others when their leases lapse.
 constexpr std::size_t max_escalations = 16384;
@@ -58,14 +57,14 @@ class recovery final : public store_actor {
     if (now >= reconcile_at_) start(reconcile_staging());
   }
 
-  /// Finds the concatenations whose wake-up was lost, as when a node died after finishing a part.
+  /// Wakes the concatenations whose wake-up was lost, as when a node died after finishing a part.
   task<> sweep_sleepers() {
     sweep_at_ = instant::max();
     co_await wake_concatenations(std::nullopt);
     sweep_at_ = env().steady_now() + limits().times.lease;
   }
 
-  /// Wakes a few at a time, so that a part which thousands await causes no flood of joins.
+  /// Wakes the concatenations that await `part`, or any ended part, a few at a time to limit load.
   task<> wake_concatenations(std::optional<upload_id> part) {
     for (bool any_woke = true; any_woke && !actors().draining;) {
       const auto ready = co_await attempt(run(actors().queries, [part](const environment& env) {
@@ -152,7 +151,7 @@ class recovery final : public store_actor {
            code == errc::no_space;
   }
 
-  /// Takes a PUBLISHING upload forward, or writes down why it must wait.
+  /// Completes a PUBLISHING upload. If that fails, parks it for an operator or postpones it.
   task<> resolve(lease& held) {
     const result<> outcome = co_await attempt(complete(held));
     if (outcome || outcome.is(errc::stale_token)) co_return;
@@ -203,7 +202,7 @@ class recovery final : public store_actor {
   timestamp started_at_;
   instant reconcile_at_ = instant::min();
   instant sweep_at_ = instant::min();
-  /// Set until the first scan of a single node, since no holder of an earlier lease is alive.
+  /// On a single node, this is set until the first scan, since no earlier lease's holder is alive.
   bool ignores_old_leases_;
   bool scanning_ = false;
 };

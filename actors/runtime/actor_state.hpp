@@ -45,7 +45,7 @@ class actor_state : boost::noncopyable {
     return pending<value>(slot);
   }
 
-  /// Has a worker run blocking work. The work may outlive this actor, so it captures by value.
+  /// Has a worker run blocking work. The work may outlive this actor, so it must capture by value.
   template <class Job, class... Arguments, class Handle, class Work>
   auto ask_to_run(const Handle& worker, const std::string& tenant, Work work) {
     using returned = std::invoke_result_t<Work, Arguments...>;

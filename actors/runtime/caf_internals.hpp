@@ -39,7 +39,7 @@ requester expect_answer(caf::scheduled_actor& self, caf::behavior handle);
 /// dropped.
 requester expect_answer(caf::actor_system& system, std::function<void(caf::message&)> handle);
 
-/// Takes the duty to answer the message that `self` is handling away from CAF.
+/// Returns the requester of the message that `self` is handling. CAF then sends no answer itself.
 requester take_requester(caf::local_actor& self);
 void answer(requester asker, caf::message content);
 

@@ -129,8 +129,8 @@ task<> appender::write_group() {
   std::vector<bytes> chunks(std::make_move_iterator(queue_.begin()), std::make_move_iterator(end));
   queue_.erase(queue_.begin(), end);
   co_await make_room(size);
-  // A copy to memory is not worth a second thread. On one thread, a store that hashes the bytes
-  // for its own ends shares that work with the hasher.
+  // Such a store only copies to memory, which is not worth a second thread. On one thread, a store
+  // that also hashes the bytes can compute its hash together with the upload's.
   if (actor_.env().content.buffers_writes())
     co_await actor_.run(actor_.actors().transfers,
                         [writer = writer_, hasher = hasher_, chunks](const environment&) {
@@ -300,8 +300,8 @@ task<std::optional<source>> appender::release_unchanged() {
   co_return std::nullopt;
 }
 
-/// Gives the error for the client. A stale writer also finds its files missing, since the new one
-/// removes them. So a conflict is real only if the database still accepts this token.
+/// Records a conflict, and returns the error for the client. A stale writer also finds its files
+/// missing, so the conflict is real only if the database still accepts this token.
 task<error> appender::record_conflict(error conflict) {
   writer_.reset();
   const result<> recorded =
@@ -311,7 +311,8 @@ task<error> appender::record_conflict(error conflict) {
   co_return recorded ? conflict : recorded.error();
 }
 
-/// Ends a failed writer as cleanly as is safe. Without a clean release, the next token seals.
+/// Ends a failed writer, with a clean release if that is safe. Otherwise its segment is sealed when
+/// the next token is issued.
 task<> appender::give_up(error cause) {
   if (!is_closed() && cause.code == errc::content_conflict)
     cause = co_await record_conflict(std::move(cause));

@@ -25,15 +25,15 @@ class appender : public std::enable_shared_from_this<appender> {
   task<snapshot> renew();
   void on_tick();
 
-  /// Ends the lease with a clean release. Later messages under its token get `refusal`. If the
-  /// upload is complete, the finisher makes the last commit, and gets the source if one is ready.
-  /// Throws if the writer has failed, now or before.
+  /// Ends the lease with a clean release. Later messages with its token get `refusal`. If the
+  /// upload has all its bytes, it leaves the last commit to the finisher, and returns the source if
+  /// one is ready. Throws if the writer has failed, now or before.
   task<std::optional<source>> close(release_writer request, error refusal);
   /// The reason why an appender that is not open refuses more bytes.
   const error& refusal() const { return *refusal_; }
 
  private:
-  /// An appender moves between the first two states, and from there only downwards.
+  /// An appender alternates between `idle` and `writing`, and then moves only down this list.
   enum class state : std::uint8_t {
     idle,     ///< It takes bytes, and the next ones must start `write_in_background`.
     writing,  ///< It takes bytes, and `write_in_background` will write them.
@@ -76,13 +76,14 @@ class appender : public std::enable_shared_from_this<appender> {
   std::vector<bytes> queue_;
   /// Each append is answered once the bytes up to its offset are written.
   std::list<std::pair<std::uint64_t, reply<done>>> unanswered_;
-  /// The offsets up to which bytes were appended, were written, and had come at the last renewal.
+  /// The offsets up to which bytes have been appended, have been written, and had been appended
+  /// when the lease was last renewed.
   std::uint64_t received_;
   std::uint64_t written_;
   std::uint64_t renewed_ = received_;
   instant active_at_;
   instant committed_at_;
-  /// Where a small request ends. Its last bytes wait for the release, and share its sync batch.
+  /// Where a small request ends. Its last bytes are written and synced by the release.
   std::optional<std::uint64_t> small_end_;
   bool ends_with_digest_;
   state state_ = state::idle;

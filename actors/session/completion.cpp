@@ -46,7 +46,7 @@ task<snapshot> completion::await_outcome(instant until) {
     const std::shared_ptr<finisher_run> run = is_running() ? run_ : nullptr;
     co_await state_changed_.wait();
     if (!run || !run->outcome || !*run->outcome) continue;
-    // A sleep that this request's own finisher has just begun needs no second look at the parts.
+    // The finisher of a new concatenation has just read the parts, so they need not be read again.
     const snapshot& left = run->outcome->value();
     if (!is_finishing(*left) || (is_asleep(*left) && left->token == creation_token)) co_return left;
   }

@@ -19,9 +19,9 @@ class completion {
   completion(store_actor& session, snapshot& row, std::function<void()> on_end)
       : session_(session), row_(row), on_end_(std::move(on_end)), state_changed_(session) {}
 
-  /// `whole` is a source that the last writer found ready to verify.
+  /// Starts the finisher. `whole` is the source, if the last writer left one ready to verify.
   void start(std::shared_ptr<lease> held, std::optional<source> whole = {});
-  /// Null before the first `start`.
+  /// Returns the latest run of the finisher, or null before the first `start`.
   const std::shared_ptr<finisher_run>& latest() const { return run_; }
   bool is_running() const { return run_ && !run_->outcome; }
   /// The finisher is running, or it failed after the approval and recovery has yet to decide (C8).
@@ -36,7 +36,7 @@ class completion {
   task<> await_finisher();
   task<bool> lacks_parts();
 
-  /// Renews the finisher's lease, and has those who wait look again.
+  /// Renews the finisher's lease, and wakes the waiting requests so that they check the row again.
   void on_tick();
 
  private:

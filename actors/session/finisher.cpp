@@ -13,7 +13,8 @@ namespace {
   fail(errc::rejected, "The part " + id.text() + " is gone.");
 }
 
-/// A concatenation learns its length only as it finishes, so a size limit or quota can reject it.
+/// Whether the error rejects the upload. A size limit or a quota can do so, since a concatenation
+/// may learn its length only as it finishes.
 bool ends_in_rejection(const error& cause) {
   return is_verdict(cause) || cause.code == errc::too_large || cause.code == errc::quota_exceeded;
 }
@@ -82,9 +83,9 @@ task<> finisher::take_steps() {
   co_await lease_->commit(rules::approve);
 }
 
-/// Writes down why the steps stopped short of an approval.
+/// Records why the upload was not approved: as a rejection, a conflict or a postponement.
 task<> finisher::record_failure(error cause) {
-  // This token can record nothing more. After a commit in doubt, recovery takes a new token.
+  // This token can commit nothing more. If a commit's outcome is unknown, recovery takes over.
   if (cause.code == errc::stale_token || cause.code == errc::gone ||
       cause.code == errc::outcome_unknown)
     throw failure(cause);
@@ -93,7 +94,7 @@ task<> finisher::record_failure(error cause) {
       rules::reject(row, now, token, cause);
     else if (cause.code == errc::content_conflict)
       rules::mark_conflict(row, now, token, cause.message);
-    else if (cause.code == errc::not_found)  // `prepare_source` ends this wait.
+    else if (cause.code == errc::not_found)  // `prepare_source` limits how long this lasts.
       rules::note_missing(row, now, token, duration::max());
     else
       rules::postpone(row, now, token, cause.message);
@@ -208,7 +209,7 @@ task<> finisher::make_source() {
 }
 
 task<> finisher::verify() {
-  // A verdict that comes at once shares the transaction that records VERIFYING.
+  // Without slow checks, VERIFYING and the verdict are committed in one transaction.
   if (has_checks(actor_.env(), lease_->row())) co_await lease_->commit();
   co_await actor_.ask(actor_.actors().verifier.get(),
                       verification{std::make_shared<const upload>(lease_->row())});

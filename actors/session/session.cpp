@@ -7,7 +7,7 @@
 namespace berth {
 namespace {
 
-/// Requests that may wait at one upload.
+/// The most requests that may wait for one upload.
 constexpr std::size_t max_waiting_requests = 256;
 /// A writer that has neither sent nor released for so long is taken to be gone.
 constexpr duration max_silence = std::chrono::hours{1};
@@ -100,7 +100,7 @@ class session final : public store_actor {
 
   task<> withdraw(fencing_token token) {
     const auto lock = co_await writer_mutex_.lock();
-    // The last bytes are committed only with their approval, so the row cannot tell.
+    // The finisher may not have committed the last bytes yet, so the row may still look unfinished.
     if (completion_.is_running()) throw failure(superseded());
     co_await terminate([token](const upload& row) {
       if (row.token != token || row.state != upload_state::uploading || is_finishing(row))
@@ -108,7 +108,7 @@ class session final : public store_actor {
     });
   }
 
-  /// Needs the lock.
+  /// Ends the upload unless `check` throws, and has it purged. The caller holds `writer_mutex_`.
   task<> terminate(std::function<void(const upload&)> check) {
     row_ = co_await commit(id_, [&times = limits().times, check](upload& row, timestamp now) {
       check(row);
@@ -165,14 +165,15 @@ class session final : public store_actor {
     throw failure(run->outcome && !*run->outcome ? run->outcome->error() : superseded());
   }
 
-  /// Needs the lock.
+  /// Closes the writer, and starts the finisher if all bytes are there. Needs `writer_mutex_`.
   task<> end_lease(std::shared_ptr<appender> writer, release_writer how, error refusal) {
     std::optional<source> whole = co_await writer->close(std::move(how), std::move(refusal));
     row_ = writer->held()->committed();
     if (is_finishing(writer->held()->row())) completion_.start(writer->held(), std::move(whole));
   }
 
-  /// Needs the lock. If the writer cannot release cleanly, the next token seals its segment.
+  /// Closes the writer, if one is open. If it cannot release cleanly, its segment is sealed when
+  /// the next token is issued. The caller holds `writer_mutex_`.
   task<> stop_writer(ending how, error refusal) {
     if (!has_unclosed_writer()) co_return;
     if (refusal.code == errc::stale_token) note(probe::takeover, id_);
@@ -192,7 +193,7 @@ class session final : public store_actor {
 
   instant deadline() const { return env().steady_now() + limits().verdict_wait; }
 
-  /// C13. It comes before anything that could disturb the owner's writer.
+  /// Throws `not_found` unless `who` may resume the upload (C13). Call it before stopping a writer.
   task<> authorize(const principal& who) {
     if (!row_) {
       tenant_ = who.tenant;
@@ -244,7 +245,7 @@ class session final : public store_actor {
   upload_id id_;
   /// The row as last seen, or null. Other nodes may have changed it since.
   snapshot row_;
-  /// Only its holder may end a lease or issue one.
+  /// A coroutine must hold this mutex to end a lease or issue one.
   async_mutex writer_mutex_;
   writer_slot writers_{*this, row_};
   completion completion_{*this, row_, [this] { retire_if_idle(); }};

@@ -5,14 +5,15 @@
 namespace berth {
 namespace {
 
-/// Blocks. Staged content that a missing mount hides is not in conflict (C4).
+/// Blocks. Opens a content writer. An unmounted storage gives `wrong_store`, not a conflict (C4).
 std::shared_ptr<content_writer> open_staged(const environment& env, const upload& row) {
   auto content = catch_failure([&] { return env.content.open_writer(row); });
   if (content.is(errc::content_conflict)) expect_same_store(env);
   return std::move(content).value();
 }
 
-/// Whether a request adds nothing to a new row, so that it can use the creation's token.
+/// Whether the request would leave a new row's length, digest and reserved bytes as they are. It
+/// can then use the creation's token, and needs no transaction to change the row.
 bool changes_nothing(const upload& row, const acquire_writer& request) {
   return row.length && request.offset.value_or(0) == 0 &&
          request.length.value_or(*row.length) == row.length &&
@@ -101,8 +102,8 @@ bool writer_slot::has_unused_token() const {
   return unused_ && row_->token == creation_token;
 }
 
-/// In a cluster this takes a transaction: other nodes must see the lease, and one of them may have
-/// raised the token.
+/// Returns whether the creation's token may still be used. In a cluster this commits a lease
+/// renewal, since other nodes must see the lease and one of them may have raised the token.
 task<bool> writer_slot::keep_creation_token() {
   if (session_.limits().single_node) co_return true;
   const auto renew = [&times = session_.limits().times, token = row_->token](upload& row,

@@ -18,19 +18,19 @@ class writer_slot {
 
   /// The latest writer, or null. A closed one stays, so that it can repeat why it ended.
   const std::shared_ptr<appender>& current() const { return writer_; }
-  /// Throws unless `token` belongs to the open writer.
+  /// Returns the open writer. Throws unless `token` is that writer's.
   std::shared_ptr<appender> holder_of(fencing_token token) const;
   bool has_live_writer() const;
 
-  /// Keeps the staging object that admission made, which saves the first writer a transaction.
+  /// Keeps the content writer that admission opened, which saves the first append a transaction.
   void keep_for_first_writer(std::shared_ptr<content_writer> content) {
     unused_ = std::move(content);
   }
-  /// Makes a writer under the row's token.
+  /// Starts a writer that uses the row's current fencing token.
   opened lend(std::shared_ptr<content_writer> content, const write_intent& intent);
-  /// Makes a writer under a new token. No writer may be open.
+  /// Starts a writer with a new token, or with the creation's if unused. No writer may be open.
   task<opened> issue_token(const acquire_writer& request);
-  /// Reads an offset that neither a writer on another node nor a late commit can move.
+  /// Reloads the row, and fences any writer on another node, so that the offset can no longer move.
   task<> fence();
 
  private:

@@ -17,7 +17,8 @@ class fair_queue {
  public:
   fair_queue(std::size_t lanes, std::size_t limit) : lanes_(lanes), limit_(limit) {}
 
-  /// Past the limit, only a tenant with less than the average is let in, up to twice the limit.
+  /// Whether the tenant may add an item. From the limit up to twice the limit, only a tenant with
+  /// fewer waiting items than the average may.
   bool has_room_for(const std::string& tenant) const {
     if (size_ < limit_) return true;
     const auto found = waiting_.find(tenant);
@@ -34,8 +35,8 @@ class fair_queue {
 
   bool can_start() const { return next_turn() != turns_.end(); }
 
-  /// Takes a lane for the tenant whose turn it is, and gives that tenant. `take` gets its oldest
-  /// items, as many as `count` makes of the number that wait. Needs `can_start`.
+  /// Takes a lane for the tenant whose turn it is, and returns that tenant. It passes `take` the
+  /// tenant's oldest `count(waiting)` items. `can_start` must be true.
   std::string start(auto count, auto take) {
     const auto turn = next_turn();
     std::string tenant = *turn;

@@ -135,7 +135,7 @@ class worker final : public actor_state {
   static void execute(const environment& env, std::shared_ptr<batch> taken,
                       const caf::strong_actor_ptr& owner) {
     taken->outcomes = catch_any([&] { return run_batch(env, std::span<const Work>(taken->work)); });
-    // Buffers and descriptors that the work holds are free before anyone hears of its end.
+    // Free the work's buffers and descriptors before its requesters are answered.
     taken->work.clear();
     caf_internals::send(owner, caf::make_message(batch_finished{std::move(taken)}));
   }

@@ -29,7 +29,7 @@ using key_file = std::unique_ptr<std::FILE, key_file_closer>;
        path.string() + ": " + reason);
 }
 
-// The file appears whole or not at all, and never replaces one that another start has made.
+// Writes the key file in one step. It never replaces a file that another process has made.
 void place_key_file(const std::filesystem::path& path, const std::string& secret) {
   std::string temporary = path.string() + ".XXXXXX";
   const key_file file(::fdopen(::mkostemp(temporary.data(), O_CLOEXEC), "w"));

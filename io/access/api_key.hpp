@@ -26,7 +26,7 @@ principal holder_of(const api_key& key);
 /// The id of the API key that a principal holds. Empty for any other credential.
 std::string key_id_of(const principal& who);
 
-/// `DIR/admin.key`.
+/// Returns the path of `admin.key` in the data directory.
 std::filesystem::path admin_key_path(const std::filesystem::path& data_dir);
 
 /// The key in that file, without the white space around it. Empty if there is no such file.

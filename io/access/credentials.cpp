@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::size_t longest_credential = std::size_t{24} << 10;
 
-/// An upload's URL is an anonymous client's only secret, so anonymous callers may not list or share
-/// uploads.
+/// Parses the scopes of anonymous callers, and allows only upload, read and remove. An upload's URL
+/// is such a client's only secret, so it may not list or share uploads.
 std::uint8_t parse_anonymous_scopes(const std::vector<std::string>& names) {
   const std::uint8_t scopes = parse_scopes(names);
   if ((scopes & ~parse_scopes({"upload", "read", "remove"})) != 0)
@@ -100,8 +100,8 @@ std::optional<principal> credential_checker::find_cached(const std::string& name
   return cache_.find(name, now_());
 }
 
-// The cache entry's lifetime starts before the query. If a key is revoked during the query, the
-// result is not cached.
+// Runs `query`, and caches its result for `key_cache_time` from when the query began. If a key is
+// revoked during the query, the result is not cached.
 principal credential_checker::query_and_cache(const std::string& name,
                                               const std::function<principal()>& query) {
   const timestamp asked_at = now_();

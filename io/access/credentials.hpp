@@ -24,7 +24,7 @@ struct access_options {
   /// allowed and JWTs are not, a credential that berth did not make is treated as anonymous.
   bool hooks_judge_credentials = false;
   jwt_options jwt;
-  /// The system's clock if null.
+  /// The clock to use. If it is null, the system's clock is used.
   std::function<timestamp()> now;
 };
 

@@ -86,7 +86,7 @@ void require_addressed_to_us(const nlohmann::json& claims, const jwt_options& op
     refuse_jwt("is for another audience");
 }
 
-/// Accepts a number too, since some providers identify users and tenants by number.
+/// Reads a claim that names a user or a tenant. Some providers give a number, which is accepted.
 std::string name_claim(const nlohmann::json& claims, const std::string& name) {
   const auto found = claims.find(name);
   const bool is_number = found != claims.end() && found->is_number_integer();
@@ -96,8 +96,8 @@ std::string name_claim(const nlohmann::json& claims, const std::string& name) {
   return text;
 }
 
-/// Refuses a user's token whose owner claim is missing or malformed, since a token without an owner
-/// reaches the whole tenant.
+/// Returns the token's owner, or empty. It refuses a user's token whose owner claim is missing or
+/// malformed, since a token without an owner reaches the whole tenant.
 std::string owner_in(const nlohmann::json& claims, const std::string& name, bool sees_all) {
   const bool is_users = claims.contains(name) || (claims.contains("sub") && !sees_all);
   return !name.empty() && is_users ? name_claim(claims, name) : "";
@@ -109,7 +109,7 @@ std::string tenant_in(const nlohmann::json& claims, const std::string& name) {
   return tenant;
 }
 
-// Many providers have an `admin` scope of their own, which must not open every tenant.
+// Reads the scopes. Only `berth:admin` grants `admin`, since many providers have their own `admin`.
 std::uint8_t scopes_in(const nlohmann::json& claims, const std::string& name) {
   constexpr std::string_view own_prefix = "berth:";
   std::uint8_t scopes = 0;

@@ -11,7 +11,7 @@ namespace berth {
 struct jwt_options {
   std::string issuer;
   std::string audience;
-  /// For HS256: at least 32 bytes, or empty.
+  /// The shared secret for HS256. It has at least 32 bytes, or is empty.
   std::string secret;
   /// For RS256 and ES256: gives the provider's JWKS, or throws `failure`. Blocks. May be null.
   std::function<std::string()> fetch_keys;
@@ -38,7 +38,8 @@ class jwt_verifier {
   explicit jwt_verifier(jwt_options options);
   ~jwt_verifier();
 
-  /// May block to fetch keys. Throws `unauthenticated`, or `unavailable` if there are no keys.
+  /// Checks a JWT, and returns its principal. May block to fetch keys. Throws `unauthenticated`, or
+  /// `unavailable` if there are no keys.
   verified_jwt verify(const std::string& token, timestamp now);
 
  private:

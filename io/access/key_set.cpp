@@ -19,7 +19,7 @@ std::string jwk_member(const nlohmann::json& jwk, const char* name, const std::s
   return found != jwk.end() && found->is_string() ? found->get<std::string>() : otherwise;
 }
 
-// The key's own type decides its algorithm, so no token can choose another.
+// Imports a JWK if berth can use it. The key's type fixes its algorithm, so no token can choose it.
 std::optional<signing_key> import_published(const nlohmann::json& jwk) {
   const std::string type = jwk_member(jwk, "kty", "");
   const bool is_rsa = type == "RSA";

@@ -14,8 +14,8 @@ struct _cjose_jwk_int;
 
 namespace berth {
 
-/// The provider's keys are fetched again when they reach the first age. If that keeps failing, they
-/// stop being accepted at the second.
+/// The provider's keys are fetched again after `keys_fresh_for`. If that keeps failing, they stop
+/// being accepted after `keys_usable_for`.
 inline constexpr duration keys_fresh_for = std::chrono::minutes{5};
 inline constexpr duration keys_usable_for = std::chrono::hours{1};
 /// The least time between two fetches, whatever tokens arrive.

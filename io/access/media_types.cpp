@@ -12,7 +12,7 @@
 namespace berth {
 namespace {
 
-// RFC 6838, section 4.2.
+// Whether the text is a valid type or subtype name (RFC 6838, section 4.2).
 bool is_media_name(std::string_view name) {
   return !name.empty() && name.size() <= 127 &&
          std::all_of(name.begin(), name.end(), [](char letter) {

@@ -11,8 +11,7 @@ namespace berth {
 /// The furthest that a grant or a link may expire from now.
 inline constexpr duration longest_grant = std::chrono::days{7};
 inline constexpr duration longest_link = std::chrono::days{7};
-/// How long an expired grant can still resume the uploads that it began. berth counts a grant's
-/// uploads from their rows, so rows must be kept for longer than `longest_grant` plus this.
+/// How long an expired grant can still resume the uploads that it began.
 inline constexpr duration grant_resume_time = std::chrono::days{7};
 
 /// What a grant or a link says, once its signature has been checked.
@@ -46,7 +45,8 @@ class signer {
   /// Whether a credential has the form of a grant or a link.
   static bool is_signed(std::string_view credential);
 
-  /// Throws `unauthenticated`.
+  /// Checks a grant's or link's signature and expiry, and returns its claims. Throws
+  /// `unauthenticated`.
   signed_claims open(std::string_view credential, timestamp now) const;
 
  private:

@@ -9,14 +9,14 @@
 namespace berth::admin {
 namespace {
 
-/// A cursor is the last name of the page before, in hex.
+/// Decodes the page's cursor, which is the last name of the page before, in hex.
 std::string name_after(const page_request& page) {
   const auto name = from_hex(page.cursor);
   if (!name || printable(*name) != *name) refuse_parameter("cursor", "is not one that a page gave");
   return *name;
 }
 
-/// `found` has one item more than `size` if another page follows.
+/// Makes the document of one page. `found` has one item more than `size` if another page follows.
 template <class Item>
 json account_page(const std::string& name, const std::vector<Item>& found, page_size size,
                   std::string Item::* sorted_by, json (*document)(const Item&)) {

@@ -33,7 +33,6 @@ struct backend {
   std::string upload_path;
 };
 
-/// One call of an operation.
 struct invocation {
   const backend& stores;
   principal who;
@@ -53,7 +52,7 @@ using filter_text = std::string;
 /// A name or a note of 1 to 256 printable bytes, if it is given.
 using short_text = std::optional<std::string>;
 
-/// From 1 to 1,000.
+/// The number of items on a page, from 1 to 1,000.
 struct page_size {
   std::uint64_t items = 100;
 };

@@ -1,5 +1,3 @@
-// The bounds of the operations' parameters.
-
 #include "base/encoding.hpp"
 #include "io/admin/operations.hpp"
 #include "persistence/metadata/catalog.hpp"

@@ -37,7 +37,7 @@ class command {
   /// Adds a subcommand. The parent's options may also be written after the subcommand's name.
   command& subcommand(const std::string& name, const std::string& help);
 
-  /// A value that lives until the program ends, to parse into.
+  /// Returns a new value that lives until the program ends, for an option to be parsed into.
   template <class Value>
   Value& keep() {
     auto kept = std::make_shared<Value>();
@@ -52,11 +52,11 @@ class command {
   void option(const std::string& names, std::uint64_t& value, const std::string& help);
   void option(const std::string& names, std::chrono::milliseconds& value, const std::string& help);
   void size_option(const std::string& names, std::uint64_t& value, const std::string& help);
-  /// May be repeated.
+  /// Adds an option that may be repeated.
   void option(const std::string& names, std::vector<std::string>& values, const std::string& help);
   void required_option(const std::string& names, std::string& value, const std::string& help);
 
-  /// Positional. All but the optional one are required.
+  /// Each adds a positional argument. It is required, unless its value is a `std::optional`.
   void argument(const std::string& name, std::string& value, const std::string& help);
   void argument(const std::string& name, std::optional<std::string>& value,
                 const std::string& help);
@@ -64,14 +64,14 @@ class command {
 
   // A command calls at most one of the next four. The result is filled in before the action runs.
 
-  /// `--config` and every setting.
+  /// Adds `--config` and a flag for every setting.
   const settings& server_options();
-  /// `--config` and the settings that locate the stores.
+  /// Adds `--config` and the flags of the settings that locate the stores.
   const settings& store_options();
-  /// `--server`, `--key`, `--ca-file`, `--config` and `--data-dir`.
+  /// Adds `--server`, `--key`, `--ca-file`, `--config` and `--data-dir`.
   const target& client_options();
-  /// The client's options and the stores' options, for a command that works with or without a
-  /// server.
+  /// Adds the flags of both `client_options` and `store_options`, for a command that can either ask
+  /// a server or open the database itself.
   const target& target_options();
 
   /// Sets what the command does. `action` returns the exit code.

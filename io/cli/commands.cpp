@@ -57,7 +57,8 @@ void add_setting(CLI::App& parser, const config::section& section,
   if (setting.written_as == config::form::toggle) added->expected(0);
 }
 
-/// A flag that names the local server overrides the environment variables that name a remote one.
+/// Fills unset members from `BERTH_SERVER`, `BERTH_KEY` and `BERTH_CA_FILE`. If a flag names the
+/// local server, `BERTH_SERVER` is ignored, and so are the other two if it is set.
 void fill_from_environment(target& where, bool names_local) {
   const auto fill = [](std::string& value, const char* variable) {
     const char* text = value.empty() ? std::getenv(variable) : nullptr;

@@ -20,12 +20,12 @@ struct download_arguments {
   bool quiet = false;
 };
 
-/// A link's query differs between links to one upload, and is a secret.
+/// Removes a URL's query, which is secret and differs between links to the same upload.
 std::string without_query(const std::string& url) {
   return url.substr(0, url.find('?'));
 }
 
-/// An uploader chose the name, so it may neither leave the directory nor hide in it.
+/// Returns the uploader's file name without folders or leading dots, or else the URL's last part.
 std::string safe_file_name(const std::string& suggested, const std::string& url) {
   for (const auto& candidate : {suggested, without_query(url)}) {
     auto name = printable(candidate.substr(candidate.find_last_of("/\\") + 1), 255);
@@ -51,7 +51,7 @@ class download_run {
     } else if (is_directory(kind) || given_.output.ends_with('/')) {
       save(given_.output, "");
     } else {
-      // A link, such as /dev/stdout, is written through and stays.
+      // For a symbolic link, such as /dev/stdout, write to its target and keep the link.
       const auto file = std::filesystem::is_symlink(given_.output)
                             ? std::filesystem::weakly_canonical(given_.output)
                             : std::filesystem::path(given_.output);
@@ -60,7 +60,7 @@ class download_run {
   }
 
  private:
-  /// The content gets its name only when it is whole and verified.
+  /// Downloads to a hidden file, and renames that once the content is whole and verified.
   void save(const std::filesystem::path& directory, std::filesystem::path destination) {
     const bool named_by_upload = destination.empty();
     const auto name = ".berth-" + to_hex(sha256(without_query(url_))).substr(0, 16) + ".part";

@@ -1,5 +1,3 @@
-// `berth hooks`.
-
 #include <iostream>
 
 #include "io/cli/command.hpp"

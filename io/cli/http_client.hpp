@@ -13,7 +13,7 @@ struct http_response {
   std::string body;
 
   bool ok() const { return status >= 200 && status < 300; }
-  /// `name` is in lower case.
+  /// Returns the value of a header. `name` is in lower case.
   std::optional<std::string> header(std::string_view name) const {
     return find_header(headers, name);
   }
@@ -50,7 +50,7 @@ class http_client {
   /// Gives any response, following the redirects of a GET. Throws `unavailable` if there is none,
   /// and what `source` or `sink` throw.
   http_response send(const http_request& request);
-  /// Likewise, but throws the problem of a response that is no success.
+  /// Like `send`, but throws the response's `problem()` unless it is a success.
   http_response fetch(const http_request& request);
 
  private:

@@ -28,7 +28,8 @@ std::string public_key_pin(const std::string& certificate_file) {
   return "sha256//" + to_base64(sha256(encoded));
 }
 
-/// People give the address that start-up printed, or the one that a tus client takes.
+/// Returns the server's root URL without a final slash. `--server` may be that root, or the upload
+/// URL that ends in `base_path`.
 std::string root_of(std::string url, const std::string& base_path) {
   if (url.find("://") == std::string::npos) {
     throw config::invalid("--server: expected a URL such as https://example.com, not \"" + url +

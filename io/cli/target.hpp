@@ -19,7 +19,7 @@ struct target {
   std::string ca_file;
   /// The key came from `BERTH_KEY`, and so was not chosen for this command.
   bool key_is_ambient = false;
-  /// `--data-dir` was given, so no other server will do.
+  /// `--data-dir` was given, so the command fails unless a server runs on that directory.
   bool names_directory = false;
 };
 
@@ -29,7 +29,7 @@ struct server_access {
   std::string url;
   /// Where uploads are created, with a closing slash.
   std::string files_url;
-  /// May be empty.
+  /// The credential to send, or empty for an anonymous caller.
   std::string key;
   /// The data directory that the key was read from, if any.
   std::string key_dir;
@@ -40,8 +40,9 @@ struct server_access {
   std::shared_ptr<std::atomic<bool>> reached = std::make_shared<std::atomic<bool>>();
 };
 
-/// Without `--server`, the server is the one that runs on the data directory. The administrator's
-/// key in that directory is used for that running server alone, and only if no other was given.
+/// Returns the address and key of `--server`, or else of the server that runs on the data
+/// directory. That directory's `admin.key` is used only for the server that runs there, and only if
+/// no other key was given.
 server_access locate_server(const target& where);
 
 /// Throws `unavailable` if the key is the local server's and that has stopped, since anyone may

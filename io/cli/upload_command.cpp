@@ -51,7 +51,7 @@ upload_metadata common_metadata(const upload_arguments& given) {
   return common;
 }
 
-/// What has to be equal for one run to resume another.
+/// Returns text that identifies the command. A run resumes an earlier one that has the same text.
 std::string fingerprint_of(const upload_arguments& given, const server_access& server) {
   auto text = server.files_url + '\0' + std::to_string(given.plan.parallel);
   if (given.owner) text += " for " + *given.owner;
@@ -181,7 +181,7 @@ void expect_thread_count(const std::string& flag, std::uint64_t count) {
                         std::to_string(most_upload_threads));
 }
 
-/// A header field would lose the spaces at the ends of a name.
+/// Returns the name, or throws unless it can be sent unchanged in a header, which trims spaces.
 std::string checked_owner(const std::string& name) {
   if (name.empty() || printable(name) != name || trim(name) != name)
     throw config::invalid("--owner: expected a name of printable text, with no space at its ends");

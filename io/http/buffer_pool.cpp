@@ -20,7 +20,7 @@ struct alignas(disk_block_bytes) block_memory {
 
 }  // namespace
 
-/// Huge pages make both the copy from the socket and a direct write cheaper.
+/// Blocks in huge pages, which make both the copy from the socket and a direct write cheaper.
 struct alignas(huge_page_bytes) buffer_pool::arena {
   std::array<block_memory, 256> blocks;
 };

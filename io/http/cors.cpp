@@ -8,7 +8,7 @@
 namespace berth::http {
 namespace {
 
-/// The `*` of a pattern stands for one or more labels of a host name.
+/// Whether the origin matches. The pattern's `*` stands for one or more labels of a host name.
 bool origin_matches(std::string_view pattern, std::string_view origin) {
   const std::size_t star = pattern.find('*');
   if (star == std::string_view::npos) return pattern == origin;

@@ -67,7 +67,7 @@ awaitable<void> serve_preflight(stream& current) {
   co_return;
 }
 
-/// A page from the server's own origin, such as the console, is always allowed.
+/// Refuses a request from an origin that is not allowed. The server's own origin always is.
 void check_origin(const stream& current) {
   const std::optional<std::string_view> origin = current.header("Origin");
   if (!origin || current.server().origins.allows(*origin)) return;

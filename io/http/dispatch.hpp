@@ -11,7 +11,7 @@ using handler = std::function<awaitable<void>(stream&)>;
 class endpoint {
  public:
   virtual ~endpoint() = default;
-  /// Also sets the stream's route, upload and protocol header, so that any refusal has them.
+  /// Picks the handler. It also sets the stream's route, upload and protocol header for refusals.
   virtual handler choose_handler(stream& current) = 0;
   /// May change the answer to a request that ended with an exception.
   virtual void adapt_refusal(stream& current) = 0;

@@ -41,7 +41,7 @@ std::string_view without_port(std::string_view text) {
   return std::ranges::count(text, ':') == 1 ? text.substr(0, text.find(':')) : text;
 }
 
-/// The first member is from the proxy that the client spoke to.
+/// Returns the first member of a header's list, which comes from the proxy nearest to the client.
 std::string_view first_member(const field_set& fields, std::string_view name) {
   std::string_view list = fields.find(name).value_or("");
   return take_until(list, ',');

@@ -27,7 +27,7 @@ struct request_record {
   std::string_view client;
   /// 499 if the client left before it was answered.
   unsigned status = 0;
-  /// These count only the bodies.
+  /// The bytes of the request's body and of the answer's body, without headers.
   std::uint64_t bytes_received = 0;
   std::uint64_t bytes_sent = 0;
   std::chrono::microseconds elapsed{};
@@ -47,7 +47,7 @@ struct options {
   std::string base_path = "/files/";
   /// What clients put before this server's paths. Empty takes it from each request.
   std::string public_url;
-  /// Addresses or CIDR networks whose `Forwarded` and `X-Forwarded-*` headers count.
+  /// The addresses or CIDR networks whose `Forwarded` and `X-Forwarded-*` headers are believed.
   std::vector<std::string> trusted_proxies;
   /// Sends 104 answers even to requests that came through a proxy.
   bool proxy_passes_104 = false;

@@ -76,7 +76,7 @@ struct refusal : std::runtime_error {
   fault kind;
 };
 
-/// Printable text needs only the two escapes that `std::quoted` makes.
+/// Returns the text as a JSON string. Printable text needs only the escapes of `std::quoted`.
 std::string json_string(std::string_view text) {
   return (std::ostringstream() << std::quoted(printable(text, 2048))).str();
 }

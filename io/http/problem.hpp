@@ -41,7 +41,7 @@ response problem(fault what, std::string_view message);
 /// The answer for the exception that is being handled.
 response current_problem();
 
-/// The same with a `type` that a protocol defines. `members` is more JSON, such as `,"offset":1`.
+/// Like `problem`, with a `type` that a protocol defines. `members` is JSON such as `,"offset":1`.
 response typed_problem(const std::string& type, const error& cause, std::string_view members = {});
 
 /// Gives the answer the status, body and headers that a hook asks for, except headers that frame

@@ -18,7 +18,6 @@ namespace {
 using http1::connection;
 using tcp = boost::asio::ip::tcp;
 
-/// How often the server checks the deadlines of its connections.
 constexpr duration sweep_interval{200};
 /// So many connections over the limit get a refusal. The server closes any more without an answer.
 constexpr std::size_t max_refused_connections = 64;

@@ -23,7 +23,7 @@ class server {
   /// is run by exactly one thread. The node outlives the running of the contexts.
   server(const std::vector<boost::asio::io_context*>& contexts, const node& actors,
          options settings);
-  /// The contexts must have stopped running, and must still exist.
+  /// Destroy the server only after the contexts have stopped running, and while they still exist.
   ~server();
 
   std::uint16_t port() const;

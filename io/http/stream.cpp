@@ -18,7 +18,8 @@ namespace {
 /// The budget for long headers and small bodies, for all connections together.
 constexpr std::size_t max_long_request_bytes = std::size_t{16} << 20;
 
-/// A berth API key counts under any scheme, or none. Otherwise its holder would pass as anonymous.
+/// Returns the Bearer token in an `Authorization` header, or empty. A berth key is accepted under
+/// any scheme or none, since its holder would otherwise pass as anonymous.
 std::string_view credential_in(std::string_view authorization) {
   if (authorization.starts_with(key_prefix)) return authorization;
   const bool is_bearer = equals_ignoring_case(take_until(authorization, ' '), "Bearer");

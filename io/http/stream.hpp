@@ -35,7 +35,7 @@ class stream : boost::noncopyable {
   std::optional<std::string_view> header(std::string_view name) const {
     return head_.fields.find(name);
   }
-  /// The path is still percent-encoded, and the query's parameters are decoded.
+  /// `path` returns the path still percent-encoded. `parameters` returns the decoded query.
   std::string_view path() const;
   header_list parameters() const;
   const std::string& id() const { return id_; }
@@ -50,7 +50,7 @@ class stream : boost::noncopyable {
   /// Reads a whole body into memory, before anyone is authorized. Like a header, it has one
   /// deadline and counts against the server's budget for long requests.
   awaitable<std::string> read_small_body(std::size_t max_bytes);
-  /// If the body's size is unknown, this consumes its first bytes.
+  /// Whether the body has no bytes. If its size is unknown, this consumes its first bytes.
   awaitable<bool> body_is_empty();
   /// Says at which offset of its file the body begins, so that its bytes are aligned for the disk.
   void place_body_at(std::uint64_t offset) { body_offset_ = offset; }

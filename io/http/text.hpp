@@ -25,7 +25,7 @@ bool list_contains(std::string_view list, std::string_view member);
 /// Joins a host and a port, such as `example.com:80` or `[::1]:80`.
 std::string authority_of(const std::string& host, std::uint16_t port);
 
-/// Accepts only decimal digits, and a value of at most 2^63 - 1.
+/// Parses a number of decimal digits only, with a value of at most 2^63 - 1.
 std::optional<std::uint64_t> parse_count(std::string_view text);
 
 /// The value of `name` in a list such as `a=1; b="2"`, unquoted.

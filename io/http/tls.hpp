@@ -19,7 +19,7 @@ class tls_identity {
   /// Reads the files again. After a `failure`, the old certificate stays.
   void reload();
 
-  /// The handshake happens within the first reads.
+  /// Makes a TLS transport on the socket. The handshake happens within its first reads.
   std::unique_ptr<transport> make_transport(int socket) const;
 
  private:

@@ -22,7 +22,7 @@ class transport {
  public:
   virtual ~transport() = default;
   virtual io_result read(std::span<char> buffer) = 0;
-  /// With `more`, the bytes may wait for those of the next write.
+  /// Writes what the socket takes. With `more`, the kernel may hold the bytes for the next write.
   virtual io_result write(std::string_view content, bool more) = 0;
   virtual io_result send_file(int file, std::uint64_t offset, std::size_t size) = 0;
   /// Whether a read may succeed although the socket has nothing new.

@@ -30,7 +30,7 @@ constexpr std::size_t clamd_chunk_bytes = std::size_t{256} << 10;
 constexpr std::size_t longest_clamd_reply = 1024;
 constexpr std::size_t test_archive_bytes = 1024;
 constexpr std::uint64_t largest_clamav_file = std::uint64_t{2} << 30;
-/// A clamd that takes longer does not hold up the start. Each scan asks it again.
+/// The start waits at most this long for clamd. Each scan tests clamd's limits again anyway.
 constexpr duration clamd_start_wait = std::chrono::seconds{5};
 constexpr std::string_view clean_reply = "stream: OK";
 constexpr std::string_view limit_reply = "stream: Heuristics.Limits.Exceeded";
@@ -50,7 +50,7 @@ void await_clamd(const owned_fd& link, short event, const time_limit& limit) {
   clamd_unanswered("timed out");
 }
 
-/// On failure the socket is closed, and `reason` says why.
+/// Connects to clamd. On failure the returned socket is closed, and `reason` is the error number.
 owned_fd dial_clamd(const sockaddr* address, socklen_t size, const time_limit& limit, int& reason) {
   owned_fd link(::socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   reason = link.get() >= 0 && ::connect(link.get(), address, size) == 0 ? 0 : errno;
@@ -113,7 +113,7 @@ class clamd_address {
   std::string port_;
 };
 
-/// False if clamd has hung up. It says why in its reply.
+/// Sends all the data. Returns false if clamd has hung up, whose reply then says why.
 bool send_to_clamd(const owned_fd& link, std::string_view data, const time_limit& limit) {
   while (!data.empty()) {
     await_clamd(link, POLLOUT, limit);
@@ -155,8 +155,8 @@ std::string reply_of_clamd(const owned_fd& link, const time_limit& limit) {
   clamd_unanswered("the reply does not end");
 }
 
-/// A tar file whose one member claims a size. clamd holds the claim against its limits before it
-/// looks for the bytes, so 1 KiB tests a limit of any size.
+/// Returns a tar file whose one member claims to have `size` bytes. clamd compares that with its
+/// limits before it looks for the bytes, so 1 KiB tests a limit of any size.
 std::string tar_claiming(std::uint32_t size) {
   constexpr std::size_t size_at = 124;
   constexpr std::size_t checksum_at = 148;
@@ -184,7 +184,7 @@ class clamd_session {
     send_to_clamd(link_, "zIDSESSION\0"sv, limit_);
   }
 
-  /// Gives the reply without its number.
+  /// Scans one stream, and returns clamd's reply without the number at its start.
   std::string scan(const byte_source& read) {
     const bool sent_all = stream_to_clamd(link_, read, limit_);
     std::string reply = printable(reply_of_clamd(link_, limit_));
@@ -194,9 +194,10 @@ class clamd_session {
     return reply;
   }
 
-  /// Without `AlertExceedsMax`, clamd skips what lies past its limits, and calls the file clean.
-  /// Even with it, clamd silently cuts a ZIP's member off at `MaxFileSize`. So the first limit that
-  /// a growing member meets has to be `MaxScanSize`. `largest_member` is where that was last found.
+  /// Whether clamd reports an archive that it has not scanned to the end. That needs
+  /// `AlertExceedsMax`. A growing member must also meet `MaxScanSize` first, since clamd silently
+  /// cuts a ZIP's member off at `MaxFileSize`. `largest_member` caches the largest size that clamd
+  /// last called clean.
   bool reports_limits(std::atomic<std::uint32_t>& largest_member) {
     std::uint32_t size = largest_member;
     if (size > 0 && scan_claim(size) == clean_reply && exceeds_scan_size(size + 1)) return true;

@@ -65,8 +65,8 @@ struct command_output {
     stderr_end = last_bytes(stderr_end + errors, kept_output_bytes);
   }
 
-  /// Interpreters exit with 1 on an uncaught error, as a check does to refuse. So only the output
-  /// tells the two apart. Warnings on standard error beside a reason are no crash.
+  /// Whether the output looks like a crash. Interpreters exit with 1 on an uncaught error, as a
+  /// check does to refuse. Warnings on standard error beside a reason are no crash.
   bool shows_crash() const {
     return has_mark(stdout_end, stack_trace_marks) || has_mark(stderr_end, stack_trace_marks) ||
            has_mark(stderr_end, error_marks) ||
@@ -95,7 +95,7 @@ struct command_pipe {
     return {owned_fd(ends[0]), owned_fd(ends[1])};
   }
 
-  /// Takes what is waiting.
+  /// Returns the bytes that are waiting in the pipe, without blocking.
   std::string drain() const {
     std::array<char, 65'536> buffer;
     const ssize_t count = ::read(reading.get(), buffer.data(), buffer.size());
@@ -111,7 +111,7 @@ std::vector<char*> argument_vector(std::vector<std::string>& words) {
   return pointers;
 }
 
-// The server's own environment may hold its secrets.
+// Returns the command's few variables. The server's own environment may hold secrets.
 std::vector<std::string> command_environment(const upload& row) {
   std::vector<std::string> variables{"UPLOAD_ID=" + row.id.text(), "UPLOAD_TENANT=" + row.tenant,
                                      "UPLOAD_SIZE=" + std::to_string(row.length.value_or(0)),
@@ -164,7 +164,7 @@ class running_command : boost::noncopyable {
       command_unanswered(command.front() + ": " + std::generic_category().message(reason));
   }
 
-  // The process is reaped last, so its id cannot have passed to another group.
+  // Kills the process group, then reaps the command, so that its id cannot have been reused.
   ~running_command() {
     ::kill(-process_, SIGKILL);
     ::kill(process_, SIGKILL);
@@ -172,7 +172,7 @@ class running_command : boost::noncopyable {
     }
   }
 
-  /// Empty while it runs. Death by a signal gives 128 more than its number, as in a shell.
+  /// Returns the exit status, or nothing while it runs. A signal gives 128 plus its number.
   std::optional<int> exit_status() const {
     siginfo_t info{};
     if (::waitid(P_PID, static_cast<id_t>(process_), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
@@ -247,7 +247,7 @@ class command_check final : public check {
 
 std::shared_ptr<check> make_command_check(std::vector<std::string> command, duration timeout) {
   require_program(command.at(0));
-  // A process inherits an ignored SIGCHLD, and then learns no child's exit status.
+  // If SIGCHLD was inherited as ignored, the server could not learn a child's exit status.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   return std::make_shared<command_check>(std::move(command), timeout);
 }

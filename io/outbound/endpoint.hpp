@@ -16,7 +16,7 @@ class endpoint {
 
   /// The whole body of a successful GET.
   std::string fetch();
-  /// A reply that is longer than the limit is cut off, and has the fault `too_long`.
+  /// Sends a POST. A reply that is longer than the limit is cut off, and has the fault `too_long`.
   curl::response post(const header_list& headers, std::string_view body);
   curl::response post(const header_list& headers, content_reader& body, std::uint64_t length);
 

@@ -34,7 +34,7 @@ std::string canonical_header(std::string name) {
   return name;
 }
 
-/// ASCII alone, with U+FFFD for bytes that are not UTF-8.
+/// Serializes JSON as ASCII, with U+FFFD for bytes that are not UTF-8.
 std::string hook_text(const hook_json& value) {
   return value.dump(-1, ' ', true, hook_json::error_handler_t::replace);
 }
@@ -59,7 +59,7 @@ hook_json file_info(const upload& row, const header_list& storage) {
           {"Storage", storage.empty() ? hook_json() : object_of_pairs(storage)}};
 }
 
-/// Null if the member is absent or null.
+/// Returns the member with this name in any case, or null. Throws if it has another type.
 const hook_json& member_of(const hook_json& object, std::string_view name,
                            hook_json::value_t type) {
   static const hook_json absent;

@@ -19,8 +19,8 @@ request_summary shown_to_hooks(const caller& from);
 /// A request as the JSON of `HTTPRequest`.
 std::string describe_request(const request_summary& request);
 
-/// The same for storing in the database. It has no query, and only headers that are known to hold
-/// no secret.
+/// Like `describe_request`, for storing in the database. It leaves out the query, and all headers
+/// but those known to hold no secret.
 std::string describe_origin(const request_summary& request);
 
 struct hook_call {
@@ -47,8 +47,8 @@ struct hook_answer {
   bool changes_storage = false;
 };
 
-/// Names match in any letter case, as in Go, and a blank text is an empty answer. The error names
-/// the member at fault.
+/// Parses a hook's reply. Names match in any letter case, as in Go, and blank text is an empty
+/// answer. The error names the member at fault.
 result<hook_answer> parse_hook_answer(std::string_view text);
 
 }  // namespace berth

@@ -48,8 +48,8 @@ std::string_view hook_type_of(event_kind kind) {
                  .reply = std::make_shared<const hook_reply>(std::move(reply))});
 }
 
-/// The published file does not exist before the verdict, so the receiver gets the staged file's
-/// path.
+/// Returns `storage` with the staged file's path as its `Path`, since the published file does not
+/// exist before the verdict.
 header_list with_staged_path(const content_reader& content, header_list storage) {
   const auto descriptor = content.descriptor();
   std::error_code unknown;

@@ -13,7 +13,6 @@ namespace berth {
 struct hook_answer;
 struct hook_call;
 
-/// Which types of hook are sent.
 class hook_selection {
  public:
   /// Takes names such as `post-finish`. Throws `invalid_request` for an unknown one.
@@ -32,7 +31,7 @@ struct hook_options {
   hook_selection enabled;
   /// Headers of the client's request that `pre-create` and `pre-terminate` are sent with.
   std::vector<std::string> forward_headers;
-  /// See `webhook_signer`.
+  /// The secret that signs each hook, in the form that `webhook_signer` takes.
   std::string secret;
   duration timeout = std::chrono::seconds{15};
 };

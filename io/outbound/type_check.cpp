@@ -52,8 +52,8 @@ bool begins_json(std::string_view head) {
   }
 }
 
-// libmagic knows JSON only when it is whole, and has no byte order mark. Otherwise it goes by what
-// the strings and lines look like, and may say HTML or CSV.
+// Returns the content's media type. It detects cut-off JSON and skips a byte order mark itself,
+// since libmagic may take such JSON for HTML or CSV.
 std::string type_of_content(magic_set* sniffer, std::string_view head, bool is_truncated) {
   constexpr std::string_view mark = "\xef\xbb\xbf";
   const std::string_view unmarked = head.substr(head.starts_with(mark) ? mark.size() : 0);
@@ -84,7 +84,7 @@ std::string hidden_markup_type(std::string head, bool is_truncated, const std::s
 
 void require_allowed_type(const std::vector<std::string>& patterns, const std::string& sniffed,
                           const std::string& markup) {
-  // Text and documents that are allowed by name may hold tags. Pictures and sound begin with none.
+  // A text or application type that is allowed by name may hold tags. An image or sound may not.
   const bool is_named = std::ranges::any_of(
       patterns, [&](const std::string& pattern) { return equals_ignoring_case(pattern, sniffed); });
   const bool may_hold_tags = sniffed.starts_with("text/") || sniffed.starts_with("application/");

@@ -27,7 +27,7 @@ auto ask_about(stream& current) {
   return ask_admission(current, Message{current.who(), current.upload});
 }
 
-/// Also sets the stream's upload, if one is made.
+/// Asks admission to create an upload, and sets the stream's upload if one is made.
 awaitable<result<opened>> ask_create(stream& current, create_upload message);
 /// Asks for the writer with the message that `parse` returns. If `parse` throws, its error is the
 /// result, and also becomes the stream's answer.

@@ -14,7 +14,7 @@
 namespace berth::protocols {
 namespace {
 
-/// The `token` parameter, which may hold a download link or a grant, replaces the credential.
+/// Asks admission to open the download. A link or grant in `?token=` replaces the credential.
 awaitable<result<download>> ask_download(stream& current) {
   open_download message{current.who(), current.upload};
   for (auto& [name, value] : current.parameters()) {

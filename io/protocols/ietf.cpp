@@ -97,7 +97,7 @@ ietf_transfer parse_transfer(const stream& current, bool creates) {
   const std::optional<bool> flag = parse_boolean(current.header(version.flag).value_or(""));
   if (!flag && (creates || version.requires_flag || current.header(version.flag)))
     fail(errc::invalid_request, "The request needs " + std::string(version.flag) + ": ?0 or ?1.");
-  // A malformed number counts as absent.
+  // A malformed number is treated like a missing header.
   const auto offset = parse_natural(current.header("Upload-Offset").value_or(""));
   if (creates ? offset.value_or(0) != 0 : !offset)
     fail(errc::invalid_request,
@@ -113,8 +113,8 @@ ietf_transfer parse_transfer(const stream& current, bool creates) {
           .takes_interim = !version.number.empty() && passes_interim};
 }
 
-/// The size of the last request implies the upload's length. Returns false if the request also has
-/// an `Upload-Length`, and that differs.
+/// If the request completes the upload, sets the upload's length from the body's size. Returns
+/// false if the request also has an `Upload-Length`, and that differs.
 bool infer_length(const stream& current, ietf_transfer& transfer) {
   const std::optional<std::uint64_t> size = current.head().body_size;
   if (!transfer.completes || !size) return true;
@@ -128,7 +128,7 @@ error inconsistent_lengths() {
       .message = "Upload-Length differs from the end of the request that completes the upload."};
 }
 
-/// The draft registers problem types of its own for three errors.
+/// Returns the answer for an error. Three errors get the problem types that the draft registers.
 response ietf_problem(const error& cause, std::uint64_t provided_offset) {
   const std::string registry = "https://iana.org/assignments/http-problem-types#";
   if (cause.code == errc::offset_mismatch && cause.offset)
@@ -212,7 +212,7 @@ awaitable<result<opened>> ask_ietf_creation(stream& current, const ietf_transfer
   return ask_create(current, std::move(message));
 }
 
-/// A repeated creation gives no writer if the upload has bytes already.
+/// Gives the outcome of a creation that got no writer: `offset_mismatch` if its body is needed.
 result<snapshot> without_writer(const stream& current, const snapshot& row) {
   if (current.body_finished() || is_complete(*row)) return row;
   return error{.code = errc::offset_mismatch,

@@ -7,7 +7,7 @@
 namespace berth::protocols {
 namespace {
 
-/// A client that means its body as a part must not see it published as the whole.
+/// Refuses a PUT whose headers say that its body is only a piece, which must not be published.
 void expect_whole_content(const stream& current) {
   for (const std::string_view name :
        {"Content-Range", "Upload-Offset", "Upload-Length", "Upload-Defer-Length", "Upload-Concat",

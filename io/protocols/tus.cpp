@@ -118,15 +118,15 @@ void describe_tus_upload(stream& current, const upload& row, std::optional<std::
                        row.kind == upload_kind::part ? "partial" : row.concat_header);
 }
 
-/// A refusal that leaves the upload open says where it stands, and when it expires.
+/// Answers a failed PATCH. If the upload can still be resumed, it adds the offset and the expiry.
 awaitable<void> refuse_tus_append(stream& current, const error& cause) {
   if (!current.answer.cause) current.answer = problem(cause);
   if (const snapshot row = co_await resumable_row(current, cause.code))
     add_tus_progress(current, *row);
 }
 
-/// Sets the answer. If the bytes are still being verified, the client gets the URL all the same, so
-/// that it does not send them again.
+/// Creates the upload, writes any body, and sets the answer. If the bytes are still being verified,
+/// the client gets the URL all the same, so that it does not send them again.
 awaitable<void> create_and_write(stream& current, create_upload message) {
   const result<opened> made = co_await ask_create(current, std::move(message));
   if (!made) {
@@ -147,8 +147,8 @@ awaitable<void> create_and_write(stream& current, create_upload message) {
   answer_tus_creation(current, made.value());
 }
 
-/// A client takes a 201 for an empty upload as the end, so it cannot get the URL before the
-/// verdict. The server makes up an idempotency key, which leads the client's retry to the same
+/// Creates an empty upload. A client takes a 201 for it as success, so it cannot get the URL before
+/// the verdict. The server makes up an idempotency key, which leads the client's retry to the same
 /// upload.
 awaitable<void> create_empty(stream& current, create_upload message,
                              unanswered_creations& unanswered) {
@@ -168,7 +168,7 @@ awaitable<bool> repeats_last_byte(stream& current) {
   co_return parse_count(current.header("Upload-Offset").value_or("")) == place->offset;
 }
 
-/// The server has the byte already, so the request only waits for the verdict.
+/// Answers a PATCH that repeats the last byte: it discards the byte, and waits for the verdict.
 awaitable<void> await_tus_verdict(stream& current) {
   acquire_writer message = parse_tus_append(current);
   message.offset.reset();

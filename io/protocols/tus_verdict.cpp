@@ -12,7 +12,7 @@ bool was_closed_without_bytes(const upload& row) {
   });
 }
 
-/// With `Prefer: respond-async`, a client says that it polls for the verdict by itself.
+/// Whether berth holds the answer until the verdict. `Prefer: respond-async` turns that off.
 bool waits_for_verdict(const stream& current) {
   return !list_contains(current.header("Prefer").value_or(""), "respond-async");
 }

@@ -20,11 +20,11 @@ struct resumption {
   std::optional<std::uint64_t> length;
 };
 
-/// Returns nothing unless the stream's upload is being verified, or a check has rejected it.
+/// Returns where to resume an upload that is being verified or was rejected. Otherwise nothing.
 awaitable<std::optional<resumption>> find_resumption(stream& current);
 
-/// If the answer is the problem `verifying`, sends it, and ends it only with the verdict. The
-/// client's retry then finds the verdict, however long the checks took.
+/// If the answer is the problem `verifying`, sends it and keeps its body open until the verdict.
+/// The client's retry then finds the verdict, however long the checks took.
 awaitable<void> hold_until_verdict(stream& current);
 
 /// The idempotency keys that the server gave to creations whose clients were told to ask again.

@@ -31,7 +31,7 @@ bool announces_checksum(const stream& current) {
          announces_trailer(current, "Content-Digest");
 }
 
-/// A proxy may drop a trailer, while the client believes that the server has checked its digest.
+/// Refuses a request whose announced digest trailer is missing, as when a proxy has dropped it.
 void expect_announced_trailers(const stream& current) {
   for (const std::string_view name : {"Upload-Checksum", "Content-Digest", "Repr-Digest"})
     if (announces_trailer(current, name) && !current.trailers().find(name))
@@ -39,7 +39,7 @@ void expect_announced_trailers(const stream& current) {
                                       " is missing. If a proxy drops it, send it as a header.");
 }
 
-/// The header's specification asks for quotes around the key, but many clients leave them out.
+/// Returns the `Idempotency-Key`, without the quotes that its specification asks for, if present.
 std::string parse_idempotency_key(const stream& current) {
   std::string_view key = current.header("Idempotency-Key").value_or("");
   if (key.size() >= 2 && key.starts_with('"') && key.ends_with('"'))

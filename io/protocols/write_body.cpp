@@ -60,7 +60,7 @@ awaitable<void> report_progress(stream& current, std::uint64_t offset) {
   return current.send_interim(104, {{"Upload-Offset", std::to_string(offset)}});
 }
 
-/// Returns at the end of the body, without waiting for the session's answers to the last appends.
+/// Sends the body to the session. It returns without waiting for the answers to the last appends.
 awaitable<void> append_body(stream& current, const opened& lease, bool reports_progress) {
   const auto state = std::make_shared<write_state>();
   current.place_body_at(lease.row->offset);

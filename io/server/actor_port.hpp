@@ -9,7 +9,7 @@
 
 namespace berth::server {
 
-/// Null unless `actor-listen` is set.
+/// Starts the actor port. Returns null if `actor-listen` is not set.
 std::unique_ptr<remote::port> open_actor_port(const settings& chosen, const node& actors,
                                               http::buffer_pool& buffers,
                                               telemetry::request_log& log);

@@ -24,7 +24,7 @@ std::string shell_word(const std::string& word) {
   return quoted + "'";
 }
 
-/// The command that this returns works from any directory.
+/// Returns a shell command that uploads a file to this server, and works from any directory.
 std::string upload_command(const settings& chosen) {
   std::error_code no_proc;
   const auto program = std::filesystem::read_symlink("/proc/self/exe", no_proc);
@@ -32,7 +32,7 @@ std::string upload_command(const settings& chosen) {
          shell_word(std::filesystem::absolute(chosen.data_dir).lexically_normal()) + " FILE";
 }
 
-/// Gives the locked file, or none.
+/// Writes the file in one step, and returns it locked. On failure the result holds no descriptor.
 owned_fd write_record(const std::string& path, const std::string& text) {
   const auto temporary = path + "." + std::to_string(::getpid());
   owned_fd file(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));

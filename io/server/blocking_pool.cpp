@@ -23,7 +23,7 @@ void blocking_pool::post(std::function<void()> work) {
     try {
       fresh.thread = std::jthread([this, &fresh] { serve(fresh); });
     } catch (const std::system_error&) {
-      runners_.pop_back();  // Dropping the work answers its requests.
+      runners_.pop_back();  // Destroying the work answers its requests with an error.
       throw;
     }
     return;

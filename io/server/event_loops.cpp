@@ -22,7 +22,6 @@ event_loops& event_loops::make(std::size_t count,
   auto* loops = new event_loops;
   for (std::size_t i = 0; i < count; ++i)
     loops->contexts_.push_back(new boost::asio::io_context(1));
-  // An actor runs on the loop that woke it, which saves a change of thread.
   caf_internals::schedule_with(*config, [&all = loops->contexts_](std::function<void()> work) {
     static std::atomic<std::size_t> next = 0;
     boost::asio::post(current_loop != nullptr ? *current_loop : *all[next++ % all.size()],

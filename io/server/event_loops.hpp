@@ -15,10 +15,10 @@ namespace berth::server {
 /// the loop that woke it, so a request crosses no thread until it needs a store.
 class event_loops {
  public:
-  /// `config` is handed to the actor system, with these loops as its scheduler.
+  /// Makes `count` loops, and an actor system from `config` that has them as its scheduler.
   ///
   /// The result is never destroyed. Taking down an actor system waits for each actor and its
-  /// blocking work, which has no bound, and all that matters is durable by then.
+  /// blocking work, which has no time limit, and all acknowledged data is durable by then.
   static event_loops& make(std::size_t count, std::unique_ptr<caf::actor_system_config> config);
 
   caf::actor_system& system() { return *system_; }

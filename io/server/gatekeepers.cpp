@@ -75,7 +75,7 @@ gatekeepers::gatekeepers(const settings& chosen, const stores& data)
   events_.subscribe(wanted);
   std::vector<event_kind> others = events_.subscriptions();
   std::erase_if(others, [&](event_kind kind) { return std::ranges::count(wanted, kind) > 0; });
-  // In a cluster, another node may want them.
+  // A node of a cluster keeps the other subscriptions, since another node may want them.
   if (is_embedded(chosen))
     events_.unsubscribe(others);
   else if (!others.empty())

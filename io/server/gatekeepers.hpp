@@ -14,7 +14,7 @@ class http_hooks;
 
 namespace berth::server {
 
-/// The setting, or else a secret that is made once for the database. Blocks.
+/// Blocks. Returns `hooks-secret`, or else a secret that is made once for the database.
 std::string hooks_secret_of(const settings& chosen, const accounts& people);
 
 struct stores;
@@ -31,7 +31,7 @@ class gatekeepers {
 
   credential_checker& credentials() { return credentials_; }
 
-  /// Adds the checks, the hooks and the outbox.
+  /// Returns `env` with the checks, the hooks and the outbox added.
   environment complete(environment env) const;
 
  private:

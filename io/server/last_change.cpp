@@ -45,7 +45,7 @@ struct last_change {
   position reached;
 };
 
-/// The text ends in a checksum, since it is overwritten in place and a crash may tear it.
+/// Formats the record with a checksum, since it is overwritten in place and a crash may tear it.
 std::string text_of(const last_change& record) {
   const std::string line =
       fmt::format("{} {} {} {} {}", record.generation, record.id.text(), record.reached.token,
@@ -69,7 +69,7 @@ bool lacks(const last_change& record, metadata_store& rows, sql::database& datab
   const result<snapshot> row = catch_failure([&] { return rows.find(record.id); });
   const std::uint64_t generation = sql::read_generation(database);
   if (generation != record.generation) return generation < record.generation;
-  // A damaged row proves nothing.
+  // A damaged row does not show that the database is older.
   if (row.is(errc::internal)) return false;
   return !row.value() || position_of(*row.value()) < record.reached;
 }

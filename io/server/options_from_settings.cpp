@@ -11,7 +11,7 @@ namespace {
 /// Besides the quick check of the file type, an upload gets at most four checks in a row.
 constexpr int most_slow_checks = 4;
 
-/// An upload that is too large for the virus scanner is refused before the client sends it.
+/// Returns `max-size`, lowered to `clamd-max-size` if clamd is used, to refuse such uploads early.
 std::uint64_t largest_upload(const settings& chosen) {
   return chosen.clamd.empty() ? chosen.max_size : std::min(chosen.max_size, chosen.clamd_max_size);
 }

@@ -16,9 +16,9 @@ namespace berth::server {
 
 /// The database and the storage that the settings name, open and known to belong together.
 struct stores {
-  /// With `create` it makes and migrates what is missing. Throws `wrong_store` if the two do not
-  /// belong together, as when a mount is missing. With `create` it also throws that if the database
-  /// is an older copy, or uploads would be left behind.
+  /// Opens both. Throws `wrong_store` if they do not belong together, as when a mount is missing.
+  /// With `create` it makes and migrates what is missing, and also throws `wrong_store` if the
+  /// database is an older copy, or if uploads would be left behind.
   stores(const settings& chosen, sql::opening mode);
 
   default_quotas quotas;
@@ -28,9 +28,9 @@ struct stores {
   accounts people;
 };
 
-/// A URL, or the path of a SQLite file.
+/// Returns the database's URL, or the path of the SQLite file.
 std::string database_location(const settings& chosen);
-/// The database alone, for a command that touches no content.
+/// Opens the database without the storage, for a command that touches no content.
 std::unique_ptr<sql::database> open_database(const settings& chosen, sql::opening mode);
 default_quotas quotas_of(const settings& chosen);
 

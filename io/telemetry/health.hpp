@@ -13,7 +13,7 @@ class database;
 
 namespace berth::telemetry {
 
-/// `/healthz`: the process answers.
+/// Makes the route `/healthz`, which succeeds whenever the process can answer.
 http::route liveness_route();
 
 /// `/readyz`: this node is not draining, has a worker to spare, can begin a transaction, and finds

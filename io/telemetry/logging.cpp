@@ -30,7 +30,7 @@ constexpr std::chrono::milliseconds log_write_pause{10};
 /// wakes its thread and makes a system call for every line, which costs far more CPU time.
 class log_buffer {
  public:
-  /// It is never destroyed, since its thread may be stuck in a write when the process ends.
+  /// Returns the one buffer. It is never destroyed, as its thread may be stuck writing at exit.
   static log_buffer& instance() {
     static auto* const only = new log_buffer;
     return *only;
@@ -55,7 +55,7 @@ class log_buffer {
   std::atomic<std::uint64_t> dropped = 0;
 
  private:
-  /// The thread blocks all signals, so it gets neither those meant for the server nor SIGPIPE.
+  /// Starts the writing thread, with SIGPIPE and the server's signals blocked on it.
   log_buffer() {
     sigset_t all;
     sigset_t before;

@@ -34,7 +34,7 @@ struct log_field {
 void log_event(spdlog::level::level_enum level, std::string_view message,
                std::initializer_list<log_field> fields = {});
 
-/// How many lines found the buffer full.
+/// Returns how many log lines were dropped because the buffer was full.
 std::uint64_t dropped_log_lines();
 
 }  // namespace berth::telemetry

@@ -30,7 +30,7 @@ struct http_fields {
   decltype(log_field::value) status;
 };
 
-/// No part of the URL or the headers is logged, since either may hold a credential.
+/// Logs one request. It omits the URL and the headers, since either may hold a credential.
 void log_request(std::string_view message, std::string_view method, const auto& record,
                  const http_fields& http = {}) {
   const error* cause = record.cause;

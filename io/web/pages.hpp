@@ -5,10 +5,10 @@
 
 namespace berth::web {
 
-/// `/console/`. Its files are the same for everyone and hold no data, so they need no key.
+/// Makes the route `/console/`. Its files hold no data, so they need no key.
 http::route console_route();
 
-/// `/api/v1/openapi.json`. It must be mounted before the API's route, which would also match.
+/// Makes the route `/api/v1/openapi.json`. Mount it before the API's route, which also matches.
 http::route openapi_route();
 
 /// The text of a file in `console/`, or of `openapi.json`. Empty for any other name.

@@ -11,7 +11,8 @@ void read_staged(content_store& store, const upload& row,
   store.read_staged(row, [&](content_reader& reader) { read_all(reader, take); });
 }
 
-/// A concatenation has no digest from its arrival, so each part is compared with its own instead.
+/// Copies an upload's staged bytes to `target`, and adds them to the digest `whole`. A part that
+/// may have changed is compared with its own digest, since a concatenation has none yet.
 void copy(content_store& store, const upload& from, source_writer& target, running_digest& whole) {
   const bool compares = from.kind == upload_kind::part && store.may_have_changed(from);
   running_digest own;

@@ -10,9 +10,9 @@ struct prepared {
   std::string digest;
 };
 
-/// Blocks. Makes the source of an upload that has all its bytes, on any kind of store. It assembles
-/// a copy for a concatenation of `parts`, and where the store cannot use the staged content as it
-/// lies. Throws `not_found` if the caller should wait for a late object and try again.
+/// Blocks. Makes the source of an upload that has all its bytes. It assembles a copy if the upload
+/// is a concatenation of `parts`, or if the store cannot use the staged content in place. Throws
+/// `not_found` if the caller should wait for a late object and try again.
 prepared prepare_source(content_store& store, const upload& row,
                         std::span<const snapshot> parts = {});
 

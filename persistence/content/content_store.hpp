@@ -46,7 +46,8 @@ class content_writer {
   /// Drops what was written since the last flush. The next flush makes that durable, and its
   /// `staging` must be committed with the release.
   virtual void undo() = 0;
-  /// The bytes and their names are durable once `batch` has committed. The writer outlives it.
+  /// Adds this writer's syncs to `batch`, whose commit makes the bytes and their names durable. The
+  /// writer must outlive the batch.
   virtual flushed flush(content_batch& batch, after_flush next) = 0;
 };
 
@@ -87,7 +88,7 @@ class content_batch {
  public:
   virtual ~content_batch() = default;
 
-  /// A writer calls this from its `flush`.
+  /// Adds a writer's syncs to this batch. The writer calls this from its `flush`.
   virtual void defer(const deferred_sync& work) = 0;
   /// Gives the approved source its public name, and never replaces what has that name.
   virtual void publish(const upload& row) = 0;
@@ -128,9 +129,9 @@ class content_store {
   /// How many operations are worth putting in one batch.
   virtual std::size_t batch_limit() const = 0;
 
-  /// Makes a closed and durable source of the row's staged content where it lies, or gives nothing
-  /// if the bytes must be copied for that. This and the next two calls throw `not_found` while an
-  /// object that they need is missing and may yet appear: see `max_object_delay`.
+  /// Makes a closed, durable source of the row's staged content in place. Returns nothing if that
+  /// needs a copy. This and the next two calls throw `not_found` while an object that they need is
+  /// missing and may yet appear: see `max_object_delay`.
   virtual std::optional<source> make_source(const upload& row) = 0;
   /// Passes on readers that together hold the row's staged content, in order.
   virtual void read_staged(const upload& row,
@@ -148,11 +149,11 @@ class content_store {
   /// Reads published content. Throws `content_conflict` if it is missing or has another length.
   virtual std::unique_ptr<content_reader> read_published(const upload& row) = 0;
 
-  /// Looks for the source first and the destination last, so that a concurrent publish is never
-  /// taken for a loss. Gives `published` if anything has the public name.
+  /// Says where a PUBLISHING upload's content is: `published` if anything has the public name. It
+  /// looks for the source first, so that a concurrent publish is never taken for a loss.
   virtual whereabouts locate(const upload& row) = 0;
-  /// A request that got no answer may still be at work, so a missing object may appear this late.
-  /// No call waits that long: the actors postpone the upload, with `rules::note_missing`.
+  /// How late a missing object may still appear, because a request that got no answer may still be
+  /// running. No call waits that long: the actors postpone the upload with `rules::note_missing`.
   virtual duration max_object_delay() const { return {}; }
 
   /// Throws `content_conflict` unless the row's segments are as recorded. Changes nothing.
@@ -166,17 +167,17 @@ class content_store {
 
   /// The space that may still be promised, if the store has a limit.
   virtual std::optional<std::uint64_t> room() = 0;
-  /// Throws unless the store takes changes, as far as it can tell cheaply. A full one passes.
+  /// Throws if a cheap test shows that the store cannot be written. A full store passes.
   virtual void expect_writable() {}
 
-  /// Reads the id anew, and gives an empty one if there is none. Throws if a part of the store has
-  /// been moved away or replaced since it was opened.
+  /// Reads the store id from the storage, and returns it, or empty if there is none. Throws if a
+  /// part of the store has been moved away or replaced since it was opened.
   virtual std::string store_id() = 0;
   /// Durably gives the store an id, unless it has one.
   virtual void adopt_store_id(const std::string& id) = 0;
 
-  /// The store keeps a note of the database's last change, which shows if the database is restored
-  /// from an older backup. The note is empty if there is none, and a crash may have torn it.
+  /// Returns the store's note of the database's last change, which reveals a database restored from
+  /// an older backup. It is empty if there is none, and a crash may have torn it.
   virtual std::string read_last_change() = 0;
   /// Replaces the note with at most 512 bytes. It is quick, and makes nothing durable.
   virtual void write_last_change(const std::string& text) = 0;

@@ -11,9 +11,9 @@
 namespace berth {
 
 struct s3_options {
-  /// Such as `http://127.0.0.1:9000`. If empty: `AWS_ENDPOINT_URL_S3`, `AWS_ENDPOINT_URL`, or AWS.
+  /// A URL. If it is empty, berth uses `AWS_ENDPOINT_URL_S3`, `AWS_ENDPOINT_URL`, or else AWS.
   std::string endpoint;
-  /// If empty: `AWS_REGION`, `AWS_DEFAULT_REGION`, the profile's, or `us-east-1`.
+  /// If it is empty: `AWS_REGION`, `AWS_DEFAULT_REGION`, the profile's region, or `us-east-1`.
   std::string region;
   /// Downloads are redirected to presigned URLs.
   bool redirect_downloads = false;

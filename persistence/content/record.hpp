@@ -28,19 +28,19 @@ inline const source& source_of(const upload& row) {
   fail(errc::not_found, "The content is missing, and may yet appear.", name);
 }
 
-/// Whether the wait that `rules::note_missing` began was over when this attempt took its token.
+/// Whether the content had been missing for at least `limit` when the row's token was last raised.
 inline bool has_been_missing_for(const upload& row, duration limit) {
   return row.recovery && row.recovery->missing_since &&
          row.updated_at - *row.recovery->missing_since >= limit;
 }
 
-/// A READY row still records how it was staged, but nothing there counts any more.
+/// Whether the row's staged files are still needed. A READY row lists them, but needs none.
 inline bool needs_staging(const upload& row) {
   return row.state != upload_state::ready && !row.purged;
 }
 
-/// An upload that ended before its approval published nothing, so berth leaves its public name
-/// alone.
+/// Whether the upload may have content under its public name. One that ended before its approval
+/// has none, so berth leaves that name alone.
 inline bool may_have_published(const upload& row) {
   return row.state != upload_state::cancelled && row.state != upload_state::expired &&
          row.state != upload_state::rejected;

@@ -42,7 +42,7 @@ api_key read_key(const sql::row& cells) {
               sql::is_null(cells.at(5)) ? std::nullopt : std::optional(sql::to_time(cells.at(5)))};
 }
 
-/// A key is too long to guess, so a fast hash without salt is enough.
+/// Returns the SHA-256 in hex. A key is too long to guess, so a fast hash without salt is enough.
 std::string hash_of_key(std::string_view secret) {
   return to_hex(sha256(secret));
 }

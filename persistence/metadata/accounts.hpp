@@ -18,9 +18,9 @@ struct quota_fields {
 
 struct tenant_account {
   std::string name;
-  /// What was set for this tenant.
+  /// The limits that were set for this tenant itself.
   quota own;
-  /// What holds, defaults included. An empty member is no limit.
+  /// The limits in force, with defaults applied. An empty member is no limit.
   quota limits;
   usage used;
 };
@@ -36,7 +36,6 @@ struct api_key {
   std::optional<timestamp> revoked_at;
 };
 
-/// Every API key begins so.
 inline constexpr std::string_view key_prefix = "berth_";
 
 /// A fresh, unguessable API key. It is valid once it is given to `add_key`.
@@ -49,28 +48,28 @@ class accounts {
   explicit accounts(sql::database& database, default_quotas defaults = {})
       : database_(database), defaults_(defaults) {}
 
-  /// Every name has an account: one that was never used has the defaults and no usage.
+  /// Returns a tenant's account. A name that was never used has the default limits and no usage.
   tenant_account tenant(const std::string& name) const;
-  /// Those that have limits, keys or uploads, or once had, in order of name.
+  /// Lists the tenants that have or once had limits, keys or uploads, in order of name.
   std::vector<tenant_account> tenants(const std::string& after, std::size_t limit) const;
   /// Replaces the tenant's own limits. A name is 1 to 256 bytes of printable text.
   tenant_account set_quota(const std::string& name, const quota& own,
                            quota_fields changed = {}) const;
 
-  /// Stores the secret's hash. A secret that is known gives its key unchanged, revoked or not.
+  /// Stores a key by its secret's hash. For a known secret it returns that key, even if revoked.
   api_key add_key(std::string_view secret, const std::string& tenant, std::uint8_t scopes,
                   const std::string& label) const;
   /// Stores the database's first administrator's key, whose secret `make` gives. Does nothing, and
   /// gives false, if the database has ever had one. Processes take turns.
   bool add_first_admin_key(const std::string& tenant,
                            const std::function<std::string()>& make) const;
-  /// Also finds a revoked key.
+  /// Returns the key that has this secret, even if it is revoked.
   std::optional<api_key> find_key(std::string_view secret) const;
   std::optional<api_key> key(const std::string& id) const;
-  /// In order of id, revoked ones included. An empty `tenant` means all.
+  /// Lists keys in order of id, revoked ones included. An empty `tenant` means all tenants.
   std::vector<api_key> keys(const std::string& tenant, const std::string& after,
                             std::size_t limit) const;
-  /// Repeatable. Throws `not_found` for an unknown id.
+  /// Revokes a key, and returns it. It may be repeated. Throws `not_found` for an unknown id.
   api_key revoke_key(const std::string& id) const;
 
   /// 32 random bytes, made at the first call for this name and the same on all nodes ever after.

@@ -34,7 +34,7 @@ page_position parse_cursor(const std::string& cursor, std::int64_t first_time_ms
   return position;
 }
 
-/// The query's last parameter is its limit. One more row is read, to learn whether a page follows.
+/// Runs a query whose last parameter is its limit. It reads one extra row to see if a page follows.
 upload_page read_page(sql::database& database, sql::statement query, std::size_t limit,
                       timestamp (*time_of)(const upload&)) {
   limit = std::clamp<std::size_t>(limit, 1, catalog::page_limit);
@@ -61,7 +61,7 @@ bool is_whole_id(sql::database& database, const std::string& search) {
               .empty();
 }
 
-/// Fills `cells` with the parameters.
+/// Returns the SQL of a listing, and fills `cells` with its parameters.
 std::string listing_query(const upload_filter& filter, const page_position& end, bool by_id,
                           sql::row& cells) {
   const auto parameter = [&](sql::value cell) {

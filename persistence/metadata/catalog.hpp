@@ -10,12 +10,12 @@
 
 namespace berth {
 
-/// Empty members match everything.
+/// Selects uploads for a listing. An empty member matches every upload.
 struct upload_filter {
   std::string tenant;
   std::string owner;
   std::optional<upload_state> state;
-  /// From the first, inclusive, to the second, exclusive.
+  /// The range of creation times, which includes `created_from` and excludes `created_before`.
   std::optional<timestamp> created_from;
   std::optional<timestamp> created_before;
   /// The start of an id, or a part of the `filename` or `name` metadata in any ASCII letter case.
@@ -51,12 +51,12 @@ struct upload_counts {
 /// A tenant whose counters differ from the sum of its rows.
 struct usage_mismatch {
   std::string tenant;
-  /// The counters less the sum.
+  /// The stored counters minus the sum of the rows.
   usage excess;
 };
 
-/// Plain reads of many uploads. Calls block, may come from any thread, and throw `failure`. A first
-/// page has an empty cursor; one that no page gave is an `invalid_request`.
+/// Reads many uploads, without locks. Calls block, may come from any thread, and throw `failure`.
+/// An empty cursor asks for the first page. A malformed cursor causes `invalid_request`.
 class catalog {
  public:
   /// A larger `limit` is lowered to this.
@@ -64,15 +64,15 @@ class catalog {
 
   explicit catalog(sql::database& database) : database_(database) {}
 
-  /// Newest first.
+  /// Returns a page of the uploads that match the filter, newest first.
   upload_page list(const upload_filter& filter, const std::string& cursor, std::size_t limit) const;
-  /// Oldest entry first.
+  /// Returns a page of the recovery queue, oldest entry first.
   upload_page recovery_queue(const std::string& cursor, std::size_t limit) const;
   /// All rows, in order of id.
   scanned_page scan(const std::string& cursor, std::size_t limit) const;
-  /// Its cost does not grow with the number of stored uploads.
+  /// Returns the totals of all tenants. Its cost does not grow with the number of stored uploads.
   upload_counts counts() const;
-  /// Reads every row. It sees one moment, so concurrent changes cause no mismatch.
+  /// Compares the tenants' counters with the sums of all rows, as of one moment.
   std::vector<usage_mismatch> usage_mismatches() const;
 
  private:

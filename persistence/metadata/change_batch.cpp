@@ -14,7 +14,7 @@ namespace {
 /// One upload in the course of a batch. Null stands for no row.
 struct locked_row {
   snapshot stored;
-  /// After the changes that were tentative so far, and after those that were accepted.
+  /// The row after all changes so far, and after only those that also passed the limits.
   snapshot tentative;
   snapshot accepted;
   /// Set if the stored row cannot be read. Only changes to this upload fail because of it.
@@ -85,7 +85,7 @@ class change_batch {
     return {before, std::move(after)};
   }
 
-  /// Gives `before` itself if the rule changes nothing.
+  /// Returns the row after the rule. That is the pointer `before` itself if nothing changed.
   snapshot run_rule(const change& wanted, const snapshot& before) const {
     auto after = before ? std::make_shared<upload>(*before) : std::make_shared<upload>();
     if (!before) after->id = wanted.id;
@@ -105,7 +105,7 @@ class change_batch {
         wanted_keys_.push_back(std::move(key));
   }
 
-  /// The tenant's lock also keeps its idempotency keys from being taken meanwhile.
+  /// Locks the tenants, then reads their usage and the rows that have the wanted idempotency keys.
   void load_expected() {
     ledger_.load(link_);
     if (wanted_keys_.empty()) return;
@@ -121,8 +121,7 @@ class change_batch {
 
   result<snapshot> judge(const change& wanted, tentative_change& made) {
     locked_row& row = rows_.at(wanted.id);
-    if (made.before !=
-        row.accepted) {  // It was tentative on top of a change that has been refused.
+    if (made.before != row.accepted) {  // An earlier change to this row was refused.
       made = try_change(wanted, row, row.accepted);
       load_expected();
     }

@@ -20,9 +20,8 @@ using value = std::variant<std::monostate, std::int64_t, std::string>;
 using row = std::vector<value>;
 
 struct statement {
-  /// Is prepared once for each connection, so a program has a bounded number of texts. Parameters
-  /// are `$1`,
-  /// `$2` and so on. The dialect is what PostgreSQL and SQLite share, and PostgreSQL's
+  /// Each text is prepared once for each connection, so the number of texts must be bounded.
+  /// Parameters are `$1`, `$2` and so on. The dialect is what PostgreSQL and SQLite share, plus
   /// `FOR UPDATE`, `COLLATE "C"` and advisory locks, which SQLite's driver ignores.
   std::string_view text;
   std::vector<value> parameters;
@@ -43,10 +42,9 @@ class connection {
 
   rows run(const statement& one) { return std::move(run_all({&one, 1}).front()); }
 
-  /// The database's clock.
+  /// Returns the time on the database's clock.
   virtual timestamp now() = 0;
 
-  /// Only the schema's own code needs to know.
   virtual bool is_postgres() const { return false; }
 };
 
@@ -54,8 +52,8 @@ class database {
  public:
   virtual ~database() = default;
 
-  /// Runs `work` in one transaction, and commits durably. If it throws, nothing is changed. After a
-  /// deadlock it is run again.
+  /// Runs `work` in one transaction, and commits durably. If `work` throws, nothing is changed.
+  /// After a deadlock, `work` is run again.
   virtual void write(const std::function<void(connection&)>& work) = 0;
 
   /// Runs plain reads, which wait for no writer.

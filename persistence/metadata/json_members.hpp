@@ -38,7 +38,7 @@ inline void read(const json::value& in, upload_id& id) {
   id = upload_id::parse(in.as_string()).value();
 }
 
-/// By name, so that codes can be added anywhere.
+/// An error code is stored by name, so that new codes can be added anywhere in the enum.
 inline void write(json::value& out, errc code) {
   out = name_of(code);
 }

@@ -140,7 +140,7 @@ void ledger::charge(const upload* before, const upload& after, const change& cau
   const grant_entry grant = granted ? charged_grant(before, after, cause) : grant_entry{};
   const std::string user_name = end_user_of(after);
   end_user_entry* user = user_name.empty() ? nullptr : &end_users_[user_name];
-  // Content that comes back is there already, whether or not its tenant has the quota.
+  // Published content that has come back already takes its space, so it may exceed the quota.
   if (before == nullptr || !before->content_missing) check_tenant(tenant, more);
   check_room(more, before == nullptr, user);
 
@@ -193,8 +193,9 @@ void ledger::check_room(const usage& more, bool is_new, const end_user_entry* en
          "of the free space.");
 }
 
-/// An upload uses up one of the grant's count for ever. A part counts only while it exists, since
-/// nobody can download it.
+/// Returns the grant's counters after the change, or throws `quota_exceeded`. A new upload uses one
+/// of the grant's `max_count` for good, but a part never does. Parts have separate limits on their
+/// number and their bytes, which a purged part stops counting towards.
 ledger::grant_entry ledger::charged_grant(const upload* before, const upload& after,
                                           const change& cause) {
   grant_entry grant = grants_[tenant_key(after.tenant, after.allowed.grant_id)];

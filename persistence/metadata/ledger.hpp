@@ -10,11 +10,11 @@
 
 namespace berth {
 
-/// Names the end user whose promised and unsent bytes an upload counts towards: all anonymous
+/// Returns the end user who is charged for an upload's reserved but unsent bytes: all anonymous
 /// clients together, one owner, or one grant that has no owner. Empty for a tenant's own upload.
 std::string end_user_of(const upload& row);
 
-/// Adds the writes that change what an end user has promised and not sent.
+/// Adds the statements that change an end user's total of reserved but unsent bytes.
 void add_pending_bytes(std::vector<sql::statement>& writes, const std::string& end_user,
                        std::int64_t bytes);
 
@@ -29,13 +29,13 @@ class ledger {
 
   /// Notes which counters `charge` will need for this change.
   void expect(const upload* before, const upload& after);
-  /// Locks and reads what was noted, in one round trip or none.
+  /// Locks and reads the counters that `expect` noted, in at most one round trip.
   void load(sql::connection& link);
-  /// Counts the change, or else throws `quota_exceeded` or `no_space` and counts nothing.
+  /// Adds the change to the counters. Past a limit, throws `quota_exceeded` or `no_space` instead.
   void charge(const upload* before, const upload& after, const change& cause);
-  /// Counts the removal of a purged row.
+  /// Subtracts a deleted row from the number of uploads in its state.
   void forget(const upload& row);
-  /// Adds the writes. Every transaction uses the same order, so that two cannot deadlock.
+  /// Adds the statements that store the counters, always in the same order to avoid deadlocks.
   void append_writes(std::vector<sql::statement>& writes, timestamp now) const;
 
  private:
@@ -55,7 +55,7 @@ class ledger {
 
   struct grant_entry {
     bool loaded = false;
-    /// Empty until the grant has a row, or is about to.
+    /// The most bytes for all of the grant's parts. Empty until the grant is first used.
     std::optional<std::int64_t> max_part_bytes;
     bool is_new = false;
     std::optional<timestamp> expires_at;

@@ -10,7 +10,7 @@
 
 namespace berth {
 
-/// One rule of the lifecycle, for one upload.
+/// A request to apply one lifecycle rule to one upload.
 struct change {
   upload_id id;
   /// The rule starts from an empty row, and the result is inserted.
@@ -21,7 +21,7 @@ struct change {
   /// For a creation under a grant: how many uploads other than parts the grant may have. All its
   /// parts together may reserve that many times its largest size.
   std::optional<std::uint64_t> grant_count;
-  /// The grant's expiry. Some time after it, what the grant has used is forgotten.
+  /// When the grant expires. The grant's counters may be deleted from a day after that.
   std::optional<timestamp> grant_expires_at;
 };
 
@@ -55,10 +55,10 @@ class metadata_store {
   virtual std::vector<upload_id> ready_to_wake(const std::optional<upload_id>& part,
                                                std::size_t limit) = 0;
 
-  /// Removes the rows of those uploads that are purged.
+  /// Deletes the rows of these uploads, if they are purged and not waiting for missing content.
   virtual void forget(std::span<const upload_id> ids) = 0;
 
-  /// Made with the database, and shared with its content store.
+  /// Returns the random id that the database got when it was made. Its storage has the same id.
   virtual std::string store_id() = 0;
 };
 

@@ -31,7 +31,7 @@ condition condition_of(database& target) {
   return found;
 }
 
-/// SQL_ASCII stores bytes as they come, so it holds UTF-8 too.
+/// Throws unless PostgreSQL's encoding is UTF8 or SQL_ASCII, which stores any bytes unchanged.
 void expect_unicode(connection& link) {
   const std::string encoding =
       to_text(link.run({"SELECT current_setting('server_encoding')"})[0][0]);
@@ -55,7 +55,7 @@ void expect_right_to_create(connection& link) {
            user + ", or CREATE SCHEMA AUTHORIZATION " + user + ".");
 }
 
-/// Takes one bounded step, and gives the condition that it found.
+/// Makes the schema or does one step of its migration. Returns the condition before that step.
 condition take_step(connection& link, format1::migration& old_rows) {
   link.run({"SELECT pg_advisory_xact_lock($1)", {schema_lock}});
   const condition found = condition_of(link);
@@ -86,7 +86,7 @@ void migrate(database& target, const migration_report& report) {
   format1::migration old_rows;
   auto reported_at = std::chrono::steady_clock::now();
   while (found != condition::current) {
-    // A transaction may be run again, so its progress counts only once it has committed.
+    // A transaction may be run again, so `old_rows` is updated only once it has committed.
     format1::migration advanced;
     target.write([&](connection& link) { found = take_step(link, advanced = old_rows); });
     old_rows = advanced;

@@ -11,7 +11,7 @@ namespace berth::sql {
 enum class opening : std::uint8_t {
   create,     ///< Makes the SQLite file if there is none.
   existing,   ///< Refuses a missing SQLite file with `not_found`.
-  read_only,  ///< Likewise, and refuses every write.
+  read_only,  ///< Like `existing`, and also refuses every write.
 };
 
 struct options {
@@ -26,10 +26,9 @@ struct options {
 /// Whatever is read through the result is durable. No error shows a password.
 std::unique_ptr<database> open(const std::string& location, const options& chosen = {});
 
-/// Whether `location` names a PostgreSQL server.
 bool is_postgres(std::string_view location);
 
-/// Told, in a sentence, how far a migration has come.
+/// Receives a sentence that says how far a migration has come.
 using migration_report = std::function<void(const std::string&)>;
 
 /// Makes the tables, or brings them up to date, and writes nothing if they are. The work is done in
@@ -38,8 +37,8 @@ using migration_report = std::function<void(const std::string&)>;
 /// PostgreSQL database that berth cannot use as it is set up.
 void migrate(database& target, const migration_report& report = {});
 
-/// Calls `pair`, unless such a call has once said that a storage has the database's store id.
-/// Processes take turns.
+/// Calls `pair`, unless an earlier call of it on any node returned true, which means that a storage
+/// has the database's store id. Only one process at a time runs it.
 void pair_once(database& target, const std::function<bool()>& pair);
 
 /// Whether the database has none of berth's tables.
@@ -52,12 +51,12 @@ void expect_current_schema(database& target);
 std::unique_ptr<database> open_sqlite(const std::string& path, const options& chosen);
 std::unique_ptr<database> open_postgres(const std::string& url, const options& chosen);
 
-/// The generation is a number that only grows. It rises before rows are forgotten, so a row that is
-/// missing within one generation has never been there. It is zero until it is first advanced.
+/// Returns the generation, a number that starts at zero and rises before rows are deleted. So if a
+/// row is missing and the generation is unchanged, the row has not been deleted meanwhile.
 std::uint64_t read_generation(database& source);
 
-/// Durably raises it, and gives the new value. That is at least the database's time, so a restored
-/// database also overtakes the one that it replaces.
+/// Durably raises the generation, and returns it. The new value is at least the database's time, so
+/// a restored database also overtakes the one that it replaces.
 std::uint64_t advance_generation(database& target);
 
 }  // namespace berth::sql

@@ -21,7 +21,7 @@ constexpr auto stored_event_names = std::to_array<std::string_view>(
 
 constexpr duration longest_delay = std::chrono::minutes{5};
 
-/// An upload has each kind of event at most once at each offset under each token.
+/// Derives an event's id. An upload has each kind of event at most once for each offset and token.
 std::string event_id_of(const std::string& kind, const upload& row) {
   const std::string facts =
       row.id.text() + ' ' + std::to_string(row.created_at.time_since_epoch().count()) + ' ' + kind +

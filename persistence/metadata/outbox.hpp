@@ -23,7 +23,7 @@ struct outbox_event {
 
 struct outbox_backlog {
   std::uint64_t depth = 0;
-  /// Of the oldest event, or zero.
+  /// The age of the oldest event, or zero if there is none.
   duration age{};
 };
 
@@ -37,7 +37,7 @@ class outbox {
   /// Records that these kinds of event are wanted too. From then on every process that changes an
   /// upload writes them, whatever its own settings.
   void subscribe(std::span<const event_kind> kinds) const;
-  /// Records that they are no longer wanted, and gives how many waiting ones it has discarded.
+  /// Stops recording these kinds of event, discards those that wait, and returns their number.
   std::uint64_t unsubscribe(std::span<const event_kind> kinds) const;
   std::vector<event_kind> subscriptions() const;
 

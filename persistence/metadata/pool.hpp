@@ -25,7 +25,7 @@ class pool {
   pool(std::size_t limit, duration timeout, std::function<std::unique_ptr<Connection>()> connect)
       : available_(limit), timeout_(timeout), connect_(std::move(connect)) {}
 
-  /// Throws `unavailable` if none comes free in time.
+  /// Lends a connection. Throws `unavailable` if none becomes free in time.
   loan borrow() {
     std::unique_ptr<Connection> link = take_place();
     try {

@@ -6,7 +6,7 @@
 
 namespace berth {
 
-/// A limit that overrides a default, and that nothing reaches.
+/// Stands for no limit. Unlike an empty limit, it overrides the default.
 inline constexpr std::uint64_t unlimited = INT64_MAX;
 
 /// A tenant's limits. An empty member leaves it to the default; an empty default is no limit.
@@ -16,13 +16,13 @@ struct quota {
   bool operator==(const quota&) const = default;
 };
 
-/// For tenants without limits of their own.
+/// The limits for tenants that have none of their own.
 struct default_quotas {
   quota tenant;
   quota anonymous;
 };
 
-/// The limits that hold for a tenant. An empty member is no limit.
+/// Returns a tenant's own limits, with defaults filled in. An empty member is no limit.
 quota effective_quota(std::string_view tenant, const quota& own, const default_quotas& defaults);
 
 }  // namespace berth

@@ -41,7 +41,7 @@ namespace {
 
 struct terms_column {
   upload& row;
-  /// Only if the column `metadata` does not give back the client's exact spelling.
+  /// The client's exact header. It is stored only if the column `metadata` cannot reproduce it.
   std::string metadata_header;
 };
 
@@ -97,7 +97,7 @@ void read_column(const sql::value& cell, auto& column) {
                         [&](const boost::json::value& in) { stored_json::read(in, column); });
 }
 
-/// The object keeps the client's order.
+/// Returns the pairs as a JSON object, in the client's order.
 std::string text_of_metadata(const upload_metadata::pair_list& pairs) {
   return stored_json::make_text([&](boost::json::value& out) {
     boost::json::object& object = out.emplace_object();
@@ -125,7 +125,7 @@ sql::value idempotency_of(const upload& row) {
   return idempotency_column(row, row.owner);
 }
 
-/// The last eight of `BERTH_SNAPSHOT_COLUMNS`.
+/// Appends the values of the last eight of `BERTH_SNAPSHOT_COLUMNS`.
 void add_changing_columns(sql::row& cells, const upload& row) {
   cells.emplace_back(std::string(name_of(row.state)));
   cells.push_back(sql::of(number_of(row.token)));
@@ -137,7 +137,7 @@ void add_changing_columns(sql::row& cells, const upload& row) {
   cells.emplace_back(text_of_column(progress_column{const_cast<upload&>(row)}));
 }
 
-/// The history, and the seven columns that are derived for indexes and sums.
+/// Appends the history, and the seven columns that are derived for indexes and sums.
 void add_bookkeeping_columns(sql::row& cells, const upload& row) {
   const usage used = usage_of(row);
   cells.emplace_back(row.history.encoded());
@@ -249,7 +249,7 @@ sql::statement update_upload(const upload& before, const upload& after) {
   add_changing_columns(cells, after);
   add_bookkeeping_columns(cells, after);
   cells.insert(cells.end(), {after.id.text(), sql::of(number_of(before.token))});
-  // Under another token the CASE gives NULL, which the column refuses.
+  // If the stored token differs, the CASE gives NULL, which the NOT NULL column refuses.
   return {
       "UPDATE berth_upload_rows SET state = $1, "
       "token = CASE WHEN token = $18 THEN CAST($2 AS BIGINT) END, length = $3, upload_offset = $4, "

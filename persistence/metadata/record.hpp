@@ -20,31 +20,29 @@
 
 namespace berth {
 
-/// How many `BERTH_UPLOAD_COLUMNS` there are.
 inline constexpr std::size_t upload_column_count = 17;
 
-/// From a row that starts with `BERTH_UPLOAD_COLUMNS`. Throws `internal` if it is damaged.
+/// Parses a row that starts with `BERTH_UPLOAD_COLUMNS`. Throws `internal` if it is damaged.
 snapshot read_upload(const sql::row& cells);
 std::vector<snapshot> read_uploads(const sql::rows& found);
 
-/// The values of `BERTH_SNAPSHOT_COLUMNS`.
 sql::row snapshot_columns(const upload& row);
 
 /// Whether the two agree in all that is fixed at creation.
 bool has_same_terms(const upload& one, const upload& other);
 
-/// Text as the column `search_name` holds it.
+/// Returns the text as the column `search_name` holds it: printable, and in lower case.
 std::string searchable(std::string_view text);
 
-/// Stands for a name of any length and content, within one tenant, in an index.
+/// Returns a hash of the tenant and the name, which is short enough for an index.
 std::string tenant_key(std::string_view tenant, std::string_view name);
 
-/// The column `idempotency` of a row, if it had this owner.
+/// Returns the value that the row's column `idempotency` would have with this owner.
 std::string idempotency_column(const upload& row, const std::string& owner);
 
 sql::statement select_for_update(const upload_id& id);
 sql::statement insert_upload(const upload& row);
-/// The statement fails, and so its transaction, unless the stored token is still `before`'s.
+/// Writes `after`. The whole transaction fails unless the stored token is still `before`'s.
 sql::statement update_upload(const upload& before, const upload& after);
 /// Writes the columns that seldom change, which `update_upload` leaves out.
 sql::statement update_owner_and_key(const upload& row);

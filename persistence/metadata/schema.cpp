@@ -116,7 +116,7 @@ CREATE TABLE berth_api_keys (
 
 CREATE TABLE berth_secrets (name TEXT COLLATE "C" NOT NULL PRIMARY KEY, secret TEXT NOT NULL))";
 
-/// The documented way to read uploads with SQL, in the types that each database has for it.
+/// Returns the SQL that makes `berth_uploads`, the documented view for reading uploads.
 std::string uploads_view(bool postgres) {
   const auto time_of = [postgres](const std::string& column) {
     return postgres ? "to_timestamp(" + column + " / 1000.0)"

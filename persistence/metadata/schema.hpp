@@ -17,7 +17,7 @@ inline constexpr std::int64_t free_space_lock = -0x6265'7274'6802;
 /// Makes the tables, their indexes and the view. `berth_store` is left without its one row.
 void create_schema(connection& link);
 
-/// Asks the database's own catalog, so that an absent table is no error.
+/// Whether the table exists and has this column. A missing table is no error.
 bool has_column(connection& link, const std::string& table, const std::string& column);
 
 /// Runs statements that are separated by semicolons and have no parameters.

@@ -36,7 +36,7 @@ class sql_store final : public metadata_store {
         BERTH_SELECT_UPLOADS " WHERE recovery_due_at <= $1 ORDER BY recovery_due_at LIMIT $2";
     constexpr std::string_view for_cleanup =
         BERTH_SELECT_UPLOADS " WHERE cleanup_due_at <= $1 ORDER BY cleanup_due_at LIMIT $2";
-    // Damaged rows stay first in line, and must not stop the work on those behind them.
+    // Damaged rows are always due first, so ask for more rows until enough readable ones are found.
     for (std::size_t asked = limit;; asked *= 2) {
       sql::rows found;
       database_.read([&](sql::connection& link) {

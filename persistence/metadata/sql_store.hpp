@@ -14,7 +14,7 @@ struct store_options {
   default_quotas quotas;
 };
 
-/// The metadata store on a migrated database, which outlives it.
+/// Makes the metadata store. The database must be migrated, and must outlive the store.
 std::unique_ptr<metadata_store> make_sql_store(sql::database& database, store_options options = {});
 
 /// The body of `metadata_store::apply`, inside a transaction that the caller commits. It takes a

@@ -10,7 +10,7 @@
 namespace berth::admin {
 namespace {
 
-/// What stands for the pattern's `*`, if the path matches. Only a tenant's name may hold a slash.
+/// If the path matches, returns the text in place of `*`. Only a tenant's name may hold a slash.
 std::optional<std::string_view> match_pattern(std::string_view pattern, std::string_view path) {
   const std::size_t star = pattern.find('*');
   if (star == std::string_view::npos)
@@ -23,7 +23,6 @@ std::optional<std::string_view> match_pattern(std::string_view pattern, std::str
   return subject;
 }
 
-/// One request, from its routing to its answer.
 class api_exchange : public std::enable_shared_from_this<api_exchange> {
  public:
   api_exchange(const node& actors, const backend& stores, void (*audit)(const audit_record&),
@@ -48,7 +47,7 @@ class api_exchange : public std::enable_shared_from_this<api_exchange> {
   }
 
  private:
-  /// Returns false if the request is not for this endpoint.
+  /// Starts to serve the request if it is for this endpoint, and returns whether it is.
   template <class Operation>
   bool start_at(const endpoint<Operation>& target) {
     const std::string_view path = request_.path;
@@ -85,7 +84,7 @@ class api_exchange : public std::enable_shared_from_this<api_exchange> {
         call_.who.tenant);
   }
 
-  /// This reads no store, so it needs no worker.
+  /// Answers at once, without a worker, since this operation reads no store.
   void serve(show_identity operation) { succeed(perform(operation, call_)); }
 
   // A server leaves these two to admission, which treats them like the same requests over tus.

@@ -1,5 +1,3 @@
-// `berth tenant` and `berth key`.
-
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "config/values.hpp"
@@ -9,7 +7,7 @@
 namespace berth::cli {
 namespace {
 
-/// An empty name would turn a request into another, or stand for the caller's own tenant.
+/// Returns the name, or throws if it is invalid. An empty one would mean the caller's own tenant.
 std::string checked_name(const char* what, const std::string& name) {
   if (!is_name(name))
     throw config::invalid(std::string(what) + ": expected 1 to 256 bytes of printable text");

@@ -47,7 +47,8 @@ class admin_client : boost::noncopyable {
  private:
   struct local_database;
 
-  /// Returns nothing if it has given up on the server and opened the database.
+  /// Returns the server's answer. If the server refuses `admin.key`, this opens the database
+  /// instead, and returns nothing.
   std::optional<nlohmann::json> ask_server(std::string_view method, std::string_view path,
                                            const std::string& subject,
                                            const nlohmann::json& parameters);

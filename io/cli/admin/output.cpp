@@ -40,7 +40,7 @@ void print_table(const std::vector<table_row>& rows, std::string_view indent = {
   print_rows(rows, widths, indent);
 }
 
-/// The text is ASCII, so nothing in it can act as a terminal's control sequence.
+/// Serializes JSON as ASCII, so that nothing in it can act as a terminal's control sequence.
 std::string json_text(const nlohmann::json& document, int indent) {
   return document.dump(indent, ' ', true);
 }

@@ -13,7 +13,6 @@ namespace berth::cli {
 
 using table_row = std::vector<std::string>;
 
-/// How to show one kind of item.
 struct table_form {
   table_row heading;
   table_row (*row_of)(const nlohmann::json& item);
@@ -26,7 +25,7 @@ struct admin_options {
 };
 admin_options add_admin_options(command& owner);
 
-/// Throws if standard output does not take it all.
+/// Writes to standard output, and throws if that fails.
 void print_text(std::string_view text);
 void print_json(const nlohmann::json& document);
 void print_item(const admin_options& options, const table_form& form, const nlohmann::json& item);
@@ -46,7 +45,6 @@ void print_listing(const admin_options& options, const table_form& form, const c
   });
 }
 
-/// Prints an upload's facts, metadata and history.
 void print_upload(const admin_options& options, const nlohmann::json& upload);
 
 // Each formats one cell of a table. Null shows as `-`.

@@ -1,5 +1,3 @@
-// `berth ls`, `berth show`, `berth rm` and `berth recovery`.
-
 #include <iostream>
 
 #include "base/encoding.hpp"
@@ -71,7 +69,7 @@ void define_show(command& show) {
   define_upload_command<admin::show_upload>(show, add_admin_options(show));
 }
 
-/// If one upload cannot be removed, the others still are.
+/// Removes each upload, even if another one fails, and returns the exit code.
 int remove_uploads(const admin_options& options, std::vector<std::string> ids) {
   for (std::string& id : ids) id = upload_id_in(id);
   admin_client client(options.where);

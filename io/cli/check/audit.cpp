@@ -65,8 +65,8 @@ class auditor {
     return found;
   }
 
-  /// An upload that changes during three checks in a row is skipped. It is in use, and its writer
-  /// checks it (C4).
+  /// Returns a finding only if the row was the same before and after the check. An upload that
+  /// changes during three checks is skipped: it is in use, and its writer checks it (C4).
   std::optional<finding> examine_while_stable(snapshot row) {
     for (int look = 0; look < 3 && row; ++look) {
       std::optional<finding> found = examine(*row);
@@ -100,7 +100,7 @@ class auditor {
     content_.check_staged(row);
   }
 
-  /// A server may publish the content at any moment without changing the row.
+  /// Checks a PUBLISHING upload's content, which may be staged or already published.
   void expect_approved_content(const upload& row) {
     const whereabouts place = content_.locate(row);
     // An object store may end a multipart upload some time before it shows the object.
@@ -174,8 +174,8 @@ class auditor {
            (has_ended(row) && !row.purged);
   }
 
-  /// A name may have been removed between the listing and the reading of its row. So it is
-  /// reported only if a later listing still has it.
+  /// Keeps a finding until `confirm` sees its name in a second listing. The name may have been
+  /// removed between the first listing and the reading of its row.
   void suspect(std::map<std::string, finding>& suspects, const finding& found) const {
     if (suspects.size() < max_suspects)
       suspects.emplace(found.subject, found);

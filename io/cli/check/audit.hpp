@@ -10,8 +10,8 @@ namespace berth::cli {
 
 /// A difference between metadata and content.
 struct finding {
-  /// Stable, for scripts: `content`, `digest`, `unreadable`, `conflict`, `parked`, `stray`,
-  /// `orphan` or `usage`.
+  /// A fixed word for scripts: `content`, `digest`, `unreadable`, `damaged`, `conflict`, `parked`,
+  /// `stray`, `orphan` or `usage`.
   std::string kind;
   /// The upload, name or tenant.
   std::string subject;

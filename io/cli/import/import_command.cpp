@@ -55,7 +55,7 @@ class import_run {
     return stopped_ ? std::nullopt : source_.next_name();
   }
 
-  /// Stops the import if the server is unreachable or denies access, since the rest would fail too.
+  /// Counts one outcome. If the server is unreachable or denies access, it stops the whole import.
   void record(const std::string& name, const result<import_outcome>& outcome) {
     const std::lock_guard lock(mutex_);
     if (outcome) {

@@ -12,7 +12,7 @@
 namespace berth::cli {
 namespace {
 
-/// Up to this size, an upload goes with its creation.
+/// An upload up to this size is sent in the request that creates it.
 constexpr std::uint64_t small_import_bytes = std::uint64_t{1} << 20;
 
 /// Asks the server for its upload with this id. Only the members that the import needs are set.

@@ -9,7 +9,7 @@ namespace berth::cli {
 enum class import_outcome : std::uint8_t {
   finished,    ///< It is READY, or HELD if it is a part.
   unfinished,  ///< It has all that tusd had, and can be resumed.
-  present,     ///< An earlier run took it. It may have been continued or deleted since.
+  present,     ///< An earlier run imported it. It may have been continued or deleted since.
 };
 
 /// Sends one upload to a running server, so that it passes that server's admission and checks like

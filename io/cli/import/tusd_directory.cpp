@@ -20,7 +20,7 @@ std::filesystem::path real_path(const std::filesystem::path& path) {
   return real;
 }
 
-/// Go writes an empty map as null.
+/// Returns a member, or an empty object if it is absent or null, which is how Go writes a nil map.
 nlohmann::json object_in(const nlohmann::json& info, const char* name) {
   const auto found = info.find(name);
   return found == info.end() || found->is_null() ? nlohmann::json::object() : *found;
@@ -94,7 +94,8 @@ void tusd_directory::expect_inside(const std::filesystem::path& real,
                                     ". Allow that with --also-from");
 }
 
-/// The stated paths are those of the time of the upload, and the directory may have moved since.
+/// Returns the real path of an upload's data file. `stated` and `stated_info` are the paths in its
+/// `.info` file. tusd's directory may have moved since, so they are mapped to where it is now.
 std::filesystem::path tusd_directory::find_data(const std::string& name,
                                                 const std::filesystem::path& stated,
                                                 const std::filesystem::path& stated_info) const {

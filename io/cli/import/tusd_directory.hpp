@@ -32,7 +32,7 @@ class tusd_directory {
 
   /// The name of the next `.info` file, relative and without that ending. Empty after the last.
   std::optional<std::string> next_name();
-  /// May be called from any thread.
+  /// Reads the upload with this name from its `.info` file. May be called from any thread.
   tusd_upload read(const std::string& name) const;
 
  private:
@@ -40,7 +40,7 @@ class tusd_directory {
   std::filesystem::path find_data(const std::string& name, const std::filesystem::path& stated,
                                   const std::filesystem::path& stated_info) const;
 
-  /// The directory itself comes first.
+  /// The directories that may hold data files. The first is tusd's own.
   std::vector<std::filesystem::path> roots_;
   std::filesystem::recursive_directory_iterator walk_;
 };

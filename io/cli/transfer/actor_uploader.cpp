@@ -81,7 +81,7 @@ class actor_uploader final : public uploader {
     return std::move(outcome).value();
   }
 
-  /// Gives false if the server could not be asked, which leaves the upload to expire.
+  /// Cancels the upload. Returns false if that fails, which leaves the upload to expire.
   bool discard(const std::string& id) try {
     client::session(connection_).call(remote::cancel{{{}, id}});
     return true;
@@ -108,8 +108,8 @@ class actor_uploader final : public uploader {
     }
   }
 
-  /// Holds a lease only while it has bytes to send, since a pipe may be silent for long. Given a
-  /// digest, it finishes the upload.
+  /// Sends one batch, and finishes the upload if given a digest. It holds a lease only meanwhile,
+  /// since a pipe may be silent for long.
   static remote::status send_batch(client::session& session, const std::string& id,
                                    std::uint64_t start, const std::string& batch,
                                    const std::string& digest) {

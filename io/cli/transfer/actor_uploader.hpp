@@ -14,7 +14,7 @@ struct actor_access {
   bool plain_loopback = false;
 };
 
-/// Null unless the server is `actor://`. All threads share the connection. Throws `failure`.
+/// Connects to an `actor://` server, for all threads. Null for any other URL. Throws `failure`.
 std::shared_ptr<client::connection> connect_to_actors(const server_access& server,
                                                       const actor_access& access);
 

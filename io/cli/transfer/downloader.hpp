@@ -22,7 +22,7 @@ class downloader {
   /// Takes what the file already holds as the beginning of the content.
   void resume();
 
-  /// Throws `digest_mismatch` unless the whole has the SHA-256 that the server states.
+  /// Downloads the rest. Throws `digest_mismatch` unless the file has the server's stated SHA-256.
   void fetch(const std::string& url, const name_callback& on_name);
 
  private:

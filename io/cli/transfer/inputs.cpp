@@ -13,7 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Lists one directory that the user named.
 class directory_walk {
  public:
   directory_walk(const fs::path& directory, bool follow_links, upload_inputs& found)
@@ -38,7 +37,7 @@ class directory_walk {
   }
 
  private:
-  /// Empty if the entry is to be sent.
+  /// Returns why the entry is not sent, or empty if it is.
   std::string reason_to_skip(const fs::directory_entry& entry) {
     std::error_code broken_link;
     if (!entry.is_regular_file(broken_link) && !entry.is_directory(broken_link))

@@ -20,7 +20,7 @@ class local_file {
   std::filesystem::path real_path() const;
   bool is_regular() const;
   std::uint64_t size() const;
-  /// Differs between files, and after any change to one.
+  /// Returns text that identifies the file, and that changes whenever the file does.
   std::string identity() const;
 
   /// The next bytes: `limit` of them, or fewer at the end.
@@ -31,7 +31,7 @@ class local_file {
   void write(std::string_view content);
   void truncate(std::uint64_t size);
   void sync();
-  /// Whether this is now the only holder of the file's lock.
+  /// Tries to lock the file exclusively, without waiting. Returns whether it succeeded.
   bool try_lock();
 
  private:

@@ -23,13 +23,13 @@ class resume_journal {
   /// Gives a random key for piped input, since a later run may be given other bytes.
   static std::string single_use_key();
 
-  /// A joined upload has no key to be found by, once its parts are gone. So its URL is written
-  /// down. Any thread may call this and `joined_earlier`.
+  /// Records a concatenation's URL, since a later run cannot find it by key once its parts are
+  /// gone. Any thread may call this and `joined_earlier`.
   void record_joined(const std::string& key, const std::string& url);
-  /// Empty if there is none.
+  /// Returns the URL that an earlier run recorded for this key, or empty.
   std::string joined_earlier(const std::string& key) const;
 
-  /// The next run of the command starts afresh.
+  /// Deletes the journal, so that the next run of the command starts afresh.
   void discard();
 
  private:

@@ -45,7 +45,7 @@ void tus_upload::open(const header_lines& headers, const std::string& key,
       });
     });
     if (opened) return;
-    // Only an earlier run's ended upload is skipped. After a retry, it may be this run's own.
+    // Try a new key only if an earlier run's upload has ended. After a retry it may be this run's.
     if (!opened.is(errc::gone) || tries > 1 || start == most_fresh_starts)
       throw failure(opened.error());
   }
@@ -93,7 +93,7 @@ void tus_upload::discard() {
 void tus_upload::with_retries(const std::function<void()>& step) {
   bool verifying = false;
   for (auto outcome = catch_failure(step); !outcome; outcome = catch_failure(step)) {
-    // A repeated creation learns of a rejection only as the upload's end.
+    // A repeated creation of a rejected upload gets `gone`, so report that as the rejection.
     if (verifying && outcome.is(errc::gone)) fail(errc::rejected, outcome.error().message);
     verifying = verifying || outcome.is(errc::verifying);
     retry_timer_.wait_or_throw(outcome.error(), client_.has_reached_server());

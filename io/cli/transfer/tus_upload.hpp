@@ -18,7 +18,7 @@ class tus_upload {
              std::string subject);
 
   /// Creates the upload, or finds the one that `key` created and learns its offset. If that one has
-  /// ended, it begins another. Given `whole`, it sends all the content with the creation.
+  /// ended, it creates another. Given `whole`, it sends all the content with the creation.
   void open(const header_lines& headers, const std::string& key,
             std::optional<std::string_view> whole = std::nullopt);
   /// Continues an upload that exists, and learns its offset.
@@ -57,7 +57,7 @@ class tus_upload {
   progress_bar& progress_;
   retry_timer retry_timer_;
   std::string location_;
-  /// Where requests go: the server that the user named, even if it calls itself otherwise.
+  /// The URL that requests use. It has the host that the user named, even if `location_` differs.
   std::string url_;
   std::string digest_;
   std::uint64_t offset_ = 0;

@@ -30,8 +30,8 @@ tus_upload::reader chunk_reader(std::string_view chunk, std::uint64_t start) {
   };
 }
 
-/// Compares the digests again, since an upload that an earlier run finished was never sent this
-/// one.
+/// Returns the receipt, or throws if the server states another digest. If an earlier run finished
+/// the upload, the server has not compared it with this run's digest.
 upload_receipt receipt_for(const tus_upload& sent, std::uint64_t size, std::string digest) {
   if (!sent.digest().empty() && sent.digest() != digest) {
     fail(errc::digest_mismatch, "the server holds other bytes at " + sent.location());
@@ -158,7 +158,7 @@ class tus_uploader final : public uploader {
     return receipt_for(joined, size, std::move(digest));
   }
 
-  /// Gives the file's digest.
+  /// Sends all parts in parallel, and returns the whole file's raw SHA-256.
   static std::string send_parts(const local_file& file, std::deque<tus_upload>& parts,
                                 const std::function<std::uint64_t(std::uint64_t)>& start_of) {
     file_hasher hasher(file, start_of(parts.size()));

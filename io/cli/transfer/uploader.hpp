@@ -47,8 +47,8 @@ struct upload_receipt {
 class uploader {
  public:
   virtual ~uploader() = default;
-  /// Returns when the upload is READY with the digest of what was read. Otherwise it throws
-  /// `failure`.
+  /// Uploads one file, and returns once it is READY with the digest of the bytes that were read.
+  /// Otherwise it throws `failure`.
   virtual upload_receipt upload(const upload_job& job) = 0;
 };
 

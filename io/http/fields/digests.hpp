@@ -15,8 +15,8 @@ inline constexpr std::string_view tus_checksum_algorithms = "sha1,sha256,md5,sha
 /// Reads `ALGORITHM BASE64`.
 result<checksum> parse_upload_checksum(std::string_view field);
 
-/// Reads `Content-Digest` (RFC 9530). Algorithms that berth does not know are left out, but one
-/// must be known: a client that sends a digest counts on its being checked.
+/// Reads `Content-Digest` (RFC 9530), and skips unknown algorithms. It fails if none is known,
+/// since a client that sends a digest expects berth to check it.
 result<std::vector<checksum>> parse_content_digest(std::string_view field);
 
 /// Gives the raw SHA-256 of a `Repr-Digest`, which must have one.

@@ -8,14 +8,14 @@
 namespace berth::http {
 namespace {
 
-/// Numbers too large to hold lie past the end of any content.
+/// Parses a byte position. One that is too large to hold becomes `UINT64_MAX`, past any content.
 std::optional<std::uint64_t> parse_position(std::string_view text) {
   if (text.empty() || text.find_first_not_of("0123456789") != std::string_view::npos)
     return std::nullopt;
   return parse_count(text).value_or(UINT64_MAX);
 }
 
-/// Returns nothing if the range is malformed.
+/// Returns the bytes that one range, such as `0-99`, selects, or nothing if it is malformed.
 std::optional<byte_range> select_one_range(std::string_view spec, std::uint64_t length) {
   constexpr byte_range nothing{.kind = byte_range::extent::unsatisfiable};
   const std::size_t dash = spec.find('-');

@@ -20,11 +20,11 @@ using structured_dictionary = std::vector<std::pair<std::string, structured_valu
 inline constexpr std::int64_t largest_structured_integer = 999'999'999'999'999;
 
 std::optional<structured_value> parse_item(std::string_view field);
-/// Of members with the same key, the last value counts.
+/// Parses a Dictionary. If a key is repeated, its last value is used.
 std::optional<structured_dictionary> parse_dictionary(std::string_view field);
 
 std::optional<bool> parse_boolean(std::string_view field);
-/// An Integer that is not negative.
+/// Parses an Integer that is not negative.
 std::optional<std::uint64_t> parse_natural(std::string_view field);
 
 }  // namespace berth::http

@@ -14,7 +14,7 @@ constexpr duration over_limit_timeout = std::chrono::seconds{2};
 /// How long a server that is shutting down waits for a peer.
 constexpr duration drain_timeout = std::chrono::seconds{1};
 
-/// Returns false once the peer has closed its end.
+/// Discards the input that is waiting. Returns false once the peer has closed its end.
 bool drop_input(int socket) {
   const ssize_t count = ::recv(socket, nullptr, std::size_t{4} << 20, MSG_TRUNC);
   return count > 0 || (count < 0 && errno == EAGAIN);

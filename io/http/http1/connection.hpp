@@ -29,9 +29,9 @@ class connection : public waiter {
   awaitable<void> wait_for_socket(io_status status, deadline limit);
   /// Lets other connections run, and pauses until a read that ended with `last` is worth repeating.
   awaitable<void> wait_to_read(io_status last, deadline limit);
-  /// Whether to give up writing: the peer has gone, or has taken no bytes for too long `since`.
+  /// Whether to give up writing: the peer has gone, or too much time has passed since `since`.
   bool write_failed(io_status last, deadline since) const;
-  /// Returns false if the write has failed in that sense.
+  /// Writes all the content. Returns false if it gives up, as `write_failed` decides.
   awaitable<bool> write_all(std::string_view content, bool more = false);
 
   const peer_info peer;

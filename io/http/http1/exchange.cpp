@@ -30,7 +30,7 @@ void append_field(std::string& text, std::string_view name, std::string_view val
   text.append(name).append(": ").append(value).append("\r\n");
 }
 
-/// Unlike `erase`, this also frees the memory.
+/// Removes the first `size` bytes. Unlike `erase`, this also frees their memory.
 void drop_used_input(std::string& input, std::size_t size) {
   std::string(input, size).swap(input);
 }

@@ -11,7 +11,7 @@ class exchange final : public stream {
   explicit exchange(connection& client)
       : stream(client.server(), client, client.peer), client_(client) {}
 
-  /// Returns false if the connection ends, or stays idle past `idle_limit`, before a request.
+  /// Reads a request's header. Returns false if the connection ends or `idle_limit` passes first.
   awaitable<bool> read_head(deadline idle_limit);
   /// Notes whether a request that could not be parsed is a HEAD, whose refusal differs.
   void recognize_unparsed_head() {

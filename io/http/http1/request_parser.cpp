@@ -65,7 +65,7 @@ namespace {
   fail(errc::invalid_request, "The request is not well-formed HTTP/1.1: " + code.message() + ".");
 }
 
-/// Beast takes a request with an unknown coding to have no body, and a proxy may think otherwise.
+/// Refuses a bad length or coding. Beast takes an unknown coding for no body, but a proxy may not.
 void check_framing(const request_head& head, bool is_http_1_1) {
   const std::optional<std::string_view> coding = head.fields.find("Transfer-Encoding");
   if (coding && (!is_http_1_1 || !equals_ignoring_case(*coding, "chunked")))

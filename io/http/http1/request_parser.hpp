@@ -17,7 +17,7 @@ class request_parser {
   request_parser();
   ~request_parser();
 
-  /// `text` is a whole header, with the empty line that ends it.
+  /// Parses a whole header, including the empty line that ends it.
   request_head parse_head(std::string_view text);
 
   struct decoded {

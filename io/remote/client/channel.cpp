@@ -71,7 +71,7 @@ class channel final : public caf::io::scribe {
     stream_.flush(this);
   }
 
-  /// Waiting for the peer to close too would let it keep the descriptor.
+  /// Closes at once. Waiting for the peer to close too would let the peer tie up the descriptor.
   void graceful_shutdown() override {
     break_off();
     detach(&stream_.backend(), false);

@@ -15,11 +15,11 @@
 namespace berth::client {
 namespace {
 
-/// Well above all the windows that a server grants.
+/// The most bytes that may wait to be sent. It is well above all the windows that a server grants.
 constexpr std::size_t max_unsent_request_bytes = 256 << 20;
 
-/// OpenSSL's writes can raise SIGPIPE. A library must not change how the process handles a signal,
-/// so it writes on threads of its own, which block this one.
+/// Blocks SIGPIPE on this thread, since OpenSSL's writes can raise it. A library must not change
+/// how the whole process handles a signal, so the client writes only on its own threads.
 void block_sigpipe() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -62,7 +62,7 @@ void expect_host(SSL* session, const std::string& host) {
     refuse_options("'" + host + "' is no host name.");
 }
 
-/// Names what is wrong with the server's certificate, if the client knows.
+/// Throws the error for a failed handshake, and names any known fault of the server's certificate.
 [[noreturn]] void fail_tls(const SSL* session, const options& settings, const std::string& host) {
   const long verdict = SSL_get_verify_result(session);
   const std::string subject = "The certificate of " + settings.address;

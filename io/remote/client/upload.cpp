@@ -48,7 +48,7 @@ class source_digest {
     EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr);
   }
 
-  /// Bytes that are sent again are not hashed again.
+  /// Hashes the source up to the end of this chunk, skipping the bytes that are hashed already.
   void add(std::uint64_t offset, std::string_view chunk) {
     read_up_to(offset);
     chunk.remove_prefix(std::min<std::size_t>(hashed_ - offset, chunk.size()));
@@ -63,7 +63,7 @@ class source_digest {
     return hex_ = hex_of(raw);
   }
 
-  /// Reads for a short while, and tells whether it got there.
+  /// Hashes at most 64 MiB more of the source, and returns whether it has reached `offset`.
   bool read_towards(std::uint64_t offset) {
     read_up_to(std::min(offset, hashed_ + (64 << 20)));
     return hashed_ >= offset;
@@ -87,7 +87,6 @@ class source_digest {
   std::string hex_;
 };
 
-/// One upload, over as many sessions as it takes.
 class resumable_upload {
  public:
   resumable_upload(connection& server, const source& content, upload_options settings)
@@ -170,7 +169,8 @@ class resumable_upload {
     if (settings_.on_progress) settings_.on_progress(id_, offset);
   }
 
-  /// An upload that an earlier attempt completed was never told the digest.
+  /// Returns the status, or throws if its digest is not the source's. If an earlier attempt
+  /// completed the upload, the server was never told that digest.
   remote::status confirmed(remote::status finished) {
     if (settings_.check_digest && finished.sha256 != digest_.hex())
       throw failure(fault::rejected, "digest-mismatch",

@@ -88,7 +88,7 @@ owned<EVP_PKEY> read_or_make_key(const fs::path& file) {
 
 using extension_list = std::vector<std::pair<int, std::string>>;
 
-/// The certificate is signed by `issuer`, or is self-signed if that is null.
+/// Makes a certificate for `key`. It is signed by `issuer`, or is self-signed if that is null.
 identity issue(const std::string& name, owned<EVP_PKEY> key, const identity* issuer,
                std::chrono::milliseconds lifetime, const extension_list& extensions) {
   identity made{.key = std::move(key)};

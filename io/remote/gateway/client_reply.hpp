@@ -32,7 +32,6 @@ class client_reply {
     promise_.deliver(std::move(answer));
   }
   void refuse(const error& cause);
-  /// Answers with the upload's status, or with the error.
   void deliver_status(const result<snapshot>& row);
 
  private:

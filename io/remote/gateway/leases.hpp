@@ -16,7 +16,8 @@ class leases {
 
   std::size_t size() const { return held_.size(); }
 
-  /// If the opened upload came with a writer, keeps it for `holder`.
+  /// Returns the `lease` to send to the client. If `upload` came with a writer, this stores the
+  /// writer until the client actor `holder` ends the lease. Otherwise the window is zero.
   lease grant(const opened& upload, const std::string& key, const caf::actor_addr& holder);
 
   void on(append& request, client_reply reply);

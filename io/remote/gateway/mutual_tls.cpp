@@ -51,7 +51,7 @@ certificate_holder holder_of(const X509* certificate) {
   return {name.data(), std::chrono::sys_seconds{std::chrono::seconds{timegm(&end)}}};
 }
 
-/// The result is in seconds, since a distant date overflows the clock's nanoseconds.
+/// Returns the certificate's time left in seconds, since a distant date overflows nanoseconds.
 std::chrono::seconds time_left(const certificate_holder& holder) {
   return holder.expires_at -
          std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());

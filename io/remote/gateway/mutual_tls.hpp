@@ -10,7 +10,6 @@
 
 namespace berth::remote {
 
-/// Whom a certificate names, and until when.
 struct certificate_holder {
   std::string name;
   std::chrono::sys_seconds expires_at;

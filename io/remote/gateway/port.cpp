@@ -159,8 +159,8 @@ class port::listener : boost::noncopyable {
     }
   }
 
-  /// CAF closes sockets on its own thread. Only on that thread does an unexpired `slot` prove that
-  /// the descriptor still belongs to this client.
+  /// Shuts the client's socket down on CAF's thread. CAF closes sockets there, so only there does
+  /// an unexpired `slot` prove that the descriptor still belongs to this client.
   void disconnect(const connected_client& client) {
     system_.middleman().run_later([client] {
       if (!client.slot.expired()) ::shutdown(client.socket, SHUT_RDWR);

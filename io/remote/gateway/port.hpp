@@ -15,7 +15,7 @@ namespace berth::remote {
 struct request_record {
   /// The message's name, such as `append`.
   std::string_view request;
-  /// Empty if no one upload is concerned.
+  /// Empty if the request is not about a single upload.
   std::string_view upload_id;
   std::uint64_t bytes_received = 0;
   std::uint64_t bytes_sent = 0;

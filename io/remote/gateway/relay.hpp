@@ -23,7 +23,7 @@ struct relayed {
 class relay : boost::noncopyable {
  public:
   explicit relay(caf::actor gateway);
-  /// Later answers are dropped.
+  /// Answers that arrive after the relay is destroyed are dropped.
   ~relay();
 
   std::size_t unanswered() const { return waiting_.size(); }
@@ -41,7 +41,7 @@ class relay : boost::noncopyable {
     call(receiver, std::move(request), expect<answer_to<Handle, Request>>(std::move(then)));
   }
 
-  /// The gateway calls this with each `relayed` message.
+  /// Runs the callback that waits for this answer. The gateway calls it for each `relayed` message.
   void resume(relayed& message);
 
  private:

@@ -12,7 +12,6 @@ namespace berth::remote {
 /// state, even one that another node recorded.
 class subscriptions {
  public:
-  /// Sends a message from the gateway.
   using sender = std::function<void(const caf::actor&, caf::message)>;
 
   subscriptions(const node& server, relay& actors, sender send)

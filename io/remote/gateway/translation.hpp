@@ -8,7 +8,7 @@
 
 namespace berth::remote {
 
-/// Leaves out the error's `detail`, which is only for the log.
+/// Converts an error, without its `detail`, which is only for the server's log.
 caf::error to_wire(const error& cause);
 status to_wire(const upload& row);
 

@@ -9,11 +9,11 @@ import { capitalized, moment, name_of, size, span, state_badge, tones } from "./
 
 const removable_states = ["UPLOADING", "VERIFYING", "READY", "HELD", "CONFLICT"];
 let shown_id = "";
-/** The notice tells of a failed refresh, and not of a refused action. */
+/** Whether the error on show is from a failed refresh, and not from a refused action. */
 let is_stale = false;
 
 /**
- * A signed link lets the browser save the file without holding it in memory.
+ * Downloads through a signed link, so that the browser need not hold the file in memory.
  * @param {Upload} upload
  */
 async function download(upload) {

@@ -31,8 +31,8 @@ function points(series, top, now) {
 }
 
 /**
- * Behind a load balancer each answer may be another node's, and a restarted node counts anew.
- * @param {number} node Its start time.
+ * Updates one node's rates, and the plot. Behind a load balancer, any node may have answered.
+ * @param {number} node The node's start time, so a restarted node is a new one.
  * @param {Sample} counts
  */
 function note_counts(node, counts) {

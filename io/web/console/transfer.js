@@ -26,7 +26,7 @@ export class Transfer {
   /** Why it failed, or is retrying. */
   problem = "";
   key = crypto.getRandomValues(new Uint32Array(4)).join("-");
-  /** With the key, makes a repeated creation give the same upload, until that one has ended. */
+  /** Part of the idempotency key. It rises when the upload ends, so a retry makes a new one. */
   #generation = 0;
   #stop = new AbortController();
 
@@ -141,7 +141,7 @@ export class Transfer {
   }
 
   /**
-   * `fetch` does not report the progress of a request's body.
+   * Sends one tus request. It uses XMLHttpRequest, since `fetch` reports no upload progress.
    * @param {string} method
    * @param {Record<string, string>} headers
    * @param {AbortSignal} signal

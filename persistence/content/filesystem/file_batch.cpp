@@ -43,8 +43,8 @@ class file_batch final : public content_batch {
 
   void remove(const upload& row) override {
     auto& [staging, published] = files_.open();
-    // Both are always synced, since an earlier attempt may have removed names and died before its
-    // sync.
+    // Always sync both directories, since an earlier attempt may have removed names and died before
+    // its sync.
     sync_staging_ = sync_published_ = true;
     for (const std::string& name : recorded_names(row)) staging->remove(name);
     // The first writer, and the last one before the cleanup claim, may have left unrecorded files.

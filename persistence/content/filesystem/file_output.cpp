@@ -60,7 +60,7 @@ bool is_aligned(std::uint64_t offset, const bytes& chunk) {
   return (reinterpret_cast<std::uintptr_t>(chunk.view.begin()) - offset) % disk_block_bytes == 0;
 }
 
-/// The same whole blocks, at an address that the disk can read from.
+/// Returns the blocks at an address that is aligned for `O_DIRECT`, and copies them if needed.
 bytes aligned(std::string_view blocks) {
   return is_aligned(0, {.view = blocks}) ? bytes{.view = blocks} : aligned_copy(blocks);
 }

@@ -17,7 +17,7 @@ class file_output : boost::noncopyable {
   explicit file_output(int descriptor) : descriptor_(descriptor) {}
   ~file_output();
 
-  /// May hold back the last bytes, if they do not fill a block.
+  /// Writes the chunks at `offset`. It may hold back the last bytes, if they do not fill a block.
   bool write(std::uint64_t offset, std::span<const bytes> chunks);
   /// Writes what is held back.
   bool flush();

@@ -39,8 +39,8 @@ class open_file {
   /// may be lost even if a later sync succeeds.
   virtual void sync() = 0;
 
-  /// These two only shorten the next sync, and make nothing durable. A failure of either is a
-  /// failed sync.
+  /// These start and await the writing of a range to the disk. They only shorten the next sync, and
+  /// make nothing durable. Treat a failure of either as a failed sync.
   virtual void start_write_back(std::uint64_t /*offset*/, std::uint64_t /*size*/) {}
   virtual void await_write_back(std::uint64_t /*offset*/, std::uint64_t /*size*/) {}
   /// A hint that these bytes need not stay in memory.
@@ -57,22 +57,22 @@ struct disk_space {
   std::uint64_t total = 0;
 };
 
-/// A change of names is durable only after `sync`.
+/// An open directory. Creating, renaming or removing a file in it is durable only after `sync`.
 class open_directory {
  public:
   virtual ~open_directory() = default;
 
   /// Makes an empty file, open for writing. Null if the name is taken.
   virtual std::unique_ptr<open_file> create(const std::string& name) = 0;
-  /// Never creates. Null if there is no such file.
+  /// Opens an existing file. Returns null if there is no such file.
   virtual std::unique_ptr<open_file> open(const std::string& name, open_mode mode) = 0;
   virtual std::optional<file_status> status(const std::string& name) = 0;
 
-  /// Never replaces, and a crash never leaves the file with neither name. The new name is durable
-  /// once `target` is synced. `target` comes from the same `file_system`.
+  /// Moves a file to `target`, which is from the same `file_system`. It never replaces a file, and
+  /// a crash leaves at least one of the names. The new name is durable once `target` is synced.
   virtual rename_outcome rename(const std::string& name, open_directory& target,
                                 const std::string& new_name) = 0;
-  /// False if there was no such file.
+  /// Removes a file. Returns false if there was none.
   virtual bool remove(const std::string& name) = 0;
   virtual void sync() = 0;
 
@@ -80,9 +80,9 @@ class open_directory {
   virtual void list(const std::function<bool(std::string_view name)>& visit) = 0;
   virtual disk_space space() = 0;
 
-  /// Throws if the path by which it was opened leads elsewhere now. Costs one stat.
+  /// Throws if this directory is no longer at the path by which it was opened. Costs one stat.
   virtual void expect_in_place() {}
-  /// Throws if it takes no changes, as on a read-only mount. A full disk passes.
+  /// Throws if the directory cannot be written, as on a read-only mount. A full disk passes.
   virtual void expect_writable() {}
 };
 
@@ -90,7 +90,7 @@ class file_system {
  public:
   virtual ~file_system() = default;
 
-  /// Null if there is no such directory.
+  /// Opens a directory. Returns null if there is none.
   virtual std::unique_ptr<open_directory> open(const std::string& path) = 0;
   /// Durably makes a directory and its parents, unless they exist.
   virtual void make_directory(const std::string& path) = 0;
@@ -101,7 +101,7 @@ class file_system {
   }
 };
 
-/// The operating system's.
+/// Returns the real file system, which uses POSIX calls.
 std::shared_ptr<file_system> posix_file_system();
 
 }  // namespace berth

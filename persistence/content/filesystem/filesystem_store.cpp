@@ -41,7 +41,7 @@ class assembly_claims {
     claims_.erase(id);
   }
 
-  /// A claim ends when its first segment is gone, whichever node removed it.
+  /// Returns the sum of the claims. It first drops those whose upload's first segment is gone.
   std::uint64_t total(open_directory& staging) {
     const std::scoped_lock lock(mutex_);
     std::erase_if(claims_, [&](const auto& each) { return !staging.status(each.second.name); });
@@ -59,7 +59,6 @@ class assembly_claims {
   std::map<upload_id, claim> claims_;
 };
 
-/// Writes the file of an assembled source.
 class source_file final : public source_writer {
  public:
   source_file(shared_directory& staging, assembly_claims& claims, const upload& row)
@@ -122,7 +121,7 @@ class file_store final : public content_store {
 
   std::unique_ptr<source_writer> open_source(const upload& row, std::uint64_t length) override {
     assemblies_.add(row);
-    // Filling the disk in vain would stop every other upload.
+    // Refuse at once, since a copy that fills the disk would stop every other upload.
     if (staging().space().available < length)
       fail(errc::no_space, "The storage has no room to assemble the upload.");
     return std::make_unique<source_file>(files_.open().staging, assemblies_, row);

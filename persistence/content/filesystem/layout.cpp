@@ -9,7 +9,7 @@ namespace {
 
 constexpr const char* store_id_name = "store-id";
 constexpr const char* last_change_name = "last-change";
-/// The text fits one sector of the disk.
+/// The limit for the store id and the last-change note, so that each fits one sector of the disk.
 constexpr std::size_t max_text_bytes = 512;
 
 }  // namespace
@@ -92,7 +92,7 @@ void layout::write_last_change(const std::string& text) {
   std::string padded = text;
   padded.resize(max_text_bytes, ' ');
   file->write(0, std::array{bytes::of(std::move(padded))});
-  // This hands the bytes to the system, where they outlast the process.
+  // `status` writes any bytes that were held back, so that they survive the end of this process.
   file->status();
 }
 

@@ -19,15 +19,15 @@ class shared_directory {
   open_directory& operator*() const { return *names_; }
   open_directory* operator->() const { return names_.get(); }
 
-  /// A name that was made before a failed sync may never become durable. So a caller reads this
-  /// count before it makes a name, and passes it to the next call after it has synced.
+  /// Returns how many syncs have failed. A name made before a failed sync may never become durable,
+  /// so read this before making a name, and call `expect_no_failed_sync_since` after the sync.
   std::uint64_t failed_syncs() const { return failed_syncs_; }
   void expect_no_failed_sync_since(std::uint64_t count, std::string_view name) const;
   void sync();
 
  private:
   std::unique_ptr<open_directory> names_;
-  /// The system reports a failure to only one of the threads that sync a descriptor.
+  /// Lets one thread sync at a time, since the kernel reports a failure to only one of them.
   std::mutex syncing_;
   std::atomic<std::uint64_t> failed_syncs_ = 0;
 };

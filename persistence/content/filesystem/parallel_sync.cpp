@@ -20,8 +20,8 @@ class sync_queue : boost::noncopyable {
   sync_queue() { ::io_setup(depth, &context_); }
   ~sync_queue() { ::io_destroy(context_); }
 
-  /// Gives how many of the first files the kernel took. The system limits its queues, and a sandbox
-  /// may have none.
+  /// Submits the syncs, and returns how many the kernel accepted, from the first on. That may be
+  /// fewer, since the system limits its queues and a sandbox may have none.
   std::size_t start(std::span<const int> descriptors) {
     std::array<iocb*, depth> list{};
     for (std::size_t i = 0; i < descriptors.size(); ++i) {
@@ -38,7 +38,7 @@ class sync_queue : boost::noncopyable {
     for (auto left = static_cast<long>(started); left > 0;) {
       const int count = ::io_getevents(context_, left, left, events.data(), nullptr);
       if (count == -EINTR) continue;
-      // The next batch would take these answers for its own.
+      // Syncs that are not collected now would be mistaken for the next batch's.
       if (count < 0) std::terminate();
       for (const io_event& each : std::span(events).first(count))
         if (each.res != 0) error_number = -static_cast<int>(each.res);
@@ -52,7 +52,7 @@ class sync_queue : boost::noncopyable {
   std::array<iocb, depth> requests_{};
 };
 
-/// This thread takes the last file itself, and those that the kernel did not.
+/// Syncs files in parallel. This thread syncs the last one, and any that the kernel did not queue.
 bool sync_wave(std::span<const int> descriptors) {
   if (descriptors.size() == 1) return ::fdatasync(descriptors.front()) == 0;
   thread_local sync_queue queue;

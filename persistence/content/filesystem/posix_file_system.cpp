@@ -146,7 +146,7 @@ class posix_directory final : public open_directory {
     const int other = static_cast<posix_directory&>(target).file_.get();
     if (::renameat2(file_.get(), name.c_str(), other, new_name.c_str(), RENAME_NOREPLACE) == 0)
       return rename_outcome::renamed;
-    // NFS knows no such flag, but a link does not replace either.
+    // NFS does not support `RENAME_NOREPLACE`, but `linkat` never replaces a file either.
     if (errno == EINVAL && ::linkat(file_.get(), name.c_str(), other, new_name.c_str(), 0) == 0) {
       target.sync();
       remove(name);

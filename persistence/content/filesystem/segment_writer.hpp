@@ -19,7 +19,7 @@ class segment_writer final : public content_writer {
   void undo() override;
   flushed flush(content_batch& batch, after_flush next) override;
 
-  /// Gives the file if it must be synced before `end_flush`. That sync is then short.
+  /// Waits for the write-back. Returns the file if it needs a sync before `end_flush`, else null.
   open_file* await_data();
   /// The staging directory must be synced before `end_flush`.
   bool needs_name_synced() const { return !name_is_durable_; }
@@ -30,7 +30,7 @@ class segment_writer final : public content_writer {
   enum class phase : std::uint8_t { ready, write_failed, in_doubt, closed };
 
   void create_segment(const upload& row);
-  /// Checks the length (C4), and records it if another program has modified the file.
+  /// Throws unless the file has the expected length (C4). Notes if another program has modified it.
   void check_file(const std::optional<file_status>& found);
   void open();
   void expect_phase(phase expected) const;

@@ -15,9 +15,8 @@ namespace berth::on_disk {
 
 std::string segment_name(const upload_id& id, fencing_token token);
 std::string assembly_name(const upload_id& id, fencing_token token);
-/// The name of the row's `approved_source`.
 std::string source_name(const upload& row);
-/// Gives nothing for a file that berth did not name.
+/// Parses the name of a staged file. Returns nothing for a name that berth did not make.
 std::optional<staged_name> parse_staged_name(std::string_view name);
 /// The names of the row's segments and source.
 std::vector<std::string> recorded_names(const upload& row);
@@ -27,7 +26,7 @@ std::vector<std::string> recorded_names(const upload& row);
 constexpr std::string_view modified_mark = "touched";
 std::string modification_time(const file_status& status);
 
-/// `source.store_state` says which name the source has, and its modification time.
+/// Makes a `source` whose `store_state` holds which name the file has, and its modification time.
 source describe_source(fencing_token token, bool assembled, const file_status& status);
 bool is_untouched(const source& made, const file_status& status);
 

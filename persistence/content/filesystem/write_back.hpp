@@ -15,7 +15,6 @@ class write_back {
 
   /// The file has grown to `length`. Waits if the disk is too far behind.
   void pace(open_file& file, std::uint64_t length);
-  /// Starts the write-back of all bytes up to `length`.
   void start_rest(open_file& file, std::uint64_t length);
   /// Drops a file that has been synced from the page cache, unless it is small.
   void evict_rest(open_file& file);

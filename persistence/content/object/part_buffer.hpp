@@ -74,12 +74,12 @@ class part_buffer : boost::noncopyable {
   explicit part_buffer(part_pool& pool) : pool_(pool) {}
   ~part_buffer() { clear(); }
 
-  /// Makes room for so many more bytes. If it returns false, the buffer must be sent before its
-  /// owner waits for anything but the storage.
+  /// Makes room for `size` more bytes. If it returns false, the owner must send the buffer before
+  /// it waits for anything but the storage.
   bool reserve(std::size_t size);
   /// Makes room in an empty buffer, for bytes that are read back.
   void reserve_for_read_back(std::size_t size);
-  /// The caller has reserved room for the content.
+  /// Appends content, for which the caller has reserved room.
   void append(std::string_view content);
 
   /// Hashes the first `size` bytes now, so that `digest` has less left to do.

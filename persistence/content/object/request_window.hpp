@@ -18,7 +18,7 @@ class request_window : boost::noncopyable {
   explicit request_window(boost::asio::thread_pool& pool) : pool_(pool) {}
   ~request_window() { *abandoned_ = true; }
 
-  /// Waits while the window is full. Both calls throw the failure of an earlier request.
+  /// Starts a job once the window has room. This and `drain` throw the failure of an earlier job.
   void launch(std::function<void()> job);
   void drain();
 

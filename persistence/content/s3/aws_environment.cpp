@@ -9,13 +9,13 @@
 namespace berth::s3 {
 namespace {
 
-/// Also removes a byte order mark.
+/// Removes the white space around the text, and a leading byte order mark.
 std::string trimmed(std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   return std::string(trim(text));
 }
 
-/// Not a general INI parser, which would refuse the nested and repeated keys that AWS allows.
+/// Reads one profile into `settings`. An INI library would refuse AWS's nested and repeated keys.
 void read_profile(const std::string& path, const std::string& profile, fields& settings) {
   std::ifstream file(path);
   bool inside = false;

@@ -34,7 +34,7 @@ bool is_truncated(const xml_element& page) {
   return page["IsTruncated"].text == "true";
 }
 
-/// A server that ignores the markers would be asked for the same page for ever.
+/// Sets the query for the next page. Throws if that changes nothing, which would loop for ever.
 void turn_page(request& page, const fields& markers, const std::string& prefix) {
   const fields before = page.query;
   for (const auto& [name, value] : markers) page.query[name] = value;
@@ -177,7 +177,7 @@ std::optional<part_list> bucket::list_parts(const multipart& upload, int first, 
       parts[marker] = {.etag = each["ETag"].text, .size = number_in(each["Size"].text, upload.key)};
     }
     if (!is_truncated(page.document)) break;
-    // MinIO starts from the beginning if the marker is no part's number, as the first may be.
+    // MinIO lists from the start if no part has the marker's number, which the first page allows.
     if (marker <= before && !is_first) fail_malformed(upload.key, "next page");
     is_first = false;
   }
@@ -217,7 +217,7 @@ void bucket::abort(const multipart& upload) {
 bool bucket::list_multiparts(const std::string& prefix,
                              const std::function<bool(const std::vector<multipart>&)>& visit) {
   request page{.query = {{"uploads", ""}}, .expected_root = "ListMultipartUploadsResult"};
-  // MinIO takes a prefix for a whole key, so the whole store is found only by asking for none.
+  // MinIO treats a prefix as a whole key, so a listing of the whole store must send no prefix.
   if (!prefix.empty()) page.query["prefix"] = client_.prefix() + prefix;
   for (;;) {
     const xml_element listing = client_.send(page).document;

@@ -17,7 +17,6 @@ namespace berth::s3 {
 
 using payload = std::span<const std::string_view>;
 
-/// A multipart upload.
 struct multipart {
   std::string key;
   std::string id;
@@ -28,7 +27,7 @@ struct part {
   std::string etag;
   std::uint64_t size = 0;
 };
-/// By part number.
+/// The parts of a multipart upload, by part number.
 using part_list = std::map<int, part>;
 
 enum class completion : std::uint8_t { completed, parts_gone, name_taken };
@@ -38,7 +37,7 @@ class bucket {
   explicit bucket(client& requests) : client_(requests) {}
 
   void put(const std::string& key, payload body);
-  /// Leaves an existing object as it is.
+  /// Like `put`, but leaves an existing object as it is.
   void put_if_absent(const std::string& key, payload body);
   std::optional<std::uint64_t> size_of(const std::string& key);
   /// Throws `content_conflict` unless the object exists and has this size.
@@ -56,20 +55,21 @@ class bucket {
   bool list(const std::string& prefix,
             const std::function<bool(const std::vector<std::string>&)>& visit);
 
-  /// With `marked`, the object gets the metadata `berth-approved`.
+  /// Begins a multipart upload. With `marked`, its object gets the metadata `berth-approved`.
   multipart create_multipart(const std::string& key, bool marked = false);
-  /// Returns the ETag. This and the next throw `content_conflict` if upload or source is unknown.
+  /// Returns the ETag. This and `copy_part` throw `content_conflict` if the upload or the source
+  /// does not exist.
   std::string upload_part(const multipart& upload, int number, payload body,
                           std::string body_digest = {});
-  /// A `size` of 0 copies the whole object.
+  /// Has S3 copy a range of the object `from_key` into a part. A `size` of 0 copies all of it.
   void copy_part(const multipart& upload, int number, const std::string& from_key,
                  std::uint64_t offset, std::uint64_t size);
   /// The parts from `first` to `last`. Nothing if the upload is unknown.
   std::optional<part_list> list_parts(const multipart& upload, int first, int last);
-  /// Never replaces an object. If it throws, the object may exist or come to exist.
+  /// Joins the parts into an object, never replacing one. After a throw, it may still appear.
   completion complete(const multipart& upload, const part_list& parts);
   void abort(const multipart& upload);
-  /// Like `list`, for all of the store if `prefix` is empty.
+  /// Like `list`, for open multipart uploads. An empty `prefix` lists those of the whole store.
   bool list_multiparts(const std::string& prefix,
                        const std::function<bool(const std::vector<multipart>&)>& visit);
 

@@ -24,7 +24,7 @@ struct request {
   std::string body_digest;
   /// The root element that a success must have. Some operations report errors inside a 200.
   std::string_view expected_root;
-  /// Error codes that are an answer, and are not thrown.
+  /// The S3 error codes that `send` returns in `reply::error`, and does not throw.
   std::vector<std::string_view> tolerated;
   /// The request is not sent again when its reply is lost.
   bool once = false;
@@ -40,33 +40,33 @@ struct reply {
   std::unique_ptr<exchange> stream;
 };
 
-/// May be called from any thread.
+/// Sends requests to one bucket. It may be called from any thread.
 class client {
  public:
   /// Throws `invalid_request` for a location or an endpoint that is malformed.
   client(const std::string& location, const s3_options& options,
          const aws_environment& environment);
 
-  /// Throws `no_space` or `unavailable` once it has given up.
+  /// Signs and sends a request, with retries. Throws `no_space` or `unavailable` if it gives up.
   reply send(const request& wanted);
 
-  /// TLS protects a body on its way. Without it, the signed hash does.
+  /// Whether the signature covers the body's hash. That is needed only without TLS.
   bool signs_bodies() const { return scheme_ != "https://"; }
 
-  /// Does not block.
+  /// Returns a short-lived signed URL for a GET of `key`. Does not block.
   std::string presign(const credentials& keys, const std::string& key, fields query) const;
   credentials current_credentials() { return credentials_.current(); }
   void stop() { network_.connections.stop(); }
 
   const std::string& bucket_name() const { return bucket_; }
-  /// Empty, or ends with a slash.
+  /// Returns the prefix of all keys, which is empty or ends with a slash.
   const std::string& prefix() const { return prefix_; }
 
  private:
   void choose_endpoint(std::string endpoint);
   signable address(std::string method, const std::string& key, fields query) const;
   std::string url_of(const signable& target) const;
-  /// Sets `may_retry` when it throws.
+  /// Sends the request once. If it throws, `may_retry` says whether another try may succeed.
   reply attempt(const request& wanted, const std::string& payload_hash, bool& may_retry);
 
   std::string bucket_;

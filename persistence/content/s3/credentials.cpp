@@ -21,7 +21,7 @@ constexpr duration role_timeout = std::chrono::seconds{2};
 
 /// Refuses settings that berth does not support. Ignoring them would sign with the wrong identity.
 void expect_plain_keys(const fields& profile) {
-  // A role overrides the profile's keys. The other settings count only if there are no keys.
+  // `role_arn` overrides the profile's keys. The other settings apply only if it has no keys.
   if (profile.contains("aws_access_key_id") && !profile.contains("role_arn")) return;
   for (const char* name : {"role_arn", "credential_process", "sso_session", "sso_start_url"})
     if (profile.contains(name))
@@ -44,7 +44,7 @@ credentials credential_chain::current() {
     // The old credentials are used until they expire, if their source cannot be reached.
     if (!held_ || now >= held_->expires_at) throw;
   }
-  // Files are read again too, since other programs rotate them.
+  // Credentials that never expire are fetched again too, since other programs rotate their files.
   renew_at_ = now + std::clamp<clock::duration>((held_->expires_at - now) / 4,
                                                 std::chrono::seconds{1}, std::chrono::minutes{5});
   return held_->keys;

@@ -17,9 +17,9 @@ class credential_chain {
   credential_chain(aws_environment environment, std::string region, transport& network)
       : environment_(std::move(environment)), region_(std::move(region)), network_(network) {}
 
-  /// Renews them well before they expire. Throws `unavailable` if there are none.
+  /// Returns credentials, renewed well before they expire. Throws `unavailable` without any.
   credentials current();
-  /// The server has refused them, so the next call asks their source again.
+  /// Makes the next `current` fetch new credentials. Call it when S3 has refused the present ones.
   void renew_soon();
 
  private:

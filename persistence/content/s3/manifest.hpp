@@ -20,10 +20,10 @@
 
 namespace berth::s3 {
 
-/// S3's limits. Only the last part of a multipart upload may be smaller.
+/// S3's limits on a part's size and number. Only the last part may be smaller than the minimum.
 constexpr std::uint64_t min_part_bytes = std::uint64_t{5} << 20;
 constexpr int last_part = 10'000;
-/// Writers stop here. The higher numbers of a direct run take copies of the later runs and the
+/// The highest part number that a writer uses. Higher ones are for copies of later runs and the
 /// tail.
 constexpr int last_written_part = 9'000;
 /// This leaves half of the higher numbers for copying large runs in several parts.
@@ -32,7 +32,7 @@ constexpr std::size_t max_runs = 500;
 struct run {
   multipart upload;
   std::uint64_t length = 0;
-  /// The part numbers that count: ascending ranges, both ends included.
+  /// The numbers of the parts that hold the run's bytes: ascending ranges, both ends included.
   std::vector<std::pair<int, int>> parts;
   /// Past `last_written_part` once the run is full or sealed.
   int next_part = 1;
@@ -78,14 +78,16 @@ struct publication {
 
 std::string to_store_state(const manifest& content);
 std::string to_store_state(const publication& plan);
-/// These two throw `content_conflict` if the state is another store's, or disagrees with the row.
+/// These parse the row's `store_state`. They throw `content_conflict` if another kind of store
+/// wrote it, or if it disagrees with the row.
 manifest manifest_of(const upload& row);
 publication publication_of(const upload& row);
 
-/// A direct run does not show which token made it, so it gets the highest. Reconciliation then
-/// leaves it while its upload lives. Gives nothing for a key that berth did not make.
+/// Returns a multipart upload's staged name, or nothing if berth did not make its key. A direct
+/// run's key has no token, so it gets the highest one. Reconciliation then keeps the run for as
+/// long as its upload lives.
 std::optional<staged_name> name_of_multipart(const multipart& upload);
-/// The id is empty for an object.
+/// Returns the key and the multipart id in a staged name. The id is empty for a plain object.
 multipart parse_name(const staged_name& name);
 
 }  // namespace berth::s3

@@ -37,7 +37,7 @@ class object_reader final : public content_reader {
   std::uint64_t stream_offset_ = 0;
 };
 
-/// What `piece::checksum` holds.
+/// Returns the value for `piece::checksum`: the first 8 bytes of the SHA-256, in hex.
 std::string checksum_of(payload content);
 
 /// Reads pieces of a tail into memory. Throws `content_conflict` if one has changed.

@@ -9,9 +9,9 @@
 namespace berth::s3 {
 namespace {
 
-/// Beyond so many, the tail's last pieces are merged.
+/// Once the tail has this many pieces, its last ones are merged.
 constexpr std::size_t max_pieces = 12;
-/// Fewer parts cost the server less, so they grow to this while memory is to spare.
+/// Parts grow to this size while there is memory to spare, since fewer parts cost S3 less work.
 constexpr std::uint64_t large_part_bytes = std::uint64_t{16} << 20;
 
 /// A part size that is large enough for the declared length to fit one run, as far as memory
@@ -50,7 +50,7 @@ part_writer::part_writer(std::shared_ptr<backend> shared, const upload& row)
       staged_(row.staged),
       flushed_(manifest_of(row)),
       buffer_(shared_->buffers) {
-  // Bytes that checks must read do not join a direct run.
+  // Close the last run if it is sealed, or if it is direct and checks must read the new bytes.
   if (!flushed_.runs.empty() &&
       (staged_.segments.back().sealed || (must_be_readable_ && flushed_.runs.back().is_direct())))
     flushed_.runs.back().next_part = last_written_part + 1;
@@ -81,8 +81,8 @@ void part_writer::begin_operation() {
 
 void part_writer::write(std::span<const bytes> chunks) {
   begin_operation();
-  // Beside the caller's own hash, the part's costs almost nothing. It covers only those bytes that
-  // are sure to be in the next part.
+  // Hashing the part together with the upload's own digest costs almost nothing. Only bytes that
+  // are sure to be in the next part are hashed.
   if (is_hash_waiting()) buffer_.hash_front(can_hash_ahead() ? surplus_of(buffer_.size()) : 0);
   std::uint64_t left = 0;
   for (const bytes& chunk : chunks) left += chunk.view.size();

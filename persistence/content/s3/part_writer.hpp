@@ -18,7 +18,7 @@ class part_writer final : public content_writer {
   void undo() override;
   flushed flush(content_batch&, after_flush next) override { return flush(next); }
 
-  /// All bytes are in the bucket when it returns, so it needs no batch.
+  /// Sends all buffered bytes, and returns when they are in the bucket. It needs no batch.
   flushed flush(after_flush next);
   /// Where the bytes were at the last flush.
   const manifest& content() const { return flushed_; }
@@ -30,11 +30,11 @@ class part_writer final : public content_writer {
   bool has_open_run() const { return !current_.runs.empty() && current_.runs.back().is_open(); }
   bool may_start_direct() const { return current_.runs.empty() && !must_be_readable_; }
   run& open_run();
-  /// Whether the next part is signed, and begins with the buffer.
+  /// Whether the next part needs a hash for its signature, and starts with the buffer's first byte.
   bool can_hash_ahead() const { return shared_->requests.signs_bodies() && current_.tail.empty(); }
   /// Sends all that is buffered, as a part or a piece.
   void send_buffered(bool on_this_thread);
-  /// Sends the tail, followed by so many buffered bytes.
+  /// Sends one part, made of the tail followed by `size` buffered bytes.
   void send_part(std::uint64_t size, bool on_this_thread);
   void send_piece();
   /// Removes the last pieces from the tail, and gives their bytes.

@@ -70,7 +70,7 @@ void copy_runs(backend& shared, const std::vector<run>& runs, run& target) {
   int number = last_written_part;
   for (const run& each : runs) {
     if (each.upload == target.upload) continue;
-    // Slices of equal size, so that none is too small for a part.
+    // The slices have equal sizes, so that none is too small for a part.
     const std::uint64_t slices = (each.length + slice_bytes - 1) / slice_bytes;
     for (std::uint64_t i = 0; i < slices; ++i) {
       const std::uint64_t offset = each.length * i / slices;

@@ -15,7 +15,7 @@ namespace berth::s3 {
 /// attempt runs: the same manifest puts the same bytes in each part.
 source gather(const std::shared_ptr<backend>& shared, const upload& row, manifest content);
 
-/// Ends a run as an object. Gives `parts_gone` if an earlier attempt has ended it.
+/// Completes a run, which makes it an object. Returns `parts_gone` if it is no longer open.
 completion complete_run(bucket& objects, const run& recorded);
 
 /// Turns the runs that are not direct into objects. Another attempt may be doing so too.

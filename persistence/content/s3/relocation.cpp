@@ -21,7 +21,7 @@ publication plan_relocation(bucket& objects, const upload& row, manifest content
   // The serial number 0 is free, since writers count from 1.
   run target{.upload = objects.create_multipart(staged_key(row.id, row.token, 0))};
   target.add_part(last_written_part + 1, content.runs.front().length);
-  // This keeps reconciliation away from the finished copy.
+  // Listing the key in the manifest keeps reconciliation from removing the finished copy.
   content.spent.push_back(target.upload.key);
   return {.content = std::move(content), .target = std::move(target)};
 }

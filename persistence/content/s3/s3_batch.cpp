@@ -7,8 +7,8 @@
 namespace berth::s3 {
 namespace {
 
-/// A relocation may be completing its run at the public key just as its upload is removed. The
-/// cleaner does not come back to a purged upload, so it gives that object a second to show.
+/// Whether the object appears within a second. A relocation may complete its run at the public key
+/// just as its upload is removed, and the cleaner does not return to a purged upload.
 bool appears_soon(bucket& objects, const std::string& key) {
   for (const int pause_ms : {0, 100, 900}) {
     std::this_thread::sleep_for(duration{pause_ms});

@@ -5,7 +5,7 @@
 
 namespace berth::s3 {
 
-/// What S3 has answered is durable, so each call does all its work and there is nothing to share.
+/// Makes a batch whose calls each act at once. S3's answers are durable, so no sync is shared.
 std::unique_ptr<content_batch> make_batch(bucket& objects);
 
 }  // namespace berth::s3

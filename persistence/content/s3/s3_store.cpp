@@ -84,7 +84,7 @@ class s3_store final : public content_store {
     return std::make_unique<source_upload>(shared_, row);
   }
 
-  /// A part may wait for long as plain objects, which any client of the bucket can replace.
+  /// True for a concatenation's part, which may wait long as objects that others can replace.
   bool may_have_changed(const upload& row) override { return row.kind == upload_kind::part; }
 
   bool needs_preparing(const upload& row) const override {

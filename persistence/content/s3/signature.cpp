@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* signing_algorithm = "AWS4-HMAC-SHA256";
 
-/// Such as `20130524T000000Z`.
+/// Formats the signer's time as AWS wants it, such as `20130524T000000Z`.
 std::string signing_time(const signer& by) {
   const std::time_t seconds = std::chrono::system_clock::to_time_t(by.now);
   std::tm parts{};

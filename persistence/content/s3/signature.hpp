@@ -37,7 +37,7 @@ struct signer {
   void presign(signable& request, std::chrono::seconds lifetime) const;
 };
 
-/// Percent-encodes all but unreserved characters, and in a path the slash.
+/// Percent-encodes all but unreserved characters. `encode_path` also leaves slashes.
 std::string encode_path(std::string_view path);
 std::string encode_query(const fields& query);
 

@@ -7,9 +7,8 @@
 
 namespace berth::s3 {
 
-/// The connections of one store.
 struct transport {
-  /// Replaces the system's certificates, unless it is empty.
+  /// A file of CA certificates to trust in place of the system's, or empty.
   std::string ca_bundle;
   curl::pool connections{64};
 };
@@ -19,9 +18,9 @@ class exchange {
  public:
   exchange(transport& network, curl::request request);
 
-  /// Waits for the header of the response.
+  /// Waits for the header of the response, and returns its status code.
   long status();
-  /// Call `status` first. `name` is in lower case. Empty if the response has no such header.
+  /// Returns a header's value, or empty. `name` is in lower case. Call `status` first.
   std::string header(const char* name) const;
   /// Fills `buffer`, unless the body ends first.
   std::size_t read(std::span<char> buffer);

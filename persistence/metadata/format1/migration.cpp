@@ -17,8 +17,8 @@ constexpr std::int64_t batch_bytes = std::int64_t{8} << 20;
 
 using statements = std::vector<sql::statement>;
 
-/// The new row of an upload or an event that cannot be read keeps the old text. So it holds up no
-/// migration, nothing of it is lost, and `berth check` goes on reporting it.
+/// Returns the new columns for an upload or event that cannot be read. They keep the old text, so
+/// the migration goes on, nothing is lost, and `berth check` still reports the row.
 sql::row damaged_columns(const sql::row& old) {
   const sql::value none;
   return {old[0], old[1], none, none, "plain", old[2], "{}",   old[5],
@@ -79,7 +79,7 @@ constexpr auto old_tables = std::to_array<old_table>({
      convert_upload, "length(terms) + length(progress) + length(history)"},
 });
 
-/// Format 1 does not record that events are wanted, but an upload has an origin if hooks saw it.
+/// Guesses whether hooks were in use, from whether the newest upload has an `origin`.
 bool has_hooks(sql::connection& link) {
   const sql::rows newest =
       link.run({"SELECT " BERTH_FORMAT1_COLUMNS
@@ -97,7 +97,7 @@ bool is_present(sql::connection& link) {
 }
 
 void begin_migration(sql::connection& link) {
-  // In the order in which the old version takes its locks, so that the two do not deadlock.
+  // Rename the tables in the order in which the old version locks them, to avoid a deadlock.
   for (auto table = old_tables.rbegin(); table != old_tables.rend(); ++table)
     sql::run_script(link,
                     "ALTER TABLE " + std::string(table->name) + " RENAME TO " + table->renamed());

@@ -18,7 +18,7 @@ bool is_present(sql::connection& link);
 
 void begin_migration(sql::connection& link);
 
-/// How far one process has come. It only saves that process from looking at emptied rows again.
+/// One process's position in the migration. It only saves searching the rows that were moved.
 class migration {
  public:
   /// Moves up to 2,000 rows or about 8 MiB. When none is left, it ends the migration.

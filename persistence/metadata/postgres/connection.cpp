@@ -51,7 +51,7 @@ postgres_connection::postgres_connection(const std::string& url, const options& 
                                          watchdog& guard)
     : guard_(guard), session_(url), channel_(session_) {
 #if PQXX_VERSION_MAJOR < 7
-  // It would reconnect in the middle of a transaction, and report an empty COMMIT as a success.
+  // libpqxx would reconnect within a transaction, and report an empty COMMIT as a success.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
   session_.inhibit_reactivation(true);

@@ -26,7 +26,7 @@ class postgres_connection final : public connection {
   /// Starts the next piece of work, which is a transaction if it `writes`.
   void begin(bool writes);
   void commit();
-  /// Does not throw: closing the connection rolls back too.
+  /// Rolls back any open transaction. If that fails, the connection is unfit and will be closed.
   void roll_back() noexcept;
   bool is_fit() const { return fit_ && !in_transaction_; }
 

@@ -16,7 +16,7 @@ std::string sql_state_of(const std::exception& thrown) {
   return refusal != nullptr ? refusal->sqlstate() : "";
 }
 
-/// A deadlock, or an id that another node inserted after this one had looked.
+/// Whether the SQL state means a deadlock, or that another node inserted the same key first.
 bool is_lost_race(const std::string& state) {
   return state == "40001" || state == "40P01" || state == "23505";
 }
@@ -61,8 +61,8 @@ class postgres_database final : public database {
     }
   }
 
-  /// Work that lost a race or met a dead connection is run again. That is safe, since it has not
-  /// been committed.
+  /// Runs `work`, and returns its connection without committing. After a lost race or a dead
+  /// connection it runs `work` again, which is safe because nothing was committed.
   pool<postgres_connection>::loan run_work(const std::function<void(connection&)>& work,
                                            bool writes) {
     constexpr int max_attempts = 5;

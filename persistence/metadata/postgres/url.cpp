@@ -37,7 +37,7 @@ std::string postgres_url::redact(std::string message) const {
   for (const std::string& password : passwords_)
     for (std::size_t at = 0; (at = message.find(password, at)) != std::string::npos; at += 3)
       message.replace(at, password.size(), "***");
-  // Further lines quote statements and rows.
+  // Keep only the first line, since the others quote statements and rows.
   return "PostgreSQL: " + printable(message.substr(0, message.find('\n')));
 }
 

@@ -13,7 +13,7 @@ class postgres_url {
   /// Throws `invalid_request` if it is unclear where the password ends.
   postgres_url(const std::string& url, duration timeout);
 
-  /// With berth's defaults for the parameters that it does not set.
+  /// Returns the URL, with berth's defaults added for the parameters that it does not set.
   const std::string& text() const { return text_; }
   /// A message of libpq's on one line, without the password.
   std::string redact(std::string message) const;

@@ -6,8 +6,8 @@
 
 namespace berth::sql {
 
-// libpq may close its descriptor in the middle of a call, and the number may then be reused. So the
-// watch has a copy.
+// Watches a duplicate of the descriptor, since libpq may close its own in the middle of a call, and
+// that number may then be reused.
 watchdog::watch::watch(watchdog& owner, int socket) : owner_(owner) {
   const entry fresh{::fcntl(socket, F_DUPFD_CLOEXEC, 0),
                     std::chrono::steady_clock::now() + owner.timeout_};

@@ -20,7 +20,7 @@ class watchdog {
   };
 
  public:
-  /// Watches a socket for as long as it lives.
+  /// The watchdog watches the socket for as long as this object lives.
   class watch : boost::noncopyable {
    public:
     watch(watchdog& owner, int socket);

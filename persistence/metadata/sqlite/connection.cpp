@@ -12,7 +12,7 @@
 namespace berth::sql {
 namespace {
 
-/// SQLite has one writer at a time and compares bytes, so it needs no row locks and no collation.
+/// Removes row locks and collations, which SQLite does not need, and turns `$1` into `?1`.
 std::string in_sqlite_dialect(std::string_view text) {
   std::string own(text);
   for (const std::string_view clause : {" SKIP LOCKED", " FOR UPDATE", " COLLATE \"C\""})
@@ -80,7 +80,7 @@ void sqlite_connection::run_script(const char* script) {
 }
 
 void sqlite_connection::use_write_ahead_log(duration timeout) {
-  // Two that switch a new file at once would deadlock, so SQLite refuses one without waiting.
+  // If two connections switch a new file at once, SQLite refuses one without waiting, so retry.
   const auto until = std::chrono::steady_clock::now() + timeout;
   int code = 0;
   while ((code = sqlite3_exec(handle(), "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr)) ==
@@ -132,7 +132,7 @@ void sqlite_connection::expect(int code, int wanted) const {
   const int cause =
       code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(handle()) : 0;
   if (cause != 0) detail += ": " + std::generic_category().message(cause);
-  // A sync, or the log's index, runs out of space only after the commit record has been written.
+  // Only a failed write is `no_space`. A sync or the WAL index fails after the commit is written.
   const bool in_write = sqlite3_extended_errcode(handle()) == SQLITE_IOERR_WRITE;
   if (code == SQLITE_FULL || (in_write && cause == EDQUOT))
     fail(errc::no_space, "The server has no space left.", detail);

@@ -24,7 +24,7 @@ class sqlite_connection final : public connection {
   void use_write_ahead_log(duration timeout);
   /// Ends the open transaction, if an error has not done so.
   void roll_back() noexcept;
-  /// False while a transaction is open.
+  /// Whether the pool may reuse this connection, which it may not while a transaction is open.
   bool is_fit() const;
   sqlite3* handle() const { return handle_.get(); }
 

@@ -90,7 +90,7 @@ class file_database final : public database {
       log_file_.expect_writable();
       if (checkpoint(link->handle())) outcome = attempt();
     }
-    // A file system that copies on write needs free space even to overwrite the log.
+    // A copy-on-write file system needs free space even to overwrite the write-ahead log.
     if (outcome.is(errc::no_space) && spare_.give_up_space()) outcome = attempt();
     outcome.value();
   }
@@ -125,10 +125,10 @@ class file_database final : public database {
     return link;
   }
 
-  /// A killed process may have left a commit in the log without syncing it, and SQLite would show
-  /// that commit as real. So the log is synced before anything is read. A server also copies the
-  /// log into the database, because a sync can succeed without writing what an earlier failed sync
-  /// dropped.
+  /// Syncs SQLite's write-ahead log before anything is read. A killed process may have left an
+  /// unsynced commit there, which SQLite would show although a power cut could still undo it. A
+  /// server also runs a checkpoint, which rewrites those pages into the database file, because a
+  /// sync can succeed without writing what an earlier failed sync dropped.
   void make_log_durable() {
     if (chosen_.mode == opening::read_only)
       readers_.borrow();
@@ -142,8 +142,8 @@ class file_database final : public database {
     checkpoint(writer_.borrow()->handle());
   }
 
-  /// Copies the log into the database. If that fails or a reader holds it up, it is tried again
-  /// later.
+  /// Copies the write-ahead log into the database, and returns whether that succeeded. If not, a
+  /// later commit tries again.
   bool checkpoint(sqlite3* handle) noexcept {
     int code = sqlite3_wal_checkpoint(handle, "main");
     if ((code == SQLITE_FULL || code == SQLITE_IOERR) && spare_.give_up_space())
@@ -152,9 +152,9 @@ class file_database final : public database {
     return code == SQLITE_OK;
   }
 
-  /// Throws if the database or its log has been removed or replaced. SQLite would go on writing to
-  /// the old file, which no later start will find. `thoroughly` also checks the index file, and
-  /// that the disk is writable.
+  /// Throws if the database or its write-ahead log was removed or replaced. SQLite would go on
+  /// writing to the old file, which no later start will find. `thoroughly` also checks the index
+  /// file, and that the disk is writable.
   void expect_in_place(bool thoroughly) {
     misplaced_ = true;
     main_file_.expect_in_place();
@@ -196,8 +196,8 @@ class file_database final : public database {
   named_file log_file_;
   named_file index_file_;
   bool misplaced_ = false;
-  /// Set after a commit failed. That commit may still be in the log, where a restart would find it.
-  /// So the next transaction always writes, which overwrites it.
+  /// Set after a commit failed. That commit may still be in the write-ahead log, where a restart
+  /// would find it. So the next transaction always writes something, to overwrite it.
   bool in_doubt_ = false;
   pool<sqlite_connection> writer_;
   pool<sqlite_connection> readers_;
@@ -208,7 +208,7 @@ class file_database final : public database {
 std::unique_ptr<database> open_sqlite(const std::string& path, const options& chosen) {
   if (path == ":memory:") return std::make_unique<memory_database>();
   reserve_log_space();
-  // The file holds signing secrets, so it is made private. SQLite gives its log the same mode.
+  // The file holds signing secrets, so it is made private. SQLite gives its WAL file the same mode.
   if (chosen.mode == opening::create) const side_file made(path, O_CREAT | O_EXCL | O_WRONLY);
   std::error_code cause;
   const std::filesystem::path real = std::filesystem::canonical(path, cause);

@@ -46,7 +46,7 @@ void named_file::expect_in_place() const {
 
 void named_file::expect_writable() const {
   if (::utimensat(AT_FDCWD, path_.c_str(), nullptr, 0) == 0) return;
-  // Only a file's owner may be allowed to set its times.
+  // Other errors are ignored, since a user who may write the file may not be allowed to set times.
   if (errno == EROFS || errno == EIO)
     fail(errc::unavailable, "The database is unavailable.",
          "cannot write " + path_ + ": " + std::generic_category().message(errno));

@@ -13,9 +13,9 @@ class side_file {
  public:
   side_file(const std::string& path, int flags);
 
-  /// Does nothing for a file that does not exist. Throws `unavailable`.
+  /// Syncs the file, unless it does not exist. Throws `unavailable` on failure.
   void sync() const;
-  /// Has the file own so much of the disk, or what there is, without changing its length.
+  /// Tries to allocate `bytes` of disk space to the file, without changing its length.
   void claim_space(std::int64_t bytes) const noexcept;
   /// Empties the file. False if it owned no space.
   bool give_up_space() const noexcept;

@@ -16,13 +16,12 @@
 namespace berth::sql {
 namespace {
 
-/// The index is mapped in regions of this size.
 constexpr int region_bytes = 32768;
 /// The first of the index's locks is the writer's.
 constexpr int write_lock = 0;
 
-/// Takes the faults that writes would take, and gets an error in place of the signal. A kernel
-/// before 5.14 cannot tell.
+/// Faults the pages in for writing, and returns false where a write would raise SIGBUS. A kernel
+/// before 5.14 cannot tell, so there it returns true.
 bool make_writable(void* region, std::size_t size) {
   return ::madvise(region, size, MADV_POPULATE_WRITE) == 0 || errno != EFAULT;
 }
@@ -53,7 +52,7 @@ void* map_allocated(void* address, std::size_t size, int protection, int flags, 
   return MAP_FAILED;
 }
 
-/// The writer may change any region, and the others only the start of the first.
+/// Makes writable what this lock's holder may change: every region for the writer, else one page.
 bool prepare_index(sqlite3_file* file, int lock) {
   for (int number = 0;; ++number) {
     volatile void* region = nullptr;
@@ -69,7 +68,7 @@ bool prepare_index(sqlite3_file* file, int lock) {
 void reserve_log_space() {
   static std::once_flag installed;
   std::call_once(installed, [] {
-    // The look-up starts SQLite, which takes the connections' configuration only before that.
+    // `sqlite3_vfs_find` initializes SQLite, and `sqlite3_config` works only before that.
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     sqlite3_vfs* files = sqlite3_vfs_find("unix");
     files->xSetSystemCall(files, "open", reinterpret_cast<sqlite3_syscall_ptr>(open_in_place));
@@ -84,8 +83,8 @@ void guard_index(sqlite3* handle) {
   static const sqlite3_io_methods guarded = [] {
     sqlite3_io_methods methods = *plain;
     methods.xShmLock = [](sqlite3_file* locked, int lock, int count, int flags) {
-      // Each change of the index comes under an exclusive lock. A reader or a checkpoint that finds
-      // its lock busy does without the change.
+      // SQLite takes an exclusive lock for each change of the index. A reader or a checkpoint that
+      // gets SQLITE_BUSY goes on without making its change.
       if (flags == (SQLITE_SHM_LOCK | SQLITE_SHM_EXCLUSIVE) && !prepare_index(locked, lock))
         return lock == write_lock ? SQLITE_FULL : SQLITE_BUSY;
       return plain->xShmLock(locked, lock, count, flags);

@@ -44,7 +44,7 @@ struct options {
   std::string key;
   /// Holds `ca.pem`, `cert.pem` and `key.pem`, as `berth certificates` writes them.
   std::filesystem::path tls_directory;
-  /// Instead, speak without TLS, to a loopback address only.
+  /// Connects without TLS, in place of `tls_directory`. The address must be a loopback address.
   bool plain_loopback = false;
   /// The time limit for each step of connecting.
   std::chrono::milliseconds connect_timeout = std::chrono::seconds{10};
@@ -59,14 +59,14 @@ class connection {
   explicit connection(options settings);
   ~connection();
 
-  /// Connects again if the connection was lost.
+  /// Returns the server's gateway actor. It connects again if the connection was lost.
   remote::gateway gateway();
   caf::actor_system& system() { return system_; }
   const std::string& key() const { return settings_.key; }
   /// Whether the server that was last reached takes `remote::create_for`.
   bool knows_owners() const { return knows_owners_; }
 
-  /// A new session costs the server work, so `upload` gives back those that hold nothing.
+  /// Returns an idle session, or a new one. `upload` reuses sessions, which saves the server work.
   std::unique_ptr<session> borrow_session();
   void give_back(std::unique_ptr<session> idle);
 
@@ -96,7 +96,7 @@ class session {
   session(const session&) = delete;
   session& operator=(const session&) = delete;
 
-  /// Does not wait, so that appends can be pipelined.
+  /// Sends a request without waiting for its answer, so that appends can be pipelined.
   template <class Request>
   void send(Request request) {
     request.key = server_.key();
@@ -151,9 +151,9 @@ struct upload_options {
   std::string resume;
   /// A later call with the same key continues the same upload. Random if empty.
   std::string idempotency_key;
-  /// Hashes the source, so that the server publishes nothing else.
+  /// Sends the source's SHA-256, so that the server rejects any other content.
   bool check_digest = true;
-  /// For so long without progress, a lost connection or a busy server is tried again.
+  /// How long to retry without progress after a lost connection or a busy server.
   std::chrono::milliseconds patience = std::chrono::minutes{1};
   /// Called once the upload has an id, and then as the server takes bytes.
   std::function<void(const std::string& id, std::uint64_t offset)> on_progress;

@@ -34,8 +34,8 @@ enum class fault : std::uint8_t {
   internal,
 };
 
-/// The context holds `problem`, the finer name that the HTTP interface gives the cause, and a
-/// sentence.
+/// Makes an error whose context holds `problem`, the HTTP interface's finer name for the cause, and
+/// `message`.
 caf::error make_error(fault code, std::string problem = {}, std::string message = {});
 
 /// The most that one `append` or `read` may carry.
@@ -62,11 +62,11 @@ struct status {
 struct lease {
   status upload;
   std::uint64_t token = 0;
-  /// So many appended bytes may be unanswered. Zero means no lease.
+  /// The most appended bytes that may be unanswered. Zero means that no lease was given.
   std::uint64_t window = 0;
 };
 
-/// Gives back the window up to `offset`, and promises no durability.
+/// The answer to an `append`. Bytes before `offset` leave the window, but may not be durable yet.
 struct credit {
   std::uint64_t offset = 0;
 };
@@ -102,7 +102,7 @@ struct create {
   /// Empty if the length is given to `finalize`.
   caf::optional<std::uint64_t> length;
   metadata_pairs metadata;
-  /// In hex, or empty. An upload that differs is rejected.
+  /// The expected SHA-256 in hex, or empty. The server rejects an upload that has another.
   std::string sha256;
   /// A repeat gives the same upload, and a lease only if it has no bytes yet.
   std::string idempotency_key;
@@ -114,7 +114,6 @@ struct create_for : create {
   std::string owner;
 };
 
-/// A request that names an upload.
 struct about_upload {
   std::string key;
   std::string id;
@@ -147,7 +146,7 @@ struct renew : under_lease {};
 struct release : under_lease {};
 
 struct finalize : under_lease {
-  /// In hex, or empty.
+  /// The expected SHA-256 of the whole upload in hex, or empty.
   std::string sha256;
 };
 
@@ -155,21 +154,21 @@ struct finalize : under_lease {
 using gateway = caf::typed_actor<
     // Admits a new upload.
     caf::replies_to<create>::with<lease>,
-    // Refused with `lease_held` while another lease is live. A complete upload gives no lease.
+    // Gives a lease, or `lease_held` while another is live. A complete upload gives no lease.
     caf::replies_to<acquire>::with<lease>,
-    // The same, but makes the other lease's token stale.
+    // Like `acquire`, but replaces a live lease, whose token becomes stale.
     caf::replies_to<take_over>::with<lease>,
     // Adds bytes at the end of those sent so far.
     caf::replies_to<append>::with<credit>,
     // Makes all that was appended durable, and extends the lease.
     caf::replies_to<renew>::with<status>,
-    // Makes it durable and ends the lease. At full length the upload is finalized.
+    // Makes the appended bytes durable and ends the lease. At full length the upload is finalized.
     caf::replies_to<release>::with<status>,
     // Ends the upload here, and waits until it is READY.
     caf::replies_to<finalize>::with<status>,
-    // Cancels or deletes.
+    // Cancels an unfinished upload, or deletes a READY one.
     caf::replies_to<cancel>::with<cancelled>,
-    // Disturbs no writer.
+    // Gives the upload's status, without stopping a writer.
     caf::replies_to<get_status>::with<status>,
     // Gives bytes of a READY upload, fewer at its end.
     caf::replies_to<read>::with<content>,
@@ -182,10 +181,10 @@ using gateway_with_owners = gateway::extend<caf::replies_to<create_for>::with<le
 /// Adds the message types, CAF's network layer and heartbeats to an actor system's configuration.
 void configure(caf::actor_system_config& config);
 
-/// Suits an actor system that only carries these messages: each further thread is one more hop.
+/// Gives the actor system one scheduler thread. That is fastest if it only carries these messages.
 void use_one_thread(caf::actor_system_config& config);
 
-/// Only such a host is spoken to without TLS.
+/// Whether the host is this machine's loopback, the only kind of host allowed without TLS.
 bool is_loopback(const std::string& host);
 
 // clang-format off
