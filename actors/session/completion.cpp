@@ -35,7 +35,9 @@ task<snapshot> completion::await_outcome(instant until) {
         ambiguous_ = false;
         co_return row_;
       }
-      if (seen && co_await lacks_parts()) co_return row_;
+      if (seen) {
+        if (co_await lacks_parts()) co_return row_;
+      }
     }
     if (session_.env().steady_now() >= until || session_.actors().draining) {
       if (ambiguous_ || is_ambiguous(*row_)) throw failure(ambiguity());

@@ -84,7 +84,8 @@ class session final : public store_actor {
       co_await writers_.fence();
       if (has_ended(*row_) || row_->state == upload_state::conflict)
         fail(errc::gone, refusal_for(*row_).message);
-      if (!is_finishing(*row_) || co_await completion_.lacks_parts()) co_return row_;
+      if (!is_finishing(*row_)) co_return row_;
+      if (co_await completion_.lacks_parts()) co_return row_;
     }
   }
 

@@ -70,8 +70,9 @@ opened writer_slot::lend(std::shared_ptr<content_writer> content, const write_in
 
 task<opened> writer_slot::issue_token(const acquire_writer& request) {
   const bool can_reuse = has_unused_token() && changes_nothing(*row_, request);
-  if (auto content = std::exchange(unused_, nullptr); can_reuse && co_await keep_creation_token())
-    co_return lend(std::move(content), request.intent);
+  if (auto content = std::exchange(unused_, nullptr); can_reuse) {
+    if (co_await keep_creation_token()) co_return lend(std::move(content), request.intent);
+  }
 
   co_await raise_token([&limits = session_.limits(), request](upload& row, timestamp now) {
     rules::acquire(row, now, limits.times, request.take_over);

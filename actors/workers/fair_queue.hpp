@@ -63,18 +63,20 @@ class fair_queue {
 
  private:
   std::list<std::string>::const_iterator next_turn() const {
-    if (busy_lanes_ < lanes_) return turns_.begin();
-    if (busy_lanes_ == 2 * lanes_) return turns_.end();
+    const bool has_free_lane = busy_lanes_ < lanes_;
+    if (turns_.empty() || busy_lanes_ == 2 * lanes_) return turns_.end();
+    if (has_free_lane && !running_.contains(turns_.front())) return turns_.begin();
     std::size_t tenants = waiting_.size();
     for (const auto& [tenant, lanes] : running_) tenants += waiting_.contains(tenant) ? 0 : 1;
     const std::size_t share = std::max<std::size_t>(lanes_ / tenants, 1);
     std::size_t within_shares = 0;
     for (const auto& [tenant, lanes] : running_) within_shares += std::min(lanes, share);
     if (within_shares >= lanes_) return turns_.end();
-    return std::ranges::find_if(turns_, [&](const std::string& tenant) {
+    const auto below_share = std::ranges::find_if(turns_, [&](const std::string& tenant) {
       const auto found = running_.find(tenant);
       return found == running_.end() || found->second < share;
     });
+    return has_free_lane && below_share == turns_.end() ? turns_.begin() : below_share;
   }
 
   std::size_t lanes_;

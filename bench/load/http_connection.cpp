@@ -109,8 +109,10 @@ asio::awaitable<http_answer> http_connection::receive(const sample* expected) {
   for (bool starved = input_.size() == 0; !parser->is_done();) {
     if (starved) {
       auto room = input_.prepare(parser->is_header_done() ? 256 << 10 : 16 << 10);
-      input_.commit(secured_ ? co_await secured_->async_read_some(room, asio::use_awaitable)
-                             : co_await socket_.async_read_some(room, asio::use_awaitable));
+      if (secured_)
+        input_.commit(co_await secured_->async_read_some(room, asio::use_awaitable));
+      else
+        input_.commit(co_await socket_.async_read_some(room, asio::use_awaitable));
     }
     error_code problem;
     input_.consume(parser->put(input_.data(), problem));

@@ -32,6 +32,7 @@ constexpr int exit_poll_ms = 5;
 }
 
 /// Interpreters print these on an uncaught error. No reason for a refusal reads like them.
+// clang-format off
 constexpr auto stack_trace_marks = std::to_array<std::string_view>({
     "Traceback (most recent call last)", "\n  File \"",  // Python
     "\nNode.js v",                                       // JavaScript
@@ -39,6 +40,7 @@ constexpr auto stack_trace_marks = std::to_array<std::string_view>({
     "Exception in thread", "\n\tat ",                    // Java
     "stack traceback:", "Execution halted",              // Lua and R
 });
+// clang-format on
 /// These mean a crash on standard error only, since the reason for a refusal may hold them too.
 constexpr auto error_marks = std::to_array<std::string_view>(
     {"\n    at ", "Fatal error", ": line ", ": not found", "No such file or directory",

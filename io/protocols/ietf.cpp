@@ -187,8 +187,9 @@ awaitable<void> refuse_transfer(stream& current, const ietf_transfer& transfer, 
   if (row && (cause.code == errc::too_large || cause.code == errc::length_mismatch) &&
       overruns(current, transfer, *row)) {
     cause = {.code = errc::length_mismatch, .message = "The bytes run past the upload's length."};
-    if (transfer.version.overrun_ends_upload && co_await ask_about<cancel_upload>(current))
-      row = nullptr;
+    if (transfer.version.overrun_ends_upload) {
+      if (co_await ask_about<cancel_upload>(current)) row = nullptr;
+    }
   }
   // A fault of HTTP itself, such as a timeout, has its answer already.
   if (cause.code == errc::gone)
@@ -234,9 +235,11 @@ awaitable<void> ietf_create(stream& current) {
   if (infer_length(current, transfer)) made = co_await ask_ietf_creation(current, transfer);
   if (!made) co_return co_await refuse_transfer(current, transfer, made.error());
   if (made->writer && transfer.takes_interim) co_await announce_upload(current, *made->row);
-  const result<snapshot> written =
-      made->writer ? co_await write_body(current, made.value(), transfer.terms())
-                   : without_writer(current, made->row);
+  result<snapshot> written;
+  if (made->writer)
+    written = co_await write_body(current, made.value(), transfer.terms());
+  else
+    written = without_writer(current, made->row);
   if (!written) {
     co_await refuse_transfer(current, transfer, written.error());
     current.add_header("Location", upload_url(current));

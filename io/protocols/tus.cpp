@@ -201,8 +201,9 @@ awaitable<void> tus_create(stream& current, unanswered_creations& unanswered) {
 }
 
 awaitable<void> tus_append(stream& current) {
-  if (current.head().body_size.value_or(1) == 1 && co_await repeats_last_byte(current))
-    co_return co_await await_tus_verdict(current);
+  if (current.head().body_size.value_or(1) == 1) {
+    if (co_await repeats_last_byte(current)) co_return co_await await_tus_verdict(current);
+  }
   const result<opened> lease =
       co_await ask_acquire(current, [&] { return parse_tus_append(current); });
   if (!lease) co_return co_await refuse_tus_append(current, lease.error());

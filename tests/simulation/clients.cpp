@@ -187,7 +187,9 @@ script clients::send(client_job& job, lease held) {
     world_.log.trace("client: append '{:.24}' to {} token {}", chunk, row.id.text(),
                      berth::number_of(row.token));
     const auto appended = ask(*held.node, writer, append_bytes{row.token, bytes::of(chunk)});
-    if (job.speaks_actors && !co_await appended) break;
+    if (job.speaks_actors) {
+      if (!co_await appended) break;
+    }
     if (job.speaks_actors && random.one_in(3)) {
       const request_start start = world_.reference.before_request(row.id);
       const result<snapshot> renewed = co_await ask(*held.node, writer, renew_lease{row.token});

@@ -92,7 +92,8 @@ void define_key_create(command& create, const admin_options& options) {
   auto& scopes = create.keep<std::vector<std::string>>();
   create.required_option("--tenant NAME", tenant, "Whose uploads the key makes and sees.");
   create.option("--scopes,--scope LIST", scopes,
-                "Of upload, read, remove, list, share and admin. Without it, all but admin.");
+                "Any of upload, read, remove, list, share, all-owners and admin. The default is "
+                "the first five.");
   create.option("--name TEXT", name, "A note on what the key is for.");
   create.on_run([&, options] {
     admin::create_key wanted{.tenant = checked_name("--tenant", tenant)};

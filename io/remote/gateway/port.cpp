@@ -121,7 +121,10 @@ class port::listener : boost::noncopyable {
 
   asio::awaitable<void> admit(std::shared_ptr<tcp::socket> socket, std::shared_ptr<void> /*slot*/) {
     tls_session session = tls_ ? tls_->new_session() : tls_session(nullptr, SSL_free);
-    if (tls_ && !(session && co_await shake_hands(socket, session.get()))) co_return;
+    if (tls_) {
+      if (!session) co_return;
+      if (!co_await shake_hands(socket, session.get())) co_return;
+    }
     const auto slot = std::make_shared<std::shared_ptr<void>>(peers_);
     if (tls_) {
       const connected_client client{mutual_tls::client_of(session.get()), socket->native_handle(),
