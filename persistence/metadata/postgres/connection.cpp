@@ -22,8 +22,8 @@ std::string session_settings(const options& chosen) {
          (chosen.mode == opening::read_only ? "on" : "off") +
          "; SET default_transaction_isolation = 'read committed'; SET client_encoding = 'UTF8'"
          "; SET client_min_messages = error; SET enable_seqscan = off; SET jit = off"
-         "; SELECT set_config('synchronous_commit', "
-         "COALESCE(NULLIF(current_setting('synchronous_commit'), 'off'), 'on'), false)";
+         "; SELECT set_config('synchronous_commit', 'on', false) "
+         "WHERE current_setting('synchronous_commit') IN ('off', 'local', 'remote_write')";
 }
 
 rows rows_of(const pqxx::result& answer) {

@@ -17,8 +17,12 @@ pid_t session_process(sql::connection& link) {
 
 TEST_CASE("C10: commits are synchronous although PostgreSQL's default is not") {
   const store_fixture on(backend::postgres);
-  CHECK(on.number("SELECT COUNT(*) FROM pg_settings WHERE name = 'synchronous_commit' AND "
-                  "reset_val = 'off' AND setting = 'on'") == 1);
+  const auto [configured, used] = GENERATE(table<std::string, std::string>(
+      {{"off", "on"}, {"local", "on"}, {"remote_write", "on"}, {"remote_apply", "remote_apply"}}));
+  const auto database = sql::open(on.location + "&options=-csynchronous_commit%3D" + configured);
+  const sql::statement query{
+      "SELECT reset_val, setting FROM pg_settings WHERE name = 'synchronous_commit'"};
+  CHECK(sql::select(*database, query) == sql::rows{{configured, used}});
 }
 
 TEST_CASE("PostgreSQL is unavailable while it is down, and serves the first call after a restart") {
