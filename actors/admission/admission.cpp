@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "actors/admission/closing.hpp"
 #include "actors/admission/new_upload.hpp"
 #include "actors/admission/rate_limiter.hpp"
 #include "actors/store_actor.hpp"
@@ -108,7 +109,7 @@ class admission final : public store_actor {
     const auto try_opening = [&] {
       return attempt(
           run_for(who.tenant, actors().openings,
-                  [who, id = m.id](const environment& env) { return open_ready(env, who, id); }));
+                  [who, id = m.id, worker = actors().openings.get()](const environment& env) { return closed_by(worker, env.blocking, open_ready(env, who, id)); }));
     };
     result<download> found = co_await try_opening();
     // Only one request at a time searches for the content, since content that has come back must be

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <deque>
 #include <functional>
+#include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -10,8 +11,12 @@
 
 namespace berth::http {
 
-/// Bounds the memory that all request and download bodies take together. Any thread may call it.
-/// Each block keeps the pool alive.
+/// Bounds the memory that all request and download bodies take together, and shares it among the
+/// tenants (C14). Any thread may call it. Each block keeps the pool alive.
+///
+/// A tenant alone may use the whole budget. A block cannot be taken back from a slow write, so
+/// beyond the budget lies a reserve for tenants that hold little: an eighth of the budget, and at
+/// least 1 MiB. Of the tenants that wait, the one that holds least is served first.
 class buffer_pool : public std::enable_shared_from_this<buffer_pool> {
  public:
   static constexpr std::size_t block_bytes = std::size_t{256} << 10;
@@ -22,15 +27,15 @@ class buffer_pool : public std::enable_shared_from_this<buffer_pool> {
 
   explicit buffer_pool(std::size_t budget_bytes);
 
-  /// Null if the budget is spent, or others are waiting.
-  block try_take();
+  /// Null if the tenant has to wait.
+  block try_take(const std::string& tenant);
   /// Calls `then` with a block as soon as it is this caller's turn, on any thread.
-  [[nodiscard]] ticket take_later(std::function<void(block)> then);
+  [[nodiscard]] ticket take_later(const std::string& tenant, std::function<void(block)> then);
   /// Wraps `content`, which lies in `filled`. A small one is copied, which frees the block at once.
-  bytes keep(block filled, std::string_view content);
+  bytes keep(const std::string& tenant, block filled, std::string_view content);
   /// Wraps content that arrived outside the pool. If it is large and a block is free, it is copied
   /// there, aligned for a direct write at this offset of its file.
-  bytes place(std::string content, std::uint64_t offset);
+  bytes place(const std::string& tenant, std::string content, std::uint64_t offset);
 
   std::size_t used_bytes() const;
 
@@ -38,17 +43,38 @@ class buffer_pool : public std::enable_shared_from_this<buffer_pool> {
   struct arena;
   struct small_copy;
 
-  bool has_room() const { return used_bytes_ + block_bytes <= budget_bytes_; }
-  block take(std::unique_lock<std::mutex>& lock);
-  void give_back(std::size_t size, char* spare);
+  struct account {
+    std::size_t held_bytes = 0;
+    /// Lets tenants that hold equally much take turns.
+    std::uint64_t served_at = 0;
+    std::list<ticket::weak_type> line;
+  };
+  using account_map = std::map<std::string, account>;
+  using account_ref = account_map::iterator;
+
+  // These need the lock.
+  account_ref account_of(const std::string& tenant) { return accounts_.try_emplace(tenant).first; }
+  void charge(account_ref tenant, std::size_t size);
+  void forget_if_unused(account_ref tenant);
+  bool has_room(const account& own) const;
+  account_ref next_to_serve();
+  block take(account_ref tenant, std::unique_lock<std::mutex>& lock);
+  void serve_lines(std::unique_lock<std::mutex>& lock);
+
+  void give_back(account_ref tenant, std::size_t size, char* spare);
 
   std::size_t budget_bytes_;
+  std::size_t reserve_bytes_;
   mutable std::mutex mutex_;
   std::size_t used_bytes_ = 0;
   std::shared_ptr<arena> arena_;
   /// The arena's free blocks. Any more come from the heap, and go back to it.
   std::vector<char*> spares_;
-  std::deque<ticket::weak_type> waiting_;
+  /// Only the tenants that hold memory or wait for it.
+  account_map accounts_;
+  /// The length of all lines together.
+  std::size_t waiting_ = 0;
+  std::uint64_t blocks_given_ = 0;
 };
 
 }  // namespace berth::http

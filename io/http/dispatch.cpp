@@ -87,6 +87,12 @@ const route* find_route(const options& settings, std::string_view path) {
   return nullptr;
 }
 
+/// Probes hold no file and wait for no body, so they are answered on the spare connections too.
+bool is_probe(const stream& current, const route* mounted) {
+  return mounted != nullptr && current.body_finished() &&
+         (mounted->path == "/healthz" || mounted->path == "/readyz" || mounted->path == "/metrics");
+}
+
 }  // namespace
 
 awaitable<void> dispatch(stream& current) {
@@ -102,7 +108,7 @@ awaitable<void> dispatch(stream& current) {
   if (current.head().method == "OPTIONS" && current.header("Access-Control-Request-Method"))
     return serve_preflight(current);
   if (current.server().draining) throw failure(shutting_down());
-  if (current.peer().is_over_limit)
+  if (current.is_over_limit && !is_probe(current, mounted))
     fail(errc::overloaded, "The server has too many connections. Try again.");
   if (is_upload) return handle_upload(current);
   if (mounted != nullptr) return serve_route(current, *mounted);

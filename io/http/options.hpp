@@ -65,8 +65,10 @@ struct options {
   duration longest_verification = std::chrono::minutes{20};
   /// The memory for all body buffers together.
   std::size_t buffer_bytes = std::size_t{128} << 20;
-  /// Zero means as many as the limit on file descriptors allows.
+  /// Zero means as many as the limit on file descriptors allows, which also caps any other value.
   std::size_t max_connections = 0;
+  /// A download from S3 needs more descriptors than one from a file.
+  bool stores_in_s3 = false;
   /// Fills `caller::request`, which hooks need.
   bool describe_requests = false;
 

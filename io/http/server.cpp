@@ -20,15 +20,20 @@ using tcp = boost::asio::ip::tcp;
 
 /// How often the server checks the deadlines of its connections.
 constexpr duration sweep_interval{200};
-/// So many connections over the limit get a refusal. The server closes any more without an answer.
-constexpr std::size_t max_refused_connections = 64;
 
-/// Each connection may also hold a file, and the stores need descriptors of their own.
-std::size_t connections_that_fit() {
+/// Beside its socket, a download holds a file, or else a connection to S3 and the pair of
+/// descriptors with which libcurl wakes itself. The reserve is for the spare connections, the
+/// database and the workers.
+std::size_t connections_that_fit(const options& settings) {
   constexpr rlim_t reserved = 256;
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
-  return (std::max(descriptors.rlim_cur, reserved + 32) - reserved) / 2;
+  const std::size_t fitting =
+      (std::max(descriptors.rlim_cur, reserved + 32) - reserved) / (settings.stores_in_s3 ? 4 : 2);
+  if (settings.max_connections > fitting)
+    spdlog::warn("max-connections is lowered to {}, because the limit on open files is {}.", fitting,
+                 descriptors.rlim_cur);
+  return settings.max_connections == 0 ? fitting : std::min(settings.max_connections, fitting);
 }
 
 options normalized(options settings) {
@@ -42,7 +47,7 @@ options normalized(options settings) {
     if (path != "/" && (mounted.path + "/").starts_with(path))
       fail(errc::invalid_request,
            "The base path \"" + path + "\" would hide " + mounted.path + ".");
-  if (settings.max_connections == 0) settings.max_connections = connections_that_fit();
+  settings.max_connections = connections_that_fit(settings);
   return settings;
 }
 
@@ -159,7 +164,9 @@ class listener {
   }
 
   void accept() {
-    if (!acceptor_.is_open()) return;
+    // At the ceiling an idle connection is on its way out. New ones wait in the kernel's backlog.
+    awaits_room_ = state_->open_connections >= state_->connections.ceiling();
+    if (!acceptor_.is_open() || awaits_room_) return;
     shard& next = *shards_[accepted_++ % shards_.size()];
     acceptor_.async_accept(
         next.context(), peer_,
@@ -178,15 +185,14 @@ class listener {
   }
 
   void admit(shard& owner, connection::socket_type socket) {
-    const std::size_t limit = state_->settings.max_connections;
-    if (state_->open_connections >= limit + max_refused_connections) return;
     const int descriptor = socket.native_handle();
     auto io = tls ? tls->make_transport(descriptor) : make_plain_transport(descriptor);
     peer_info peer{.address = address_text(peer_.address()), .port = peer_.port()};
     peer.is_trusted_proxy = state_->proxies.trusts(peer.address);
-    peer.is_over_limit = ++state_->open_connections > limit;
+    ++state_->open_connections;
     auto client =
         std::make_shared<connection>(state_, std::move(socket), std::move(io), std::move(peer));
+    client->slot().become_idle();
     boost::asio::post(owner.context(), [this, &owner, client = std::move(client)] {
       owner.add(client);
       boost::asio::co_spawn(owner.context(), client->serve_requests(),
@@ -199,7 +205,12 @@ class listener {
   }
 
   void count_closed() {
-    if (--state_->open_connections == 0 && state_->draining)
+    const std::size_t before = state_->open_connections--;
+    if (before == state_->connections.ceiling())
+      boost::asio::post(acceptor_.get_executor(), [this] {
+        if (awaits_room_) accept();
+      });
+    if (before == 1 && state_->draining)
       boost::asio::post(acceptor_.get_executor(), [this] { report_if_drained(); });
   }
 
@@ -214,6 +225,7 @@ class listener {
   tcp::endpoint peer_;
   std::vector<std::unique_ptr<shard>> shards_;
   std::size_t accepted_ = 0;
+  bool awaits_room_ = false;
   std::vector<std::function<void()>> drained_;
 };
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "io/http/buffer_pool.hpp"
+#include "io/http/connection_limit.hpp"
 #include "io/http/cors.hpp"
 #include "io/http/forwarding.hpp"
 #include "io/http/options.hpp"
@@ -21,7 +22,8 @@ struct server_state {
         settings(std::move(its_settings)),
         proxies(settings),
         origins(settings.allowed_origins),
-        buffers(std::make_shared<buffer_pool>(settings.buffer_bytes)) {}
+        buffers(std::make_shared<buffer_pool>(settings.buffer_bytes)),
+ connections(settings.max_connections) {}
 
   const node& actors;
   /// Here the base path always begins and ends with a slash.
@@ -29,6 +31,7 @@ struct server_state {
   const forwarding proxies;
   const origin_policy origins;
   const std::shared_ptr<buffer_pool> buffers;
+  connection_limit connections;
 
   std::atomic<bool> draining = false;
   std::atomic<std::size_t> open_connections = 0;

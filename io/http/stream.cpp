@@ -161,7 +161,7 @@ void stream::record() const {
 
 awaitable<buffer_pool::block> stream::wait_for_buffer() {
   const auto slot = std::make_shared<buffer_pool::block>();
-  const buffer_pool::ticket place = server_.buffers->take_later(
+  const buffer_pool::ticket place = server_.buffers->take_later(tenant,
       [self = waiter_.weak_from_this(), slot](buffer_pool::block given) {
         if (const auto alive = self.lock())
           alive->notify([slot, given = std::move(given)]() mutable {
@@ -178,6 +178,13 @@ awaitable<buffer_pool::block> stream::wait_for_buffer() {
   co_return std::move(*slot);
 }
 
+awaitable<void> stream::run_download(std::function<void()> work) {
+  const auto start = [&](auto then) {
+    server_.actors.run_download(std::move(work), std::move(then), tenant);
+  };
+  (co_await waiter_.wait_for<result<>>(start)).value();
+}
+
 awaitable<bytes> stream::read_content(std::shared_ptr<content_reader> content, byte_range range) {
   const buffer_pool::block block = co_await wait_for_buffer();
   const std::size_t size = std::min<std::uint64_t>(range.size, buffer_pool::block_bytes);
@@ -185,8 +192,7 @@ awaitable<bytes> stream::read_content(std::shared_ptr<content_reader> content, b
     if (content->read(offset, {block.get(), size}) != size)
       fail(errc::unavailable, "The content cannot be read.", "it is shorter than its record");
   };
-  const auto start = [&](auto then) { server_.actors.run_download(read, std::move(then)); };
-  (co_await waiter_.wait_for<result<>>(start)).value();
+  co_await run_download(read);
   co_return bytes{.owner = block, .view = {block.get(), size}};
 }
 

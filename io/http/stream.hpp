@@ -16,8 +16,6 @@ struct peer_info {
   std::string address;
   std::uint16_t port = 0;
   bool is_trusted_proxy = false;
-  /// The server has too many connections, so this peer only gets a refusal.
-  bool is_over_limit = false;
 };
 
 /// One request, its body and its answer, in any version of HTTP. Handlers see only this class, and
@@ -84,6 +82,10 @@ class stream : boost::noncopyable {
   /// The kind of request and the upload that it is about, for the log and the metrics.
   std::string_view route = "none";
   upload_id upload;
+  /// Whose share of the buffers and the download threads this request uses, once that is known.
+  std::string tenant;
+  /// The server is running as many requests as it may, so this one is refused unless it is a probe.
+  bool is_over_limit = false;
 
  protected:
   using header_sink = std::function<void(std::string_view name, std::string_view value)>;
@@ -103,7 +105,9 @@ class stream : boost::noncopyable {
   static void check_deadline(deadline limit, const char* what, duration allowed);
   /// Waits in line for a body buffer. Throws `overloaded` if none comes in time, or `draining`.
   awaitable<buffer_pool::block> wait_for_buffer();
-  /// Reads the start of `range` into one buffer, on a worker thread.
+  /// Runs blocking work on a download thread, and throws what it throws.
+  awaitable<void> run_download(std::function<void()> work);
+  /// Reads the start of `range` into one buffer, on a download thread.
   awaitable<bytes> read_content(std::shared_ptr<content_reader> content, byte_range range);
   /// Passes `add` each header of the final answer, except those that frame the message.
   void list_answer_headers(const header_sink& add) const;

@@ -5,8 +5,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <system_error>
 
 #include "io/http/problem.hpp"
@@ -47,13 +45,11 @@ class tls_transport final : public transport {
     });
   }
 
-  /// What the socket does not take is read again next time, so a stalled peer holds no buffer.
   io_result send_file(int file, std::uint64_t offset, std::size_t size) override {
-    thread_local std::array<char, std::size_t{128} << 10> scratch;
-    const ssize_t count =
-        ::pread(file, scratch.data(), std::min(size, scratch.size()), static_cast<off_t>(offset));
+    const std::span<char> piece = scratch(size);
+    const ssize_t count = ::pread(file, piece.data(), piece.size(), static_cast<off_t>(offset));
     if (count <= 0) return {.status = io_status::closed};
-    return write({scratch.data(), static_cast<std::size_t>(count)}, false);
+    return write({piece.data(), static_cast<std::size_t>(count)}, false);
   }
 
   void end_output() override {

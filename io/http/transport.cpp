@@ -3,10 +3,17 @@
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
+
+#include "io/http/page_cache.hpp"
 
 namespace berth::http {
 namespace {
+
+/// Up to this size, copying bytes is cheaper than asking whether they are cached.
+constexpr std::size_t largest_copy_bytes = std::size_t{32} << 10;
 
 class plain_transport final : public transport {
  public:
@@ -26,6 +33,13 @@ class plain_transport final : public transport {
     return outcome(::sendfile(socket_, file, &position, size), io_status::want_write);
   }
 
+  std::optional<io_result> send_cached(int file, std::uint64_t offset, std::size_t size) override {
+    if (size <= largest_copy_bytes) return transport::send_cached(file, offset, size);
+    size = std::min(size, max_cache_query_bytes);
+    if (!is_cached(file, offset, size)) return std::nullopt;
+    return send_file(file, offset, size);
+  }
+
   void end_output() override { ::shutdown(socket_, SHUT_WR); }
 
  private:
@@ -39,6 +53,17 @@ class plain_transport final : public transport {
 };
 
 }  // namespace
+
+std::span<char> transport::scratch(std::size_t size) {
+  thread_local std::array<char, std::size_t{128} << 10> memory;
+  return std::span(memory).first(std::min(size, memory.size()));
+}
+
+std::optional<io_result> transport::send_cached(int file, std::uint64_t offset, std::size_t size) {
+  const std::span<char> piece = scratch(size);
+  if (!read_cached(file, offset, piece)) return std::nullopt;
+  return write({piece.data(), piece.size()}, false);
+}
 
 std::unique_ptr<transport> make_plain_transport(int socket) {
   return std::make_unique<plain_transport>(socket);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -24,13 +25,20 @@ class transport {
   virtual io_result read(std::span<char> buffer) = 0;
   /// With `more`, the bytes may wait for those of the next write.
   virtual io_result write(std::string_view content, bool more) = 0;
+  /// Sends the start of a range of a file. It may wait for the storage, so no event loop calls it.
   virtual io_result send_file(int file, std::uint64_t offset, std::size_t size) = 0;
+  /// The same for an event loop. Returns nothing unless the bytes are in the page cache.
+  virtual std::optional<io_result> send_cached(int file, std::uint64_t offset, std::size_t size);
   /// Whether a read may succeed although the socket has nothing new.
   bool holds_input() const { return holds_input_; }
   /// Tells the peer that nothing follows.
   virtual void end_output() = 0;
 
  protected:
+  /// This thread's memory for the first bytes of a file's range. What the socket does not take is
+  /// read again next time, so a stalled peer holds no buffer.
+  static std::span<char> scratch(std::size_t size);
+
   bool holds_input_ = false;
 };
 

@@ -138,6 +138,7 @@ std::optional<byte_range> describe_download(stream& current, const download& fou
 
 awaitable<void> serve_download(stream& current) {
   const download found = (co_await ask_download(current)).value();
+  current.tenant = found.row->tenant;
   if (const std::optional<byte_range> range = describe_download(current, found))
     co_await current.send_content(found.content, *range);
 }

@@ -89,6 +89,7 @@ awaitable<result<snapshot>> expect_empty_body(stream& current, snapshot row) {
 }  // namespace
 
 awaitable<result<snapshot>> write_body(stream& current, opened lease, write_terms terms) {
+  current.tenant = lease.row->tenant;
   release_writer last{.token = lease.row->token};
   try {
     if (!lease.writer) co_return co_await expect_empty_body(current, lease.row);

@@ -57,6 +57,7 @@ http::options http_options_of(const settings& chosen) {
           .longest_verification = most_slow_checks * chosen.check_timeout,
           .buffer_bytes = chosen.buffer_memory,
           .max_connections = chosen.max_connections,
+          .stores_in_s3 = chosen.storage.starts_with("s3:"),
           .describe_requests = !chosen.hooks_http.empty(),
           .uploads = protocols::make_upload_endpoint()};
 }

@@ -9,8 +9,6 @@ namespace berth::http::http1 {
 namespace {
 
 constexpr duration linger_time = std::chrono::seconds{5};
-/// How long a connection over the limit has to send the request that the server then refuses.
-constexpr duration over_limit_timeout = std::chrono::seconds{2};
 /// How long a server that is shutting down waits for a peer.
 constexpr duration drain_timeout = std::chrono::seconds{1};
 
@@ -27,6 +25,7 @@ connection::connection(std::shared_ptr<server_state> state, socket_type socket,
     : waiter(socket.get_executor()),
       peer(std::move(its_peer)),
       server_(std::move(state)),
+      slot_(server_->connections, *this),
       socket_(std::move(socket)),
       transport_(std::move(its_transport)) {
   socket_.non_blocking(true);
@@ -34,11 +33,12 @@ connection::connection(std::shared_ptr<server_state> state, socket_type socket,
 
 awaitable<void> connection::serve_requests() {
   const options& settings = server_->settings;
-  for (duration idle = peer.is_over_limit ? over_limit_timeout : settings.header_timeout;;
+  for (duration idle = settings.header_timeout;;
        idle = settings.body_timeout) {
     exchange current(*this);
     try {
       if (!co_await current.read_head(deadline_in(idle))) co_return;
+      current.is_over_limit = !slot_.begin_request();
       co_await dispatch(current);
     } catch (...) {
       current.recognize_unparsed_head();
@@ -47,6 +47,7 @@ awaitable<void> connection::serve_requests() {
     if (!current.is_answered()) co_await current.send_answer(current.answer.body.size());
     current.record();
     if (current.is_aborted()) co_return;
+    slot_.become_idle();
     if (!current.keeps_alive()) break;
   }
   co_await linger();
@@ -72,7 +73,7 @@ awaitable<void> connection::wait_to_read(io_status last, deadline limit) {
 }
 
 bool connection::write_failed(io_status last, deadline since) const {
-  return last == io_status::closed ||
+  return last == io_status::closed || slot_.is_evicted() ||
          has_passed(since + (server_->draining ? drain_timeout : server_->settings.body_timeout));
 }
 
@@ -95,14 +96,18 @@ awaitable<void> connection::linger() {
   transport_->end_output();
   const deadline since = deadline_in({});
   while (
-      drop_input(socket_.native_handle()) &&
-      !has_passed(since + (server_->draining || peer.is_over_limit ? drain_timeout : linger_time)))
+      drop_input(socket_.native_handle()) && !slot_.is_evicted() &&
+      !has_passed(since + (server_->draining ? drain_timeout : linger_time)))
     co_await wait_for_socket(io_status::want_read, since + drain_timeout);
 }
 
 void connection::close() {
   boost::system::error_code ignored;
-  std::ignore = socket_.close(ignored);
+  slot_.close();
+  if (is_lent_to_worker)
+    std::ignore = socket_.shutdown(socket_type::shutdown_both, ignored);
+  else
+    std::ignore = socket_.close(ignored);
   destroy_paused_coroutine();
 }
 

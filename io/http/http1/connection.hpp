@@ -23,6 +23,7 @@ class connection : public waiter {
   void close();
 
   server_state& server() const { return *server_; }
+  connection_limit::slot& slot() { return slot_; }
   transport& io() const { return *transport_; }
 
   /// Pauses until the socket is writable, for `want_write`, or else until it is readable.
@@ -37,6 +38,9 @@ class connection : public waiter {
   const peer_info peer;
   /// The bytes that have been read from the socket, and that no request has used yet.
   std::string input;
+  /// While this is set, `close` only shuts the socket down, and leaves its descriptor to the
+  /// destructor. Otherwise a download thread could write to the next connection with that number.
+  bool is_lent_to_worker = false;
 
  private:
   /// Drops input until the peer closes, for a bounded time. Closing over unread input resets the
@@ -44,6 +48,7 @@ class connection : public waiter {
   awaitable<void> linger();
 
   std::shared_ptr<server_state> server_;
+  connection_limit::slot slot_;
   socket_type socket_;
   std::unique_ptr<transport> transport_;
   bool watches_input_ = false;

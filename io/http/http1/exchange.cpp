@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/beast/http/status.hpp>
 
+#include "io/http/page_cache.hpp"
 #include "io/http/problem.hpp"
 #include "io/http/text.hpp"
 #include "persistence/content/content_store.hpp"
@@ -11,8 +12,9 @@
 namespace berth::http::http1 {
 namespace {
 
-/// Other connections get a turn after so many bytes of a file.
-constexpr std::size_t send_file_bytes = std::size_t{2} << 20;
+/// A download thread sends a file in such pieces, and turns to another download after this time.
+constexpr std::size_t worker_piece_bytes = std::size_t{256} << 10;
+constexpr duration worker_turn{2};
 /// A client that takes no bytes for so long loses its buffer, and berth reads the bytes again.
 constexpr duration stalled_buffer_timeout = std::chrono::seconds{5};
 
@@ -35,6 +37,19 @@ void drop_used_input(std::string& input, std::size_t size) {
   std::string(input, size).swap(input);
 }
 
+/// Blocks on the storage, but never on the peer.
+io_result send_for_one_turn(transport& io, int file, byte_range rest) {
+  const deadline limit = deadline_in(worker_turn);
+  std::size_t total = 0;
+  while (total < rest.size && (total == 0 || !has_passed(limit))) {
+    const io_result sent =
+        io.send_file(file, rest.first + total, std::min(rest.size - total, worker_piece_bytes));
+    if (sent.size == 0) return total == 0 ? sent : io_result{.size = total};
+    total += sent.size;
+  }
+  return {.size = total};
+}
+
 }  // namespace
 
 awaitable<bool> exchange::read_head(deadline idle_limit) {
@@ -43,16 +58,19 @@ awaitable<bool> exchange::read_head(deadline idle_limit) {
   io_status status = io_status::want_read;
   // Let other connections run between pipelined requests.
   if (!client_.input.empty()) co_await client_.wait_for_socket(io_status::want_write, deadline{});
+  bool is_last_read = false;
   for (std::size_t searched = 0;;) {
     if (id().empty() && !client_.input.empty()) {
       begin();
-      if (!peer().is_over_limit) limit = deadline_in(allowed);
+      limit = deadline_in(allowed);
     }
     if (take_head(searched)) co_return true;
-    if (status == io_status::closed || server().draining) co_return false;
+    if (status == io_status::closed || server().draining || is_last_read) co_return false;
     if (client_.input.empty() && has_passed(limit)) co_return false;
     if (!client_.input.empty()) check_deadline(limit, "The header did not arrive within", allowed);
-    co_await client_.wait_to_read(status, limit);
+    // An evicted connection still reads what has arrived, since that may be a whole request.
+    is_last_read = client_.slot().is_evicted();
+    if (!is_last_read) co_await client_.wait_to_read(status, limit);
     status = read_header_bytes();
   }
 }
@@ -102,7 +120,7 @@ awaitable<bytes> exchange::read_body(const bool& stop) {
     if (server().draining) throw failure(shutting_down());
     check_deadline(limit, "The body was silent for", allowed);
     if (status != io_status::ok) co_await client_.wait_to_read(status, limit);
-    buffer_pool::block block = server().buffers->try_take();
+    buffer_pool::block block = server().buffers->try_take(tenant);
     if (!block) block = co_await wait_for_buffer();
     bytes content = take_body(std::move(block), status);
     if (content.view.empty()) continue;
@@ -146,7 +164,7 @@ bytes exchange::take_body(buffer_pool::block block, io_status& status) {
   if (size == 0) return {};
   bytes_received_ += size;
   server().bytes_received.fetch_add(size, std::memory_order_relaxed);
-  return server().buffers->keep(std::move(block), {start, size});
+  return server().buffers->keep(tenant, std::move(block), {start, size});
 }
 
 awaitable<void> exchange::send_interim(unsigned status, header_list headers) {
@@ -180,7 +198,7 @@ std::string exchange::answer_text(std::optional<std::uint64_t> length) {
 awaitable<void> exchange::send_answer(std::optional<std::uint64_t> length) {
   answered_ = true;
   keeps_alive_ =
-      parser_.keep_alive && body_finished_ && length && !server().draining && !peer().is_over_limit;
+      parser_.keep_alive && body_finished_ && length && !server().draining && !is_over_limit;
   if (is_aborted()) co_return;
   const std::string text = answer_text(length);
   const bool more = length.value_or(0) > answer.body.size() && head_.method != "HEAD";
@@ -209,9 +227,15 @@ void exchange::advance(byte_range& rest, std::size_t sent_bytes) {
 awaitable<void> exchange::send_from_file(std::shared_ptr<content_reader> content, byte_range rest) {
   const int file = *content->descriptor();
   co_await send_answer(rest.size);
+  // After one miss the rest goes to a download thread too. Bytes that the kernel has read ahead
+  // look cached, but reading them starts the next read from the storage.
+  bool is_hot = prepare_cached_reads(file);
   for (deadline since = deadline_in({}); !is_aborted();) {
-    const std::size_t size = std::min<std::uint64_t>(rest.size, send_file_bytes);
-    const io_result sent = client_.io().send_file(file, rest.first, size);
+    const std::optional<io_result> cached =
+        is_hot ? client_.io().send_cached(file, rest.first, rest.size) : std::nullopt;
+    is_hot = cached.has_value();
+    io_result sent = cached.value_or(io_result{});
+    if (!is_hot) sent = co_await send_on_worker(content, rest);
     advance(rest, sent.size);
     if (rest.size == 0) break;
     if (sent.size > 0) since = deadline_in({});
@@ -219,6 +243,19 @@ awaitable<void> exchange::send_from_file(std::shared_ptr<content_reader> content
     co_await client_.wait_for_socket(sent.size > 0 ? io_status::want_write : sent.status,
                                      since + settings().body_timeout);
   }
+}
+
+awaitable<io_result> exchange::send_on_worker(std::shared_ptr<content_reader> content,
+                                              byte_range rest) {
+  // If the worker's actor crashes, the work may outlive this request. So it owns all that it uses.
+  const auto sent = std::make_shared<io_result>();
+  const auto send = [owner = client_.shared_from_this(), &io = client_.io(), content, rest, sent] {
+    *sent = send_for_one_turn(io, *content->descriptor(), rest);
+  };
+  client_.is_lent_to_worker = true;
+  co_await run_download(send);
+  client_.is_lent_to_worker = false;
+  co_return *sent;
 }
 
 awaitable<void> exchange::send_from_buffers(std::shared_ptr<content_reader> content,

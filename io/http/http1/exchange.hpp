@@ -35,6 +35,7 @@ class exchange final : public stream {
   bytes take_body(buffer_pool::block block, io_status& status);
   std::string answer_text(std::optional<std::uint64_t> length);
   awaitable<void> send_from_file(std::shared_ptr<content_reader> content, byte_range rest);
+  awaitable<io_result> send_on_worker(std::shared_ptr<content_reader> content, byte_range rest);
   awaitable<void> send_from_buffers(std::shared_ptr<content_reader> content, byte_range rest);
   void advance(byte_range& rest, std::size_t sent_bytes);
 

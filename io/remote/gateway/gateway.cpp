@@ -6,6 +6,7 @@
 
 #include <boost/core/noncopyable.hpp>
 #include "io/remote/gateway/leases.hpp"
+#include "io/remote/gateway/shared_limit.hpp"
 #include "io/remote/gateway/subscriptions.hpp"
 
 namespace berth::remote {
@@ -17,8 +18,12 @@ constexpr std::size_t max_subscriptions = 1024;
 constexpr std::size_t max_reads = 32;
 constexpr std::chrono::milliseconds poll_interval{250};
 
+error too_many(const std::string& what) {
+  return {.code = errc::overloaded, .message = "The actor port has too many " + what + "."};
+}
+
 void require_room(std::size_t used, std::size_t limit, const std::string& what) {
-  if (used >= limit) fail(errc::overloaded, "The actor port has too many " + what + ".");
+  if (used >= limit) throw failure(too_many(what));
 }
 
 /// What the gateway does for each request. A method that throws has not answered, so its caller
@@ -116,18 +121,19 @@ class gateway_state : boost::noncopyable {
 
   void on(const read& request, client_reply& reply) {
     if (request.size > max_content_bytes) fail(errc::invalid_request, "A read is at most 1 MiB.");
-    require_room(reading_, max_reads, "reads at once");
     open_download asked{{request.key}, upload_named(request.id)};
-    ++reading_;
+    if (!opening_reads_.try_begin(request.key)) throw failure(too_many("reads at once"));
     actors_.ask(server_.admission(), std::move(asked),
                 [this, reply, request](result<download>& found) mutable {
-                  if (found) return read_content(found.value(), request, reply);
-                  --reading_;
-                  reply.refuse(found.error());
+                  opening_reads_.end(request.key);
+                  if (!found) return reply.refuse(found.error());
+                  read_content(found.value(), request, reply);
                 });
   }
 
   void read_content(const download& found, const read& request, client_reply& reply) {
+    const std::string& tenant = found.row->tenant;
+    if (!reads_.try_begin(tenant)) return reply.refuse(too_many("reads at once"));
     auto piece = std::make_shared<content>(content{.length = found.row->offset});
     auto offset = std::min(request.offset, piece->length);
     auto size = std::min(request.size, piece->length - offset);
@@ -135,12 +141,13 @@ class gateway_state : boost::noncopyable {
       piece->bytes.resize(size);
       if (size > 0) piece->bytes.resize(reader->read(offset, piece->bytes));
     };
-    server_.run_download(fill, actors_.expect<result<>>([this, piece, reply](auto& ran) mutable {
-      --reading_;
+    auto then = actors_.expect<result<>>([this, piece, reply, tenant](auto& ran) mutable {
+      reads_.end(tenant);
       if (!ran) return reply.refuse(ran.error());
       reply.count_sent(piece->bytes.size());
       reply.deliver(std::move(*piece));
-    }));
+    });
+    server_.run_download(fill, std::move(then), tenant);
   }
 
   template <class Request>
@@ -170,7 +177,9 @@ class gateway_state : boost::noncopyable {
   std::unordered_set<caf::actor_addr> watched_;
   std::size_t opening_ = 0;
   std::size_t subscribing_ = 0;
-  std::size_t reading_ = 0;
+  /// A read counts for its key until it is open, and then for its tenant.
+  shared_limit opening_reads_{max_reads};
+  shared_limit reads_{max_reads};
 };
 
 using inner_gateway =

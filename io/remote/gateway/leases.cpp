@@ -27,6 +27,7 @@ lease leases::grant(const opened& upload, const std::string& key, const caf::act
   granted_bytes_ += granted.window;
   held_[which] = {.writer = upload.writer,
                   .key = key,
+.tenant = row.tenant,
                   .holder = holder,
                   .window = granted.window,
                   .next_offset = row.offset,
@@ -60,7 +61,7 @@ void leases::on(append& request, client_reply reply) {
   reply.count_received(size);
   actors_.ask(
       held.writer,
-      append_bytes{fencing_token{request.token}, place_(std::move(request.bytes), request.offset)},
+      append_bytes{fencing_token{request.token}, place_(held.tenant, std::move(request.bytes), request.offset)},
       [this, which, reply, size, end = held.next_offset](result<>& taken) mutable {
         if (!taken) {
           forget(which);

@@ -34,6 +34,7 @@ class leases {
   struct entry {
     writer_actor writer;
     std::string key;
+    std::string tenant;
     caf::actor_addr holder;
     std::uint64_t window = 0;
     std::uint64_t next_offset = 0;
