@@ -109,7 +109,9 @@ class admission final : public store_actor {
     const auto try_opening = [&] {
       return attempt(
           run_for(who.tenant, actors().openings,
-                  [who, id = m.id, worker = actors().openings.get()](const environment& env) { return closed_by(worker, env.blocking, open_ready(env, who, id)); }));
+                  [who, id = m.id, worker = actors().openings.get()](const environment& env) {
+                    return closed_by(worker, env.blocking, open_ready(env, who, id));
+                  }));
     };
     result<download> found = co_await try_opening();
     // Only one request at a time searches for the content, since content that has come back must be

@@ -31,8 +31,8 @@ std::size_t connections_that_fit(const options& settings) {
   const std::size_t fitting =
       (std::max(descriptors.rlim_cur, reserved + 32) - reserved) / (settings.stores_in_s3 ? 4 : 2);
   if (settings.max_connections > fitting)
-    spdlog::warn("max-connections is lowered to {}, because the limit on open files is {}.", fitting,
-                 descriptors.rlim_cur);
+    spdlog::warn("max-connections is lowered to {}, because the limit on open files is {}.",
+                 fitting, descriptors.rlim_cur);
   return settings.max_connections == 0 ? fitting : std::min(settings.max_connections, fitting);
 }
 

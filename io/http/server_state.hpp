@@ -23,7 +23,7 @@ struct server_state {
         proxies(settings),
         origins(settings.allowed_origins),
         buffers(std::make_shared<buffer_pool>(settings.buffer_bytes)),
- connections(settings.max_connections) {}
+        connections(settings.max_connections) {}
 
   const node& actors;
   /// Here the base path always begins and ends with a slash.

@@ -161,8 +161,8 @@ void stream::record() const {
 
 awaitable<buffer_pool::block> stream::wait_for_buffer() {
   const auto slot = std::make_shared<buffer_pool::block>();
-  const buffer_pool::ticket place = server_.buffers->take_later(tenant,
-      [self = waiter_.weak_from_this(), slot](buffer_pool::block given) {
+  const buffer_pool::ticket place = server_.buffers->take_later(
+      tenant, [self = waiter_.weak_from_this(), slot](buffer_pool::block given) {
         if (const auto alive = self.lock())
           alive->notify([slot, given = std::move(given)]() mutable {
             *slot = std::move(given);

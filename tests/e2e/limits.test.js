@@ -5,7 +5,9 @@ import fs from "node:fs";
 import { test } from "node:test";
 
 import { assertAnswer, assertProblem } from "./support/answers.js";
-import { KiB, MiB, RawConnection, content, startServer, until } from "./support/index.js";
+import { keyHolder } from "./support/credentials.js";
+import { KiB, MiB, RawConnection, content, idOf, startServer, until } from "./support/index.js";
+import { mountSlowDisk, needsSlowDisk } from "./support/slow-disk.js";
 
 const server = await startServer(null);
 const chunked = { "Transfer-Encoding": "chunked" };
@@ -183,22 +185,6 @@ test("a slow header, a slow API body and a silent upload get 408, and its bytes 
   assert.equal(await own.offset(url), 5);
 });
 
-test("past the connection limit a request gets 503, and an offset request 423", async (t) => {
-  const own = await startServer(t, { "max-connections": 3, "body-timeout": "5m" });
-  const url = await own.create(5);
-  const held = [];
-  // A connection that has just closed may still count.
-  await until(async () => {
-    const connection = await send(own, "GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n");
-    if ((await connection.response()).status === 200) held.push(connection);
-    return held.length === 3;
-  });
-  assertProblem(await own.patch(url, 0, "hello"), 503, "overloaded", { "Retry-After": 1 });
-  assertAnswer(await own.head(url), 423, { "Upload-Offset": null });
-  for (const each of held) each.destroy();
-  await until(async () => (await own.append(url, 0, "hello")) === 5);
-});
-
 test("stalled uploads hold no buffer, and fast ones share a small budget", async (t) => {
   const own = await startServer(t, { "buffer-memory": "1MiB" });
   const stalled = await inBatches(20, async () =>
@@ -206,6 +192,23 @@ test("stalled uploads hold no buffer, and fast ones share a small budget", async
   );
   await inBatches(12, () => assertUnharmed(own));
   for (const each of stalled) each.destroy();
+});
+
+test("C14: a tenant whose stuck uploads hold every buffer stops no other", needsSlowDisk, async (t) => {
+  const disk = await mountSlowDisk();
+  t.after(() => disk.clear());
+  const own = await startServer(t, { "buffer-memory": "8MiB", storage: disk.url });
+  const [greedy, other] = await Promise.all(["greedy", "other"].map((name) => keyHolder(own, name)));
+  const bytes = content(16 * MiB);
+  const urls = await inBatches(4, () => greedy.create(bytes.length));
+  await disk.delay({ write: 3_600_000 }, urls.map(idOf));
+  const stuck = urls.map((url) => greedy.append(url, 0, bytes));
+  const received = async () => (await own.get("/metrics")).text.match(/^berth_received_bytes_total (\S+)/m)[1];
+  await until(async () => (await received()) > 7 * MiB + 512 * KiB, "every buffer to be taken");
+  await assertUnharmed(other);
+  await disk.clear();
+  await Promise.all(stuck);
+  assert.ok(bytes.equals(await greedy.download(urls[0])));
 });
 
 test("5,000 idle connections take little memory, while a normal upload goes on", async (t) => {

@@ -33,8 +33,7 @@ connection::connection(std::shared_ptr<server_state> state, socket_type socket,
 
 awaitable<void> connection::serve_requests() {
   const options& settings = server_->settings;
-  for (duration idle = settings.header_timeout;;
-       idle = settings.body_timeout) {
+  for (duration idle = settings.header_timeout;; idle = settings.body_timeout) {
     exchange current(*this);
     try {
       if (!co_await current.read_head(deadline_in(idle))) co_return;
@@ -95,9 +94,8 @@ awaitable<void> connection::linger() {
   std::string().swap(input);
   transport_->end_output();
   const deadline since = deadline_in({});
-  while (
-      drop_input(socket_.native_handle()) && !slot_.is_evicted() &&
-      !has_passed(since + (server_->draining ? drain_timeout : linger_time)))
+  while (drop_input(socket_.native_handle()) && !slot_.is_evicted() &&
+         !has_passed(since + (server_->draining ? drain_timeout : linger_time)))
     co_await wait_for_socket(io_status::want_read, since + drain_timeout);
 }
 

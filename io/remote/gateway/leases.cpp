@@ -27,7 +27,7 @@ lease leases::grant(const opened& upload, const std::string& key, const caf::act
   granted_bytes_ += granted.window;
   held_[which] = {.writer = upload.writer,
                   .key = key,
-.tenant = row.tenant,
+                  .tenant = row.tenant,
                   .holder = holder,
                   .window = granted.window,
                   .next_offset = row.offset,
@@ -59,18 +59,18 @@ void leases::on(append& request, client_reply reply) {
   held.unanswered_bytes += size;
   held.next_offset += size;
   reply.count_received(size);
-  actors_.ask(
-      held.writer,
-      append_bytes{fencing_token{request.token}, place_(held.tenant, std::move(request.bytes), request.offset)},
-      [this, which, reply, size, end = held.next_offset](result<>& taken) mutable {
-        if (!taken) {
-          forget(which);
-          return reply.refuse(taken.error());
-        }
-        if (auto still = held_.find(which); still != held_.end())
-          still->second.unanswered_bytes -= size;
-        reply.deliver(credit{end});
-      });
+  actors_.ask(held.writer,
+              append_bytes{fencing_token{request.token},
+                           place_(held.tenant, std::move(request.bytes), request.offset)},
+              [this, which, reply, size, end = held.next_offset](result<>& taken) mutable {
+                if (!taken) {
+                  forget(which);
+                  return reply.refuse(taken.error());
+                }
+                if (auto still = held_.find(which); still != held_.end())
+                  still->second.unanswered_bytes -= size;
+                reply.deliver(credit{end});
+              });
 }
 
 void leases::on(const renew& request, client_reply reply) {

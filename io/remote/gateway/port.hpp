@@ -26,7 +26,8 @@ struct request_record {
 using request_observer = std::function<void(const request_record&)>;
 
 /// Puts an append's content into a buffer that suits a write at this offset.
-using content_placer = std::function<bytes(const std::string& tenant, std::string content, std::uint64_t offset)>;
+using content_placer =
+    std::function<bytes(const std::string& tenant, std::string content, std::uint64_t offset)>;
 
 struct port_options {
   std::string host;

@@ -6,7 +6,8 @@
 namespace berth::remote {
 
 /// Counts the running requests of several users, so that no user can shut the others out (C14).
-/// A user alone may run `each`. The next may run half as many, and so on, up to twice `each` in all.
+/// A user alone may run `each`. The next may run half as many, and so on, up to twice `each` in
+/// all.
 class shared_limit {
  public:
   explicit shared_limit(std::size_t each) : each_(each) {}
