@@ -13,7 +13,7 @@ namespace berth::http {
 namespace {
 
 /// Up to this size, copying bytes is cheaper than asking whether they are cached.
-constexpr std::size_t largest_copy_bytes = std::size_t{32} << 10;
+constexpr std::size_t largest_read_bytes = std::size_t{32} << 10;
 
 class plain_transport final : public transport {
  public:
@@ -34,7 +34,7 @@ class plain_transport final : public transport {
   }
 
   std::optional<io_result> send_cached(int file, std::uint64_t offset, std::size_t size) override {
-    if (size <= largest_copy_bytes) return transport::send_cached(file, offset, size);
+    if (size <= largest_read_bytes) return transport::send_cached(file, offset, size);
     size = std::min(size, max_cache_query_bytes);
     if (!is_cached(file, offset, size)) return std::nullopt;
     return send_file(file, offset, size);

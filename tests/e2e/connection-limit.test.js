@@ -75,9 +75,10 @@ for (const [storage, descriptors, options] of [
   ["disk", 2, {}],
   ["s3", 4, needsS3],
 ]) {
-  test(`with ${storage} storage a connection counts ${descriptors} descriptors`, options, async (t) => {
+  test(`on ${storage} a connection counts ${descriptors} descriptors`, options, async (t) => {
     const wrapper = ["prlimit", "--nofile=320"];
-    const server = await startServer(t, { ...patient, "max-connections": 1000 }, { storage, wrapper });
+    const settings = { ...patient, "max-connections": 1000 };
+    const server = await startServer(t, settings, { storage, wrapper });
     const limit = (320 - 256) / descriptors;
     await until(() => server.log.includes(`max-connections is lowered to ${limit},`));
     for (let count = 0; count < limit; count++) await occupy(server);

@@ -194,16 +194,17 @@ test("stalled uploads hold no buffer, and fast ones share a small budget", async
   for (const each of stalled) each.destroy();
 });
 
-test("C14: a tenant whose stuck uploads hold every buffer stops no other", needsSlowDisk, async (t) => {
+test("C14: a tenant that holds every buffer stops no other", needsSlowDisk, async (t) => {
   const disk = await mountSlowDisk();
   t.after(() => disk.clear());
   const own = await startServer(t, { "buffer-memory": "8MiB", storage: disk.url });
-  const [greedy, other] = await Promise.all(["greedy", "other"].map((name) => keyHolder(own, name)));
+  const [greedy, other] = [await keyHolder(own, "greedy"), await keyHolder(own, "other")];
   const bytes = content(16 * MiB);
   const urls = await inBatches(4, () => greedy.create(bytes.length));
   await disk.delay({ write: 3_600_000 }, urls.map(idOf));
   const stuck = urls.map((url) => greedy.append(url, 0, bytes));
-  const received = async () => (await own.get("/metrics")).text.match(/^berth_received_bytes_total (\S+)/m)[1];
+  const received = async () =>
+    (await own.get("/metrics")).text.match(/^berth_received_bytes_total (\S+)/m)[1];
   await until(async () => (await received()) > 7 * MiB + 512 * KiB, "every buffer to be taken");
   await assertUnharmed(other);
   await disk.clear();

@@ -38,7 +38,7 @@ async function stall(disk, kind, urls) {
 
 for (const kind of ["open", "read", "close"]) {
   for (const [name, settings] of Object.entries(transports)) {
-    test(`C14: a stuck ${kind} of a download over ${name} stops no other`, needsSlowDisk, async (t) => {
+    test(`C14: a stuck ${kind} over ${name} stops no other`, needsSlowDisk, async (t) => {
       const { disk, slow, other } = await startOnSlowDisk(t, settings);
       const bytes = content(3 * MiB + 1);
       const url = await slow.upload(bytes);
@@ -52,7 +52,7 @@ for (const kind of ["open", "read", "close"]) {
     });
   }
 
-  test(`C14: a stuck ${kind} on the actor port stops no other request`, needsSlowDisk, async (t) => {
+  test(`C14: a stuck ${kind} on the actor port stops no other`, needsSlowDisk, async (t) => {
     const { disk, server, slow, other } = await startOnSlowDisk(t);
     const [url, otherUrl] = [await slow.upload("cold"), await other.upload("warm")];
     const reader = await connectPuppet(t, server, { key: slow.key });
@@ -67,7 +67,7 @@ for (const kind of ["open", "read", "close"]) {
   });
 }
 
-test("C14: a stuck close after an answer without content stops no other", needsSlowDisk, async (t) => {
+test("C14: a stuck close after a 304 stops no other", needsSlowDisk, async (t) => {
   const { disk, slow, other } = await startOnSlowDisk(t);
   const url = await slow.upload("hello");
   await stall(disk, "close", [url]);
@@ -88,7 +88,7 @@ test("C14: a tenant whose downloads take every thread stops no other", needsSlow
   for (const each of await Promise.all(downloads)) assert.ok(bytes.equals(each));
 });
 
-test("C14: a tenant with too many reads on the actor port stops no other", needsSlowDisk, async (t) => {
+test("C14: too many reads on the actor port stop no other tenant", needsSlowDisk, async (t) => {
   const { disk, server, slow, other } = await startOnSlowDisk(t);
   const urls = await Promise.all(Array.from({ length: 33 }, () => slow.upload("cold")));
   await stall(disk, "read", urls);
