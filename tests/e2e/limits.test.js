@@ -6,7 +6,16 @@ import { test } from "node:test";
 
 import { assertAnswer, assertProblem } from "./support/answers.js";
 import { keyHolder } from "./support/credentials.js";
-import { KiB, MiB, RawConnection, content, idOf, startServer, until } from "./support/index.js";
+import {
+  content,
+  idOf,
+  KiB,
+  MiB,
+  RawConnection,
+  sleep,
+  startServer,
+  until,
+} from "./support/index.js";
 import { mountSlowDisk, needsSlowDisk } from "./support/slow-disk.js";
 
 const server = await startServer(null);
@@ -205,7 +214,12 @@ test("C14: a tenant that holds every buffer stops no other", needsSlowDisk, asyn
   const stuck = urls.map((url) => greedy.append(url, 0, bytes));
   const received = async () =>
     (await own.get("/metrics")).text.match(/^berth_received_bytes_total (\S+)/m)[1];
-  await until(async () => (await received()) > 7 * MiB + 512 * KiB, "every buffer to be taken");
+  // The uploads could have 24 MiB under way, so only the lack of buffers stops them.
+  await until(async () => {
+    const before = await received();
+    await sleep(300);
+    return before > 2 * MiB && before === (await received());
+  }, "every buffer to be taken");
   await assertUnharmed(other);
   await disk.clear();
   await Promise.all(stuck);

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include <boost/core/noncopyable.hpp>
+#include "base/event_loop.hpp"
 #include "io/remote/gateway/leases.hpp"
 #include "io/remote/gateway/shared_limit.hpp"
 #include "io/remote/gateway/subscriptions.hpp"
@@ -193,6 +194,7 @@ class gateway_actor final : public inner_gateway::broker_base {
       : inner_gateway::broker_base(config), server_(*server), options_(*options) {}
 
   behavior_type make_behavior() override {
+    on_event_loop = true;  // This runs on the network thread, which serves every client.
     state_ = std::make_unique<gateway_state>(*this, server_, options_.place);
     set_down_handler([this](caf::down_msg& down) { state_->client_gone(down.source); });
     // By default a stray message is printed, and a stray error or exit message ends the actor.
