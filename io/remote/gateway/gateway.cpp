@@ -5,7 +5,9 @@
 #include <unordered_set>
 
 #include <boost/core/noncopyable.hpp>
+#include "base/event_loop.hpp"
 #include "io/remote/gateway/leases.hpp"
+#include "io/remote/gateway/shared_limit.hpp"
 #include "io/remote/gateway/subscriptions.hpp"
 
 namespace berth::remote {
@@ -17,8 +19,12 @@ constexpr std::size_t max_subscriptions = 1024;
 constexpr std::size_t max_reads = 32;
 constexpr std::chrono::milliseconds poll_interval{250};
 
+error too_many(const std::string& what) {
+  return {.code = errc::overloaded, .message = "The actor port has too many " + what + "."};
+}
+
 void require_room(std::size_t used, std::size_t limit, const std::string& what) {
-  if (used >= limit) fail(errc::overloaded, "The actor port has too many " + what + ".");
+  if (used >= limit) throw failure(too_many(what));
 }
 
 /// What the gateway does for each request. A method that throws has not answered, so its caller
@@ -116,18 +122,19 @@ class gateway_state : boost::noncopyable {
 
   void on(const read& request, client_reply& reply) {
     if (request.size > max_content_bytes) fail(errc::invalid_request, "A read is at most 1 MiB.");
-    require_room(reading_, max_reads, "reads at once");
     open_download asked{{request.key}, upload_named(request.id)};
-    ++reading_;
+    if (!opening_reads_.try_begin(request.key)) throw failure(too_many("reads at once"));
     actors_.ask(server_.admission(), std::move(asked),
                 [this, reply, request](result<download>& found) mutable {
-                  if (found) return read_content(found.value(), request, reply);
-                  --reading_;
-                  reply.refuse(found.error());
+                  opening_reads_.end(request.key);
+                  if (!found) return reply.refuse(found.error());
+                  read_content(found.value(), request, reply);
                 });
   }
 
   void read_content(const download& found, const read& request, client_reply& reply) {
+    const std::string& tenant = found.row->tenant;
+    if (!reads_.try_begin(tenant)) return reply.refuse(too_many("reads at once"));
     auto piece = std::make_shared<content>(content{.length = found.row->offset});
     auto offset = std::min(request.offset, piece->length);
     auto size = std::min(request.size, piece->length - offset);
@@ -135,12 +142,13 @@ class gateway_state : boost::noncopyable {
       piece->bytes.resize(size);
       if (size > 0) piece->bytes.resize(reader->read(offset, piece->bytes));
     };
-    server_.run_download(fill, actors_.expect<result<>>([this, piece, reply](auto& ran) mutable {
-      --reading_;
+    auto then = actors_.expect<result<>>([this, piece, reply, tenant](auto& ran) mutable {
+      reads_.end(tenant);
       if (!ran) return reply.refuse(ran.error());
       reply.count_sent(piece->bytes.size());
       reply.deliver(std::move(*piece));
-    }));
+    });
+    server_.run_download(fill, std::move(then), tenant);
   }
 
   template <class Request>
@@ -170,7 +178,9 @@ class gateway_state : boost::noncopyable {
   std::unordered_set<caf::actor_addr> watched_;
   std::size_t opening_ = 0;
   std::size_t subscribing_ = 0;
-  std::size_t reading_ = 0;
+  /// A read counts for its key until it is open, and then for its tenant.
+  shared_limit opening_reads_{max_reads};
+  shared_limit reads_{max_reads};
 };
 
 using inner_gateway =
@@ -184,6 +194,7 @@ class gateway_actor final : public inner_gateway::broker_base {
       : inner_gateway::broker_base(config), server_(*server), options_(*options) {}
 
   behavior_type make_behavior() override {
+    on_event_loop = true;  // This runs on the network thread, which serves every client.
     state_ = std::make_unique<gateway_state>(*this, server_, options_.place);
     set_down_handler([this](caf::down_msg& down) { state_->client_gone(down.source); });
     // By default a stray message is printed, and a stray error or exit message ends the actor.
