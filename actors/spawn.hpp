@@ -33,9 +33,6 @@ recovery_actor spawn_recovery(caf::actor_system& system, std::shared_ptr<actor_r
 /// forgets their rows in the end.
 cleaner_actor spawn_cleaner(caf::actor_system& system, std::shared_ptr<actor_registry> others);
 
-/// How many events one node delivers at once.
-inline constexpr std::size_t delivery_concurrency = 32;
-
 /// The actor that takes the outbox's events to the application: at least once, and in order for
 /// each upload. Every node runs one.
 notifier_actor spawn_notifier(caf::actor_system& system, std::shared_ptr<actor_registry> others);

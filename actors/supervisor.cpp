@@ -3,6 +3,7 @@
 #include <caf/send.hpp>
 #include <map>
 
+#include "actors/delivery_slots.hpp"
 #include "actors/store_actor.hpp"
 #include "actors/workers/workers.hpp"
 
@@ -49,7 +50,7 @@ class supervisor final : public store_actor {
     spawn_supervised(all.hooks, spawn_job_worker, env(),
                      worker_shape{.lanes = 32, .queue_limit = 4096});
     spawn_supervised(all.deliveries, spawn_job_worker, env(),
-                     worker_shape{.lanes = delivery_concurrency + 1});
+                     worker_shape{.lanes = delivery_slots::total + 1});
     spawn_supervised(all.notifier, spawn_notifier, shared_actors());
     spawn_supervised(all.verifier, spawn_verifier, shared_actors());
     spawn_supervised(all.cleaner, spawn_cleaner, shared_actors());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,6 +20,37 @@ struct outbox_event {
   snapshot row;
   /// How often the event has been claimed, this time included.
   std::uint32_t attempts = 0;
+};
+
+/// An event is a retry once it has been claimed. Each tenant has one queue of each kind.
+enum class event_queue : std::uint8_t { first_tries, retries };
+
+/// A tenant that has events in a queue.
+struct waiting_tenant {
+  std::string name;
+  /// When the last of its due events became due. Empty if none is due.
+  std::optional<timestamp> newest;
+};
+
+/// Asks for the due events that have waited longest in one queue of one tenant.
+struct event_claim {
+  event_queue queue = event_queue::first_tries;
+  std::string tenant;
+  std::size_t limit = 0;
+  /// Asks instead for the newest first tries, of those that happened after this time.
+  std::optional<timestamp> newer_than;
+};
+
+/// What a node reports to the outbox, and what it asks for next.
+struct outbox_exchange {
+  /// These are removed, which makes the next event of each upload due. Repeatable.
+  std::vector<outbox_event> delivered;
+  /// These become due again after 1 s, doubling with each attempt up to 5 minutes. One that has
+  /// been claimed again meanwhile is left alone.
+  std::vector<outbox_event> failed;
+  /// At most one for each queue of each tenant.
+  std::vector<event_claim> claims;
+  duration lease{};
 };
 
 struct outbox_backlog {
@@ -41,16 +73,15 @@ class outbox {
   std::uint64_t unsubscribe(std::span<const event_kind> kinds) const;
   std::vector<event_kind> subscriptions() const;
 
-  /// Takes due events, of each upload only the earliest. Nobody gets that or a later event of the
-  /// upload until it is finished, or its back-off or `lease` is over. An event that cannot be read
-  /// is put off.
-  std::vector<outbox_event> claim(std::size_t limit, duration lease,
-                                  const std::function<void(const error&)>& on_damage = {}) const;
-  /// Removes events, which makes the next of each upload due. Repeatable.
-  void finish(std::span<const outbox_event> events) const;
-  /// Makes events due again after 1 s, doubling with each attempt up to 5 minutes. One that has
-  /// been claimed again meanwhile is left alone.
-  void postpone(std::span<const outbox_event> events) const;
+  /// Up to `limit` tenants that have events in a queue, in order of name. The list begins after the
+  /// name `after`, and wraps around. This only reads, at a cost that does not grow with the events.
+  std::vector<waiting_tenant> waiting_tenants(event_queue queue, const std::string& after,
+                                              std::size_t limit) const;
+  /// Records the outcomes and then makes the claims, in one transaction. Gives the events of each
+  /// claim, of each upload only the earliest. Nobody gets that or a later event of the upload until
+  /// it is delivered, or its back-off or lease is over. An event that cannot be read is put off.
+  std::vector<std::vector<outbox_event>> exchange(
+      const outbox_exchange& wanted, const std::function<void(const error&)>& on_damage = {}) const;
   outbox_backlog backlog() const;
 
  private:
@@ -62,5 +93,8 @@ class outbox {
 /// upload.
 void append_events(std::vector<sql::statement>& writes, const std::string& wanted,
                    const upload* before, const upload& after, timestamp now);
+
+/// Takes all events of an upload but the earliest out of the queues.
+sql::statement hold_later_events(const sql::value& id);
 
 }  // namespace berth

@@ -53,15 +53,19 @@ CREATE INDEX berth_uploads_asleep ON berth_upload_rows (awaited_part, id)
 CREATE UNIQUE INDEX berth_uploads_by_idempotency ON berth_upload_rows (idempotency)
   WHERE idempotency IS NOT NULL)";
 
+/// `outbox.cpp` explains when `due_at` is NULL.
 constexpr std::string_view rest_of_outbox = R"(
   position BIGINT NOT NULL,
   event_id TEXT NOT NULL,
   event TEXT NOT NULL,
   happened_at BIGINT NOT NULL,
-  due_at BIGINT NOT NULL,
+  due_at BIGINT,
   attempts BIGINT NOT NULL DEFAULT 0,
+  is_retry BIGINT GENERATED ALWAYS AS (CASE WHEN attempts > 0 THEN 1 ELSE 0 END) STORED,
   PRIMARY KEY (id, position));
-CREATE INDEX berth_outbox_by_due ON berth_outbox (due_at, happened_at))";
+CREATE INDEX berth_outbox_by_due ON berth_outbox (is_retry, tenant, due_at)
+  WHERE due_at IS NOT NULL;
+CREATE INDEX berth_outbox_by_age ON berth_outbox (happened_at))";
 
 /// In `berth_store`, `migrating_from` is the older format while its rows are being moved, and
 /// `events` lists the kinds that go to the outbox. A tenant's `receiving` seldom changes, so a busy

@@ -106,4 +106,18 @@ TEST_CASE_METHOD(actor_fixture,
   CHECK(arrived == wanted);
 }
 
+TEST_CASE_METHOD(actor_fixture, "C14: a commit that makes no event costs no further transaction") {
+  outbox(*sound_database).subscribe(std::array{event_kind::terminated});
+  hooks.deliver = [](simulated_node&, const outbox_event&) { return receipt::noted; };
+  int commits = 0;
+  database.on_commit = [&] { ++commits; };
+  const upload_id id = create(5);
+  const timestamp later = scheduler.now() + limits.tick * 3;
+  run_until([&] { return scheduler.now() >= later; });
+  CHECK(commits == 1);
+  CHECK(cancel(id));
+  run_until([&] { return noted[probe::event_delivered] == 1; });
+  database.on_commit = {};
+}
+
 }  // namespace berth::testing

@@ -5,6 +5,7 @@
 #include "base/result.hpp"
 #include "persistence/metadata/format1/record.hpp"
 #include "persistence/metadata/ledger.hpp"
+#include "persistence/metadata/outbox.hpp"
 #include "persistence/metadata/record.hpp"
 #include "persistence/metadata/schema.hpp"
 #include "persistence/metadata/values.hpp"
@@ -51,6 +52,7 @@ void convert_event(const sql::row& old, statements& writes) {
        "$4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, "
        "$21, $22)",
        std::move(cells)});
+  writes.push_back(hold_later_events(old.at(0)));
 }
 
 struct old_table {

@@ -51,7 +51,7 @@ TEST_CASE("a running store that meets a newer format changes nothing, and says w
   const std::vector<std::function<void()>> writes{
       [&] { (void)on.apply(advance_of("a", 1)); }, [&] { people.set_quota("acme", {}); },
       [&] { people.add_key(new_key_secret(), "acme", 1, ""); },
-      [&] { outbox(*on.database).claim(1, {}); }, [&] { on.store->store_id(); }};
+      [&] { outbox(*on.database).exchange({}); }, [&] { on.store->store_id(); }};
   for (const auto& write : writes) CHECK_THROWS_WITH(write(), Catch::Contains("newer version"));
   CHECK(on.used().pending_bytes == 10);
 }
