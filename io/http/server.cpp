@@ -22,11 +22,11 @@ constexpr duration sweep_interval{200};
 
 /// Beside its socket, a download holds a file, or else a connection to S3 and the pair of
 /// descriptors with which libcurl wakes itself. The reserve is for the spare connections, the
-/// database and the workers.
+/// database, the hooks and the workers.
 std::size_t connections_that_fit(const options& settings) {
-  constexpr rlim_t reserved = 256;
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
+  const rlim_t reserved = std::clamp<rlim_t>(descriptors.rlim_cur / 4, 256, 1024);
   const std::size_t fitting =
       (std::max(descriptors.rlim_cur, reserved + 32) - reserved) / (settings.stores_in_s3 ? 4 : 2);
   if (settings.max_connections > fitting)

@@ -25,7 +25,7 @@ struct request_record {
 };
 using request_observer = std::function<void(const request_record&)>;
 
-/// Puts an append's content into a buffer that suits a write at this offset.
+/// Returns an append's content, copied if useful to memory aligned for a direct write at `offset`.
 using content_placer =
     std::function<bytes(const std::string& tenant, std::string content, std::uint64_t offset)>;
 
