@@ -4,6 +4,7 @@
 #include <set>
 
 #include "actors/lease.hpp"
+#include "actors/publishing.hpp"
 #include "actors/recovery/reconciliation.hpp"
 
 namespace berth {
@@ -173,8 +174,7 @@ class recovery final : public store_actor {
     };
     whereabouts place = co_await look();
     if (place == whereabouts::staged) {
-      const result<> renamed =
-          co_await attempt(run_durably([row](content_batch& batch) { batch.publish(*row); }));
+      const result<> renamed = co_await attempt(publish_source(*this, row));
       // An earlier owner may have published meanwhile. Either way, what has the name is checked.
       place = co_await look();
       if (place == whereabouts::staged) throw failure(renamed ? unanswered() : renamed.error());
@@ -192,6 +192,7 @@ class recovery final : public store_actor {
       co_return note(probe::recovery_postponed, row->id, held.row().recovery->last_error);
     }
     co_await run_durably([row](content_batch& batch) { batch.confirm(*row); });
+    remove_leftovers(*this, row);
     co_await held.commit(rules::mark_ready);
     note(probe::published, row->id);
   }

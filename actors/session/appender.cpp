@@ -210,8 +210,9 @@ task<> appender::checkpoint() {
 
 /// Writes and syncs, then stages the commit of the offset and the digest state. Empties `writer_`.
 task<flushed> appender::flush(std::vector<bytes> last, after_flush next, bool undo) {
-  // A long sync would hold up the small files of a shared batch.
-  const bool alone = written_ - lease_->row().offset > 4 * small_bytes;
+  // A long sync or a truncation would hold up the small files of a shared batch.
+  const bool alone =
+      undo ? received_ > lease_->row().offset : written_ - lease_->row().offset > 4 * small_bytes;
   const std::shared_ptr<content_writer> writer = std::move(writer_);
   auto work = [writer, last = std::move(last), next, undo](content_batch& batch) {
     if (undo) writer->undo();

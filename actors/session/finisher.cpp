@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "actors/publishing.hpp"
 #include "actors/session/appender.hpp"
 #include "actors/spawn.hpp"
 
@@ -215,8 +216,8 @@ task<> finisher::verify() {
 }
 
 task<> finisher::publish() {
-  result<> outcome = co_await attempt(actor_.run_durably(
-      [row = lease_->committed()](content_batch& batch) { batch.publish(*row); }));
+  result<> outcome = co_await attempt(publish_source(actor_, lease_->committed()));
+  if (outcome) remove_leftovers(actor_, lease_->committed());
   if (outcome) outcome = co_await attempt(lease_->commit(rules::mark_ready));
   if (outcome.is(errc::stale_token)) outcome.value();
   if (!outcome) throw failure(ambiguity(describe(outcome.error())));

@@ -2,33 +2,13 @@
 
 #include "actors/runtime/actor_state.hpp"
 #include "actors/workers/fair_queue.hpp"
+#include "actors/workers/worker_errors.hpp"
 
 namespace berth {
 namespace {
 
 /// A batch smaller than this is not worth splitting among lanes.
 constexpr std::size_t min_split_size = 8;
-
-/// Whatever blocking work throws becomes its answer, so a worker's thread survives it.
-template <class Function>
-auto catch_any(Function function) -> decltype(catch_failure(function)) {
-  try {
-    return catch_failure(function);
-  } catch (const std::exception& thrown) {
-    return error{
-        .code = errc::internal, .message = "The server met a fault.", .detail = thrown.what()};
-  }
-}
-
-std::vector<result<snapshot>> run_batch(const environment& env, std::span<const change> changes) {
-  // If the storage cannot report its room, only the changes that reserve space fail.
-  const auto room = catch_failure([&] { return env.content.room(); });
-  std::vector<result<snapshot>> outcomes = env.metadata.apply(changes, room ? room.value() : 0);
-  if (!room)
-    for (result<snapshot>& each : outcomes)
-      if (each.is(errc::no_space)) each = room.error();
-  return outcomes;
-}
 
 std::vector<result<>> run_batch(const environment& env, std::span<const content_job> jobs) {
   const std::unique_ptr<content_batch> batch = env.content.begin();
@@ -44,21 +24,10 @@ std::vector<result<>> run_batch(const environment&, std::span<const job> jobs) {
   return outcomes;
 }
 
-/// All tenants' changes share one transaction, so none waits for another.
-std::string tenant_of(const change& /*any*/) {
-  return {};
-}
-
-std::string tenant_of(auto& work)
-  requires requires { work.tenant; }
-{
-  return std::move(work.tenant);
-}
-
-template <class Work, class Answer>
+template <class Work>
 class worker final : public actor_state {
  public:
-  using handle = worker_actor<Work, Answer>;
+  using handle = worker_actor<Work, done>;
 
   worker(caf::scheduled_actor& self, const environment* env, worker_shape shape)
       : actor_state(self),
@@ -70,7 +39,6 @@ class worker final : public actor_state {
     return {[this](Work& work) { return accept(std::move(work)); },
             [this](batch_finished& m) {
               queue_.finish(std::static_pointer_cast<batch>(m.batch)->tenant);
-              if (shape_.after_batch) shape_.after_batch();
               gather();
             },
             [this](batch_gathered) {
@@ -80,7 +48,7 @@ class worker final : public actor_state {
   }
 
  private:
-  using request = std::pair<Work, reply<Answer>>;
+  using request = std::pair<Work, reply<done>>;
 
   struct batch {
     ~batch() {
@@ -90,16 +58,15 @@ class worker final : public actor_state {
 
     std::string tenant;
     std::vector<Work> work;
-    std::vector<reply<Answer>> replies;
-    result<std::vector<result<Answer>>> outcomes = unanswered();
+    std::vector<reply<done>> replies;
+    result<std::vector<result<done>>> outcomes = unanswered();
   };
 
-  answered_later<Answer> accept(Work work) {
-    reply<Answer> answer(self());
-    const std::string tenant = tenant_of(work);
+  answered_later<done> accept(Work work) {
+    reply<done> answer(self());
+    const std::string tenant = std::move(work.tenant);
     if (!queue_.has_room_for(tenant))
-      answer.deliver(
-          error{.code = errc::overloaded, .message = "The server is overloaded. Try again."});
+      answer.deliver(overload());
     else
       queue_.push(tenant, {std::move(work), std::move(answer)});
     gather();
@@ -148,18 +115,13 @@ class worker final : public actor_state {
 
 }  // namespace
 
-metadata_worker spawn_metadata_worker(caf::actor_system& system, const environment& env,
-                                      worker_shape shape) {
-  return spawn_actor<metadata_worker, worker<change, snapshot>>(system, &env, shape);
-}
-
 content_worker spawn_content_worker(caf::actor_system& system, const environment& env,
                                     worker_shape shape) {
-  return spawn_actor<content_worker, worker<content_job, done>>(system, &env, shape);
+  return spawn_actor<content_worker, worker<content_job>>(system, &env, shape);
 }
 
 job_worker spawn_job_worker(caf::actor_system& system, const environment& env, worker_shape shape) {
-  return spawn_actor<job_worker, worker<job, done>>(system, &env, shape);
+  return spawn_actor<job_worker, worker<job>>(system, &env, shape);
 }
 
 }  // namespace berth

@@ -13,10 +13,11 @@ struct worker_shape {
   std::size_t lanes = 1;
   std::size_t batch_limit = 1;
   std::size_t queue_limit = 16384;
-  /// Called in the worker actor after each batch, unless it is null.
+  /// The metadata worker calls this in its actor after each transaction, unless it is null.
   std::function<void()> after_batch;
 };
 
+/// It runs one transaction at a time, whatever `lanes` says.
 metadata_worker spawn_metadata_worker(caf::actor_system& system, const environment& env,
                                       worker_shape shape);
 content_worker spawn_content_worker(caf::actor_system& system, const environment& env,

@@ -85,6 +85,13 @@ class tracking_store final : public metadata_store {
 
   std::vector<result<snapshot>> apply(std::span<const change> changes,
                                       std::optional<std::uint64_t> room) override {
+    applied_changes applied = apply_before_note(changes, room);
+    if (std::ranges::contains(applied.awaits_note, true)) write_note();
+    return std::move(applied.outcomes);
+  }
+
+  applied_changes apply_before_note(std::span<const change> changes,
+                                    std::optional<std::uint64_t> room) override {
     const std::uint64_t generation = recent_generation();
     // Only a change that moves its upload forward is recorded. Others, such as a lease renewal,
     // cannot reveal an older copy of the database.
@@ -98,12 +105,26 @@ class tracking_store final : public metadata_store {
         flag = position_of(row) > before;
       };
     std::vector<result<snapshot>> outcomes = rows_->apply(watched, room);
-    for (std::size_t i = outcomes.size(); i-- > 0;) {
-      if (!advanced[i] || !outcomes[i] || outcomes[i].value()->id != changes[i].id) continue;
-      write({generation, changes[i].id, position_of(*outcomes[i].value())});
-      break;
+    const std::scoped_lock lock(mutex_);
+    for (std::size_t i = 0; i < outcomes.size(); ++i) {
+      advanced[i] = advanced[i] && outcomes[i] && outcomes[i].value()->id == changes[i].id;
+      if (advanced[i])
+        unwritten_ = last_change{generation, changes[i].id, position_of(*outcomes[i].value())};
     }
-    return outcomes;
+    return {.outcomes = std::move(outcomes), .awaits_note = std::move(advanced)};
+  }
+
+  /// Ignores a failure of the storage, since the change is already committed and must be reported
+  /// as done.
+  void write_note() override {
+    const std::scoped_lock one_writer(writing_);
+    std::unique_lock lock(mutex_);
+    const std::optional<last_change> record = std::exchange(unwritten_, std::nullopt);
+    lock.unlock();
+    if (!record) return;
+    (void)catch_failure([&] { content_.write_last_change(text_of(*record) + "\n"); });
+    lock.lock();
+    if (!std::exchange(unsynced_, true)) written_.notify_one();
   }
 
   void forget(std::span<const upload_id> ids) override {
@@ -137,15 +158,6 @@ class tracking_store final : public metadata_store {
     return generation_ = found;
   }
 
-  /// Ignores a failure of the storage, since the change is already committed and must be reported
-  /// as done.
-  void write(const last_change& record) {
-    const std::string text = text_of(record) + "\n";
-    (void)catch_failure([&] { content_.write_last_change(text); });
-    const std::scoped_lock lock(mutex_);
-    if (!std::exchange(unsynced_, true)) written_.notify_one();
-  }
-
   void keep_synced(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     // After a stop request the waits end at once, so the last record is synced too.
@@ -162,7 +174,11 @@ class tracking_store final : public metadata_store {
   std::unique_ptr<metadata_store> rows_;
   sql::database& database_;
   content_store& content_;
+  /// Is held during a write, so that no caller returns while another still writes its record.
+  std::mutex writing_;
+  /// Is never held during a call to the storage.
   std::mutex mutex_;
+  std::optional<last_change> unwritten_;
   std::uint64_t generation_ = 0;
   clock::time_point generation_fresh_until_;
   bool unsynced_ = false;

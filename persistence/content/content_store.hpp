@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "messages/requests.hpp"
+#include "persistence/content/closing.hpp"
 
 namespace berth {
 
@@ -35,12 +36,10 @@ struct flushed {
   std::optional<source> whole;
 };
 
-/// Appends bytes under one token. Destroying it touches no content, and is quick. After a flush, it
-/// may be used again only once that flush's `staging` is committed.
-class content_writer {
+/// Appends bytes under one token. Destroying it touches no content. After a flush, it may be used
+/// again only once that flush's `staging` is committed.
+class content_writer : public closable {
  public:
-  virtual ~content_writer() = default;
-
   /// Nothing is durable before `flush`. After a failure, only `undo` may be called.
   virtual void write(std::span<const bytes> chunks) = 0;
   /// Drops what was written since the last flush. The next flush makes that durable, and its
@@ -63,10 +62,8 @@ class source_writer {
 };
 
 /// Reads content that does not change.
-class content_reader {
+class content_reader : public closable {
  public:
-  virtual ~content_reader() = default;
-
   /// Fills `buffer`, or as much as is left. Reading on from the last call is the fast way.
   virtual std::size_t read(std::uint64_t offset, std::span<char> buffer) = 0;
 
@@ -91,10 +88,19 @@ class content_batch {
   virtual void defer(const deferred_sync& work) = 0;
   /// Gives the approved source its public name, and never replaces what has that name.
   virtual void publish(const upload& row) = 0;
+  /// Does the same, but gives false and changes nothing if the source must be hashed again first.
+  virtual bool publish_if_quick(const upload& row) {
+    publish(row);
+    return true;
+  }
   /// Makes a publish durable that another process may have left unsynced.
   virtual void confirm(const upload& row) = 0;
   /// Removes the staged names that the row refers to, then the published one. It may be repeated.
+  /// This and the next call can be slow, so they share no batch with writes and publishes.
   virtual void remove(const upload& row) = 0;
+  /// Removes what is still staged of an upload whose publish is durable. This need not be durable,
+  /// since reconciliation removes the same names.
+  virtual void remove_leftovers(const upload& row) = 0;
   virtual void commit() = 0;
 };
 
@@ -120,7 +126,7 @@ class content_store {
   /// Opens a writer for the row's token, at its offset. It continues an unsealed last segment,
   /// which must have exactly its recorded length (C4), or else makes a new one. It holds no
   /// descriptor until its first write.
-  virtual std::unique_ptr<content_writer> open_writer(const upload& row) = 0;
+  virtual content_ptr<content_writer> open_writer(const upload& row) = 0;
   /// Whether a `write` mostly just copies to memory, so that it is not worth a thread of its own.
   virtual bool buffers_writes() const = 0;
 
@@ -144,9 +150,9 @@ class content_store {
   virtual bool needs_preparing(const upload& /*row*/) const { return false; }
 
   /// Reads the row's `approved_source`, before it is published.
-  virtual std::unique_ptr<content_reader> read_source(const upload& row) = 0;
+  virtual content_ptr<content_reader> read_source(const upload& row) = 0;
   /// Reads published content. Throws `content_conflict` if it is missing or has another length.
-  virtual std::unique_ptr<content_reader> read_published(const upload& row) = 0;
+  virtual content_ptr<content_reader> read_published(const upload& row) = 0;
 
   /// Looks for the source first and the destination last, so that a concurrent publish is never
   /// taken for a loss. Gives `published` if anything has the public name.
@@ -154,6 +160,9 @@ class content_store {
   /// A request that got no answer may still be at work, so a missing object may appear this late.
   /// No call waits that long: the actors postpone the upload, with `rules::note_missing`.
   virtual duration max_object_delay() const { return {}; }
+
+  /// Whether the row's publish may leave something for `remove_leftovers`. Does not block.
+  virtual bool has_leftovers(const upload& row) const = 0;
 
   /// Throws `content_conflict` unless the row's segments are as recorded. Changes nothing.
   virtual void check_staged(const upload& row) = 0;
@@ -164,7 +173,7 @@ class content_store {
   virtual bool refers_to(const upload& row, const staged_name& name) const = 0;
   virtual void discard(const staged_name& name) = 0;
 
-  /// The space that may still be promised, if the store has a limit.
+  /// The space that may still be promised. A store without a limit always gives nothing.
   virtual std::optional<std::uint64_t> room() = 0;
   /// Throws unless the store takes changes, as far as it can tell cheaply. A full one passes.
   virtual void expect_writable() {}
@@ -178,7 +187,7 @@ class content_store {
   /// The store keeps a note of the database's last change, which shows if the database is restored
   /// from an older backup. The note is empty if there is none, and a crash may have torn it.
   virtual std::string read_last_change() = 0;
-  /// Replaces the note with at most 512 bytes. It is quick, and makes nothing durable.
+  /// Replaces the note with at most 512 bytes. It makes nothing durable.
   virtual void write_last_change(const std::string& text) = 0;
   virtual void sync_last_change() = 0;
 

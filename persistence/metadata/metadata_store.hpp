@@ -25,6 +25,12 @@ struct change {
   std::optional<timestamp> grant_expires_at;
 };
 
+struct applied_changes {
+  std::vector<result<snapshot>> outcomes;
+  /// For each change, whether nobody may hear of it before the next `write_note` has returned.
+  std::vector<bool> awaits_note;
+};
+
 enum class duty : std::uint8_t { recovery, cleanup };
 
 /// The rows of all uploads. Calls block, may come from any thread, and throw `failure`:
@@ -42,6 +48,14 @@ class metadata_store {
   /// `room`. A creation whose idempotency key is taken gives the row that has it, unchanged.
   virtual std::vector<result<snapshot>> apply(std::span<const change> changes,
                                               std::optional<std::uint64_t> room) = 0;
+
+  /// The two halves of `apply`, for a store that keeps a note of its last change in the storage.
+  /// Only the second waits for the storage.
+  virtual applied_changes apply_before_note(std::span<const change> changes,
+                                            std::optional<std::uint64_t> room) {
+    return {.outcomes = apply(changes, room), .awaits_note = std::vector<bool>(changes.size())};
+  }
+  virtual void write_note() {}
 
   /// A plain read of what is durable. Null if there is no such upload.
   virtual snapshot find(const upload_id& id) = 0;

@@ -36,7 +36,7 @@ export const guards = {
   "sync of an assembly's name": [[`${disk}filesystem_store.cpp`, "staging_.sync();", ""]],
   "sync of a publish": [[batch, "if (sync_published_) published.sync();", ""]],
   "sync of a dead node's publish": [
-    [batch, "source_of(row).length);\n    mark_published(row);", "source_of(row).length);"],
+    [batch, "source_of(row).length);\n    sync_published_ = true;", "source_of(row).length);"],
   ],
   "sync of a removal": [[batch, "sync_staging_ = sync_published_ = true;", ""]],
   "no second try of a failed sync": [

@@ -6,7 +6,7 @@ namespace {
 /// The filesystem store makes its other calls under locks, where a second thread would wait.
 bool lets_own_node_run(disk_call call) {
   return call == disk_call::create || call == disk_call::write || call == disk_call::truncate ||
-         call == disk_call::sync || call == disk_call::rename || call == disk_call::remove;
+         call == disk_call::sync || call == disk_call::rename;
 }
 
 }  // namespace

@@ -30,6 +30,15 @@ class watched_store : public metadata_store {
     return real_->apply(watched, room);
   }
 
+  /// Some answers wait for a note, as in a real server, so that later answers can overtake them.
+  applied_changes apply_before_note(std::span<const change> changes,
+                                    std::optional<std::uint64_t> room) override {
+    applied_changes applied{.outcomes = apply(changes, room)};
+    for (const result<snapshot>& each : applied.outcomes)
+      applied.awaits_note.push_back(each && ++committed_ % 2 == 0);
+    return applied;
+  }
+
   snapshot find(const upload_id& id) override { return real_->find(id); }
   std::vector<snapshot> due(duty which, duration ahead, std::size_t limit) override {
     return real_->due(which, ahead, limit);
@@ -46,6 +55,7 @@ class watched_store : public metadata_store {
   std::unique_ptr<metadata_store> real_;
   process_id process_;
   const cluster_hooks& hooks_;
+  std::uint64_t committed_ = 0;
 };
 
 class hooked_check : public check {

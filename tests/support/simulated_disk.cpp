@@ -41,8 +41,8 @@ class intercepted_call {
 
 std::string_view name_of(disk_call call) {
   constexpr auto names = std::to_array<std::string_view>(
-      {"create", "open", "status", "read", "write", "truncate", "sync", "rename", "remove",
-       "sync_directory", "list", "space"});
+      {"create", "open", "status", "read", "write", "truncate", "sync", "rename", "move_to_trash",
+       "remove", "sync_directory", "list", "space"});
   return names.at(static_cast<std::size_t>(call));
 }
 
@@ -143,7 +143,8 @@ class simulated_disk::directory : public open_directory {
                         const std::string& new_name) override {
     const std::string from = prefix_ + name;
     const std::string to = static_cast<directory&>(target).prefix_ + new_name;
-    const intercepted_call call(interceptor_, disk_call::rename, from);
+    const intercepted_call call(
+        interceptor_, to.contains("/trash/") ? disk_call::move_to_trash : disk_call::rename, from);
     if (!disk_.cached_.contains(from)) return rename_outcome::no_source;
     if (disk_.cached_.contains(to)) return rename_outcome::name_taken;
     disk_.change_names({.target = disk_.cached_.at(from), .added = to, .removed = from});

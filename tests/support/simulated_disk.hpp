@@ -20,6 +20,8 @@ enum class disk_call : std::uint8_t {
   truncate,
   sync,
   rename,
+  /// A rename into the trash, which publishes nothing.
+  move_to_trash,
   remove,
   sync_directory,
   list,

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <mutex>
+#include <ranges>
 #include <utility>
 
 #include "persistence/content/filesystem/file_batch.hpp"
@@ -14,16 +15,20 @@ namespace berth {
 namespace on_disk {
 namespace {
 
-/// Lists a directory in batches. `parse` gives nothing for a name to leave out.
+constexpr std::size_t listing_batch_size = 512;
+
+/// Lists a directory in batches, and gives false if `visit` has stopped it. `parse` gives nothing
+/// for a name to leave out.
 template <class Name, class Parse>
-void list_in_batches(open_directory& directory, const visitor<Name>& visit, Parse parse) {
-  constexpr std::size_t batch_size = 512;
+bool list_in_batches(open_directory& directory, const visitor<Name>& visit, Parse parse) {
   std::vector<Name> batch;
+  bool goes_on = true;
   directory.list([&](std::string_view name) {
     if (std::optional<Name> parsed = parse(name)) batch.push_back(std::move(*parsed));
-    return batch.size() < batch_size || visit(std::exchange(batch, {}));
+    if (batch.size() == listing_batch_size) goes_on = visit(std::exchange(batch, {}));
+    return goes_on;
   });
-  if (!batch.empty()) visit(batch);
+  return batch.empty() ? goes_on : visit(batch);
 }
 
 /// The space that assemblies need, whether they are running or were refused for lack of it. `room`
@@ -62,8 +67,8 @@ class assembly_claims {
 /// Writes the file of an assembled source.
 class source_file final : public source_writer {
  public:
-  source_file(shared_directory& staging, assembly_claims& claims, const upload& row)
-      : staging_(staging), claims_(claims), id_(row.id), token_(row.token) {
+  source_file(shared_directory& staging, trash& bins, assembly_claims& claims, const upload& row)
+      : staging_(staging), bins_(bins), claims_(claims), id_(row.id), token_(row.token) {
     if (!file_) fail_storage(name_ + " exists already");
   }
 
@@ -81,10 +86,11 @@ class source_file final : public source_writer {
     return describe_source(token_, true, file_->status());
   }
 
-  void discard() override { staging_->remove(name_); }
+  void discard() override { bins_.remove(id_, *staging_, std::array{name_}); }
 
  private:
   shared_directory& staging_;
+  trash& bins_;
   assembly_claims& claims_;
   upload_id id_;
   fencing_token token_;
@@ -101,12 +107,12 @@ class file_store final : public content_store {
              std::optional<std::uint64_t> keep_free)
       : files_(std::move(disk), std::move(root)), keep_free_(keep_free) {}
 
-  std::unique_ptr<content_writer> open_writer(const upload& row) override {
-    return std::make_unique<segment_writer>(files_.open().staging, row);
+  content_ptr<content_writer> open_writer(const upload& row) override {
+    return make_content_ptr<segment_writer>(files_.open().staging, row);
   }
 
   bool buffers_writes() const override { return false; }
-  std::unique_ptr<content_batch> begin() override { return make_batch(files_); }
+  std::unique_ptr<content_batch> begin() override { return make_batch(files_, bins_); }
   std::size_t batch_limit() const override { return 128; }
 
   std::optional<source> make_source(const upload& row) override {
@@ -125,7 +131,7 @@ class file_store final : public content_store {
     // Filling the disk in vain would stop every other upload.
     if (staging().space().available < length)
       fail(errc::no_space, "The storage has no room to assemble the upload.");
-    return std::make_unique<source_file>(files_.open().staging, assemblies_, row);
+    return std::make_unique<source_file>(files_.open().staging, bins_, assemblies_, row);
   }
 
   bool may_have_changed(const upload& row) override {
@@ -133,11 +139,11 @@ class file_store final : public content_store {
            row.staged.store_state != modification_time(expect_segments(staging(), row));
   }
 
-  std::unique_ptr<content_reader> read_source(const upload& row) override {
+  content_ptr<content_reader> read_source(const upload& row) override {
     return read_file(staging(), source_name(row), source_of(row).length);
   }
 
-  std::unique_ptr<content_reader> read_published(const upload& row) override {
+  content_ptr<content_reader> read_published(const upload& row) override {
     return read_file(published(), row.id.text(), row.offset);
   }
 
@@ -147,6 +153,8 @@ class file_store final : public content_store {
     return is_staged ? whereabouts::staged : whereabouts::missing;
   }
 
+  bool has_leftovers(const upload& row) const override { return !leftover_names(row).empty(); }
+
   void check_staged(const upload& row) override {
     expect_segments(staging(), row, row.writing);
     if (!row.approved_source) return;
@@ -155,7 +163,10 @@ class file_store final : public content_store {
   }
 
   void list_staged(const visitor<staged_name>& visit) override {
-    list_in_batches(staging(), visit, parse_staged_name);
+    if (!list_in_batches(staging(), visit, parse_staged_name)) return;
+    const std::vector<staged_name> left = bins_.list();
+    for (const auto& batch : std::span(left) | std::views::chunk(listing_batch_size))
+      if (!visit(batch)) return;
   }
 
   void list_published(const visitor<std::string>& visit) override {
@@ -169,7 +180,9 @@ class file_store final : public content_store {
     return std::ranges::find(names, name.name) != names.end();
   }
 
-  void discard(const staged_name& name) override { staging().remove(name.name); }
+  void discard(const staged_name& name) override {
+    if (!bins_.discard(name)) bins_.remove(name.id, staging(), std::array{name.name});
+  }
 
   std::optional<std::uint64_t> room() override {
     files_.expect_in_place();
@@ -201,6 +214,7 @@ class file_store final : public content_store {
   open_directory& published() { return *files_.open().published; }
 
   layout files_;
+  trash bins_{files_};
   std::optional<std::uint64_t> keep_free_;
   assembly_claims assemblies_;
 };

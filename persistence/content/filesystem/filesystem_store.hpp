@@ -17,6 +17,7 @@ namespace berth {
 ///     ROOT/staging/ID.TOKEN          a segment
 ///     ROOT/staging/ID.TOKEN-whole    an assembled source
 ///     ROOT/published/ID
+///     ROOT/trash/DIGIT/ID.TOKEN      a file that is being removed
 ///
 /// It touches nothing until it is used, and refuses with `wrong_store` until it has a store id, so
 /// a missing mount is never taken for a new store. `room` leaves `keep_free` bytes aside: by

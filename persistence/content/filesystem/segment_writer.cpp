@@ -1,6 +1,5 @@
 #include "persistence/content/filesystem/segment_writer.hpp"
 
-#include "base/result.hpp"
 #include "persistence/content/filesystem/staged_files.hpp"
 
 namespace berth::on_disk {
@@ -19,9 +18,6 @@ segment_writer::segment_writer(shared_directory& staging, const upload& row)
 }
 
 void segment_writer::create_segment(const upload& row) {
-  // No row will ever record the file of the first token. If this fails, reconciliation removes it.
-  if (staged_.segments.empty() && row.token != creation_token)
-    (void)catch_failure([&] { staging_->remove(segment_name(row.id, creation_token)); });
   name_ = segment_name(row.id, row.token);
   failed_syncs_before_creation_ = staging_.failed_syncs();
   if (!staging_->create(name_)) fail_storage("the new segment " + name_ + " exists already");

@@ -18,6 +18,7 @@ class segment_writer final : public content_writer {
   void write(std::span<const bytes> chunks) override;
   void undo() override;
   flushed flush(content_batch& batch, after_flush next) override;
+  bool closes_at_once() const override { return !file_; }
 
   /// Gives the file if it must be synced before `end_flush`. That sync is then short.
   open_file* await_data();

@@ -65,6 +65,15 @@ std::vector<std::string> recorded_names(const upload& row) {
   return names;
 }
 
+std::vector<std::string> leftover_names(const upload& row) {
+  std::vector<std::string> names = recorded_names(row);
+  std::erase(names, source_name(row));
+  // No row records the file of the first token if nothing was committed under that token.
+  if (!row.staged.segments.empty() && row.staged.segments.front().token != creation_token)
+    names.push_back(segment_name(row.id, creation_token));
+  return names;
+}
+
 std::string modification_time(const file_status& status) {
   return std::to_string(status.modified_ns);
 }
@@ -103,11 +112,11 @@ bool is_single_segment(const staging& staged) {
   return staged.segments.size() == 1 && !staged.segments.front().sealed;
 }
 
-std::unique_ptr<content_reader> read_file(open_directory& directory, const std::string& name,
-                                          std::uint64_t length, bool may_be_longer) {
+content_ptr<content_reader> read_file(open_directory& directory, const std::string& name,
+                                      std::uint64_t length, bool may_be_longer) {
   std::unique_ptr<open_file> file = directory.open(name, open_mode::read);
   expect_length(file ? std::optional(file->status()) : std::nullopt, name, length, may_be_longer);
-  return std::make_unique<file_reader>(std::move(file), length);
+  return make_content_ptr<file_reader>(std::move(file), length);
 }
 
 }  // namespace berth::on_disk

@@ -21,6 +21,8 @@ std::string source_name(const upload& row);
 std::optional<staged_name> parse_staged_name(std::string_view name);
 /// The names of the row's segments and source.
 std::vector<std::string> recorded_names(const upload& row);
+/// The names that the publish of the row's source leaves behind.
+std::vector<std::string> leftover_names(const upload& row);
 
 /// `staging.store_state` holds the last segment's modification time as its writer left it. Once a
 /// writer has found another time there, it holds this mark instead.
@@ -41,7 +43,7 @@ file_status expect_segments(open_directory& staging, const upload& row, bool in_
 bool is_single_segment(const staging& staged);
 
 /// Reads the first `length` bytes of a file that passes `expect_length`.
-std::unique_ptr<content_reader> read_file(open_directory& directory, const std::string& name,
-                                          std::uint64_t length, bool may_be_longer = false);
+content_ptr<content_reader> read_file(open_directory& directory, const std::string& name,
+                                      std::uint64_t length, bool may_be_longer = false);
 
 }  // namespace berth::on_disk

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <boost/asio/post.hpp>
+#include <functional>
+#include <semaphore>
 #include <string>
 
 #include "persistence/content/object/part_buffer.hpp"
@@ -26,10 +28,13 @@ struct backend {
   /// The longest that S3 may go on working at a request whose answer was lost.
   duration max_object_delay() const { return 10 * options.timeout; }
 
-  /// Removes an object that no row needs. If this fails, reconciliation removes it later.
+  /// These remove what no row needs, in the background. If that fails, or too many removals are
+  /// waiting, reconciliation removes it later.
   void remove_later(const std::string& key) {
-    boost::asio::post(request_threads,
-                      [this, key] { (void)catch_failure([&] { objects.remove(key); }); });
+    post_removal([this, key] { objects.remove(key); });
+  }
+  void abort_later(const multipart& upload) {
+    post_removal([this, upload] { objects.abort(upload); });
   }
 
   const s3_options options;
@@ -40,6 +45,19 @@ struct backend {
   boost::asio::thread_pool request_threads{32};
   /// Copies within the bucket take long, so they have threads of their own.
   boost::asio::thread_pool copy_threads{16};
+
+ private:
+  void post_removal(std::function<void()> removal) {
+    if (!removal_places_.try_acquire()) return;
+    boost::asio::post(removal_threads_, [this, removal = std::move(removal)] {
+      (void)catch_failure(removal);
+      removal_places_.release();
+    });
+  }
+
+  std::counting_semaphore<> removal_places_{4096};
+  /// A slow removal must not take the thread of a part (C14).
+  boost::asio::thread_pool removal_threads_{8};
 };
 
 }  // namespace berth::s3

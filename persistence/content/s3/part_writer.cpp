@@ -112,7 +112,7 @@ void part_writer::undo() {
   for (const piece& each : current_.tail)
     if (!is_in_tail(flushed_, each)) shared_->remove_later(each.key);
   for (std::size_t i = flushed_.runs.size(); i < current_.runs.size(); ++i)
-    (void)catch_failure([&] { shared_->objects.abort(current_.runs[i].upload); });
+    shared_->abort_later(current_.runs[i].upload);
   // A part that was given up may still arrive, so its number stays used.
   if (!flushed_.runs.empty())
     flushed_.runs.back().next_part = current_.runs[flushed_.runs.size() - 1].next_part;

@@ -35,13 +35,12 @@ class s3_batch final : public content_batch {
       case completion::name_taken:
         fail(errc::content_conflict, "Other content has the public name.", target.key);
       case completion::completed:
-        tidy_after_publish(row, row.staged.seals > 0 || row.recovery);
+        break;
     }
   }
 
   void confirm(const upload& row) override {
     objects_.expect_size(published_key(row.id), source_of(row).length);
-    tidy_after_publish(row, true);
   }
 
   void remove(const upload& row) override {
@@ -56,15 +55,12 @@ class s3_batch final : public content_batch {
       objects_.remove(published_key(row.id));
   }
 
- private:
-  void tidy_after_publish(const upload& row, bool may_have_strays) {
-    // If this fails, reconciliation removes the objects later.
-    (void)catch_failure([&] {
-      for (const std::string& key : publication_of(row).content.staged_keys()) objects_.remove(key);
-      if (may_have_strays) sweep(row.id);
-    });
+  void remove_leftovers(const upload& row) override {
+    for (const std::string& key : publication_of(row).content.staged_keys()) objects_.remove(key);
+    if (may_have_strays(row)) sweep(row.id);
   }
 
+ private:
   /// Removes all that listings show of an upload, recorded or not, except the published object.
   void sweep(const upload_id& id) {
     const auto abort_all = [&](const std::vector<multipart>& uploads) {
@@ -85,6 +81,10 @@ class s3_batch final : public content_batch {
 };
 
 }  // namespace
+
+bool may_have_strays(const upload& row) {
+  return row.staged.seals > 0 || row.recovery;
+}
 
 std::unique_ptr<content_batch> make_batch(bucket& objects) {
   return std::make_unique<s3_batch>(objects);

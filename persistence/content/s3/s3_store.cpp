@@ -59,8 +59,8 @@ class s3_store final : public content_store {
  public:
   explicit s3_store(std::shared_ptr<backend> shared) : shared_(std::move(shared)) {}
 
-  std::unique_ptr<content_writer> open_writer(const upload& row) override {
-    return std::make_unique<part_writer>(shared_, row);
+  content_ptr<content_writer> open_writer(const upload& row) override {
+    return make_content_ptr<part_writer>(shared_, row);
   }
 
   bool buffers_writes() const override { return true; }
@@ -92,16 +92,16 @@ class s3_store final : public content_store {
     return plan.is_relocating() || (shared_->must_be_readable(row) && plan.content.starts_direct());
   }
 
-  std::unique_ptr<content_reader> read_source(const upload& row) override {
-    return std::make_unique<object_reader>(shared_, objects_of(publication_of(row).content));
+  content_ptr<content_reader> read_source(const upload& row) override {
+    return make_content_ptr<object_reader>(shared_, objects_of(publication_of(row).content));
   }
 
-  std::unique_ptr<content_reader> read_published(const upload& row) override {
+  content_ptr<content_reader> read_published(const upload& row) override {
     const piece whole{.key = published_key(row.id), .length = row.offset};
     objects_.expect_size(whole.key, whole.length);
     std::optional<credentials> keys;
     if (shared_->options.redirect_downloads) keys = shared_->requests.current_credentials();
-    return std::make_unique<object_reader>(shared_, std::vector{whole}, std::move(keys));
+    return make_content_ptr<object_reader>(shared_, std::vector{whole}, std::move(keys));
   }
 
   whereabouts locate(const upload& row) override {
@@ -115,6 +115,10 @@ class s3_store final : public content_store {
   }
 
   duration max_object_delay() const override { return shared_->max_object_delay(); }
+
+  bool has_leftovers(const upload& row) const override {
+    return may_have_strays(row) || !publication_of(row).content.staged_keys().empty();
+  }
 
   void check_staged(const upload& row) override {
     if (row.approved_source && publication_of(row).is_relocating()) return;

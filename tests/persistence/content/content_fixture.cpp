@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <thread>
 #include <utility>
@@ -21,7 +22,10 @@ constexpr auto storage_names = std::to_array({"disk", "simulated disk", "S3", "S
 }  // namespace
 
 storage_kind each_storage() {
-  if (skips_minio()) return GENERATE(storage_kind::disk, storage_kind::simulated);
+  const char* variable = std::getenv("BERTH_TEST_STORAGE");
+  const std::string_view chosen = variable == nullptr ? "" : variable;
+  if (chosen == "disk") return GENERATE(storage_kind::disk, storage_kind::simulated);
+  if (chosen == "s3") return GENERATE(storage_kind::s3, storage_kind::s3_with_checks);
   return GENERATE(storage_kind::disk, storage_kind::simulated, storage_kind::s3,
                   storage_kind::s3_with_checks);
 }
@@ -131,7 +135,7 @@ driven_upload::driven_upload(content_store& store, const std::string& id,
   if (row.writing) writer = store_.open_writer(row);
 }
 
-std::unique_ptr<content_writer> driven_upload::acquire() {
+content_ptr<content_writer> driven_upload::acquire() {
   unflushed_.clear();
   rules::acquire(row, fixture_time, {}, true);
   return std::exchange(writer, store_.open_writer(row));
@@ -182,6 +186,8 @@ std::string driven_upload::approve(const std::vector<snapshot>& parts) {
 
 void driven_upload::publish() {
   in_batch(store_, [&](content_batch& batch) { batch.publish(row); });
+  if (store_.has_leftovers(row))
+    in_batch(store_, [&](content_batch& batch) { batch.remove_leftovers(row); });
   rules::mark_ready(row, fixture_time, row.token);
 }
 

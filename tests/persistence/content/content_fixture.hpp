@@ -19,7 +19,8 @@ constexpr std::size_t mebibyte = std::size_t{1} << 20;
 
 enum class storage_kind : std::uint8_t { disk, simulated, s3, s3_with_checks };
 
-/// Runs the test that calls it once for each kind.
+/// Runs the test that calls it once for each kind. BERTH_TEST_STORAGE, as `disk` or `s3`, narrows
+/// them.
 storage_kind each_storage();
 
 /// Bytes in which no two stretches are alike.
@@ -64,7 +65,7 @@ class driven_upload {
                 upload_kind kind = upload_kind::plain);
 
   /// Raises the token, and opens a writer. Returns the writer before it, which is stale by now.
-  std::unique_ptr<content_writer> acquire();
+  content_ptr<content_writer> acquire();
   void write(std::string_view content);
   void undo();
   /// Flushes the writer, and commits the offset.
@@ -82,7 +83,7 @@ class driven_upload {
   void terminate();
 
   upload row;
-  std::unique_ptr<content_writer> writer;
+  content_ptr<content_writer> writer;
   std::optional<source> whole;
 
  private:

@@ -30,19 +30,20 @@ TEST_CASE("a writer and a batch work behind wrappers that only forward") {
     flushed flush(content_batch& batch, after_flush next) override {
       return inner->flush(batch, next);
     }
-    std::unique_ptr<content_writer> inner;
+    content_ptr<content_writer> inner;
   };
   struct wrapped_batch final : content_batch {
     void defer(const deferred_sync& work) override { inner->defer(work); }
     void publish(const upload& row) override { inner->publish(row); }
     void confirm(const upload& row) override { inner->confirm(row); }
     void remove(const upload& row) override { inner->remove(row); }
+    void remove_leftovers(const upload& row) override { inner->remove_leftovers(row); }
     void commit() override { inner->commit(); }
     std::unique_ptr<content_batch> inner;
   };
   content_fixture fixture(each_storage());
   driven_upload file(*fixture.store, "a", 10);
-  auto writer = std::make_unique<wrapped_writer>();
+  auto writer = make_content_ptr<wrapped_writer>();
   writer->inner = std::move(file.writer);
   file.writer = std::move(writer);
   file.write("hello");
@@ -98,8 +99,8 @@ TEST_CASE("C3: a stale writer reaches nothing that counts, even after the publis
   file.write(std::string_view(content).substr(0, step));
   file.flush(after_flush::checkpoint);
   file.write("never committed");
-  const std::unique_ptr<content_writer> first = file.acquire();
-  const std::unique_ptr<content_writer> second = file.acquire();
+  const content_ptr<content_writer> first = file.acquire();
+  const content_ptr<content_writer> second = file.acquire();
   file.append(std::string_view(content).substr(step, step));
   meddle(*first);
   meddle(*second);
@@ -226,6 +227,8 @@ TEST_CASE("C8: another node finds approved content, wherever it is") {
     in_batch(*other, [&](content_batch& batch) { batch.publish(file.row); });
     CHECK(fixture.store->locate(file.row) == whereabouts::published);
     in_batch(*fixture.store, [&](content_batch& batch) { batch.confirm(file.row); });
+    REQUIRE(fixture.store->has_leftovers(file.row));
+    in_batch(*fixture.store, [&](content_batch& batch) { batch.remove_leftovers(file.row); });
     CHECK(read_whole(*fixture.store->read_published(file.row)) == "helloworld");
     CHECK(fixture.holds_only(upload{.state = upload_state::ready}));
   }
@@ -292,7 +295,8 @@ TEST_CASE("C12: listings show a stale writer's stray with its token, and no fore
   file.acquire();
   file.append("hello");
   const std::vector<staged_name> names = fixture.staged();
-  REQUIRE(names.size() == 2);
+  // On a disk, the creation has made an empty file too.
+  REQUIRE(names.size() == (fixture.objects ? 2 : 3));
   for (const staged_name& name : names) {
     CHECK(name.id == file.row.id);
     CHECK(fixture.store->refers_to(file.row, name) == (name.token == file.row.token));
@@ -309,7 +313,7 @@ TEST_CASE("a reader serves any range, and refuses content of another length") {
   driven_upload file(*fixture.store, "a", content.size());
   file.append(content);
   file.finish();
-  const std::unique_ptr<content_reader> reader = fixture.store->read_published(file.row);
+  const content_ptr<content_reader> reader = fixture.store->read_published(file.row);
   for (const std::size_t offset : {200'000, 5, 15, 299'995, 300'000, 0}) {
     std::string buffer(10, '\0');
     buffer.resize(reader->read(offset, buffer));

@@ -137,6 +137,67 @@ TEST_CASE("C11: a source that changes after its approval is not published") {
   CHECK(fixture.published().size() == 1);
 }
 
+TEST_CASE("C14: a shared batch neither hashes a source again nor removes a file") {
+  content_fixture fixture(storage_kind::simulated);
+  driven_upload file(*fixture.store, "a", 10);
+  file.write("hello");
+  file.flush(after_flush::checkpoint);
+  file.acquire();
+  file.append("world");
+  file.approve();
+  const bool is_touched = GENERATE(false, true);
+  if (is_touched) fixture.overwrite("staging/a.2-whole", "helloworld");
+  fixture.faults = [](disk_call call, const std::string&) {
+    CHECK(call != disk_call::read);
+    CHECK(call != disk_call::remove);
+    return disk_fate::succeeds;
+  };
+  in_batch(*fixture.store,
+           [&](content_batch& batch) { CHECK(batch.publish_if_quick(file.row) == !is_touched); });
+  CHECK(fixture.published().empty() == is_touched);
+}
+
+TEST_CASE("C12: what a crash leaves in the trash is removed by the next attempt, or by the sweep") {
+  content_fixture fixture(storage_kind::simulated);
+  driven_upload file(*fixture.store, "a", 5);
+  file.append("hello");
+  file.finish();
+  // The SHA-256 of "a" begins with c.
+  const std::string binned = "/store/trash/c/a.0";
+  fixture.faults = [&](disk_call, const std::string&) {
+    return fixture.disk.visible(binned) != nullptr ? disk_fate::refused : disk_fate::succeeds;
+  };
+  CHECK(error_from([&] { file.terminate(); }).code == errc::unavailable);
+  fixture.faults = {};
+  fixture.disk.cut_power(unsynced_work::kept);
+  REQUIRE(fixture.disk.visible(binned) != nullptr);
+  const std::unique_ptr<content_store> other = fixture.open_again();
+  SECTION("the next attempt") {
+    in_batch(*other, [&](content_batch& batch) { batch.remove(file.row); });
+    fixture.disk.cut_power(unsynced_work::dropped);
+  }
+  SECTION("the sweep") {
+    REQUIRE(fixture.staged().size() == 1);
+    CHECK(fixture.staged().front().id == file.row.id);
+    other->discard(fixture.staged().front());
+  }
+  CHECK(fixture.disk.files().size() == 1);
+}
+
+TEST_CASE("a file that cannot be moved to the trash is removed where it is") {
+  content_fixture fixture(storage_kind::simulated);
+  driven_upload file(*fixture.store, "a", 5);
+  file.append("hello");
+  file.finish();
+  fixture.faults = [fate = GENERATE(disk_fate::refused, disk_fate::botched)](disk_call call,
+                                                                             const std::string&) {
+    return call == disk_call::move_to_trash ? fate : disk_fate::succeeds;
+  };
+  file.terminate();
+  fixture.disk.cut_power(unsynced_work::dropped);
+  CHECK(fixture.disk.files().size() == 1);
+}
+
 TEST_CASE("room is what is available, less what is kept free and what an assembly waits for") {
   content_fixture fixture(storage_kind::simulated);
   const auto store = make_filesystem_store(fixture.disk.mount(), "/store", 0);

@@ -11,9 +11,8 @@
 
 namespace berth::testing {
 
-TEST_CASE(
-    "with requests of 5 MiB or more, all bytes go straight into the public multipart upload") {
-  if (skips_minio()) return;
+TEST_CASE("with requests of 5 MiB or more, all bytes go straight into the public multipart upload",
+          "[minio]") {
   content_fixture fixture(storage_kind::s3);
   const std::string content = sample_bytes((27 * mebibyte) + 7);
   driven_upload file(*fixture.store, "a", content.size());
@@ -55,8 +54,7 @@ TEST_CASE("an approved upload whose parts the server has dropped is not tried fo
   CHECK(catch_failure([&] { file.publish(); }).is(errc::content_conflict));
 }
 
-TEST_CASE("single bytes make a tail of few pieces") {
-  if (skips_minio()) return;
+TEST_CASE("single bytes make a tail of few pieces", "[minio]") {
   content_fixture fixture(storage_kind::s3);
   const std::string content = sample_bytes(40);
   driven_upload file(*fixture.store, "a", content.size());
@@ -68,8 +66,7 @@ TEST_CASE("single bytes make a tail of few pieces") {
   CHECK(file.finish() == content);
 }
 
-TEST_CASE("an upload goes on when its part numbers run out") {
-  if (skips_minio()) return;
+TEST_CASE("an upload goes on when its part numbers run out", "[minio]") {
   content_fixture fixture(GENERATE(storage_kind::s3, storage_kind::s3_with_checks));
   const std::string content = sample_bytes((15 * mebibyte) + 1);
   driven_upload file(*fixture.store, "a", content.size());
@@ -86,8 +83,7 @@ TEST_CASE("an upload goes on when its part numbers run out") {
   CHECK((file.finish() == content));
 }
 
-TEST_CASE("slow uploads that hold all the buffers they may do not hold up the others") {
-  if (skips_minio()) return;
+TEST_CASE("slow uploads that hold all the buffers they may do not hold up the others", "[minio]") {
   content_fixture fixture(storage_kind::s3, {.buffer_bytes = 32 * mebibyte});
   const std::string content = sample_bytes(7 * mebibyte);
   std::list<driven_upload> slow;
@@ -110,8 +106,8 @@ TEST_CASE("slow uploads that hold all the buffers they may do not hold up the ot
   }
 }
 
-TEST_CASE("an upload whose multipart upload the server has forgotten is never finished") {
-  if (skips_minio()) return;
+TEST_CASE("an upload whose multipart upload the server has forgotten is never finished",
+          "[minio]") {
   content_fixture fixture(storage_kind::s3);
   driven_upload file(*fixture.store, "a", (5 * mebibyte) + 5);
   file.append(sample_bytes(5 * mebibyte));
@@ -124,8 +120,7 @@ TEST_CASE("an upload whose multipart upload the server has forgotten is never fi
   CHECK(fixture.published().empty());
 }
 
-TEST_CASE("a staged run whose object shows late is awaited as long as a late publish") {
-  if (skips_minio()) return;
+TEST_CASE("a staged run whose object shows late is awaited as long as a late publish", "[minio]") {
   content_fixture fixture(storage_kind::s3_with_checks);
   const std::string content = sample_bytes(5 * mebibyte);
   driven_upload file(*fixture.store, "a", content.size());
@@ -150,8 +145,7 @@ TEST_CASE("a staged run whose object shows late is awaited as long as a late pub
   }
 }
 
-TEST_CASE("C6: a source that was made before checks were switched on becomes readable") {
-  if (skips_minio()) return;
+TEST_CASE("C6: a source that was made before checks were switched on becomes readable", "[minio]") {
   content_fixture fixture(storage_kind::s3);
   driven_upload file(*fixture.store, "a", 5);
   file.append("hello");
@@ -179,8 +173,7 @@ TEST_CASE("C6: a source that was made before checks were switched on becomes rea
   CHECK(read_whole(*checking->read_published(file.row)) == "hello");
 }
 
-TEST_CASE("C11: a relocation leaves other content that has the public name") {
-  if (skips_minio()) return;
+TEST_CASE("C11: a relocation leaves other content that has the public name", "[minio]") {
   content_fixture fixture(storage_kind::s3);
   driven_upload file(*fixture.store, "a", 5);
   file.append("hello");
@@ -191,8 +184,8 @@ TEST_CASE("C11: a relocation leaves other content that has the public name") {
   CHECK(read_whole(*checking->read_published(file.row)) == "other");
 }
 
-TEST_CASE("a presigned URL serves the content with the given headers, and only as signed") {
-  if (skips_minio()) return;
+TEST_CASE("a presigned URL serves the content with the given headers, and only as signed",
+          "[minio]") {
   content_fixture fixture(storage_kind::s3, {.redirect_downloads = true});
   driven_upload file(*fixture.store, "a+b", 5);
   file.append("hello");
@@ -211,9 +204,8 @@ TEST_CASE("a presigned URL serves the content with the given headers, and only a
         403);
 }
 
-TEST_CASE(
-    "a missing bucket or a wrong key is an outage that names its cause, and no lost content") {
-  if (skips_minio()) return;
+TEST_CASE("a missing bucket or a wrong key is an outage that names its cause, and no lost content",
+          "[minio]") {
   content_fixture fixture(storage_kind::s3);
   const s3_options options{.endpoint = minio_server::shared().endpoint()};
   const upload row{.id = upload_id::parse("a").value()};

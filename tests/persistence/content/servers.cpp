@@ -68,6 +68,14 @@ std::string read_request(int connection) {
   }
 }
 
+bool is_on_path(const std::string& program) {
+  const char* path = std::getenv("PATH");
+  std::istringstream directories(path == nullptr ? "" : path);
+  for (std::string each; std::getline(directories, each, ':');)
+    if (::access((std::filesystem::path(each) / program).c_str(), X_OK) == 0) return true;
+  return false;
+}
+
 }  // namespace
 
 content_scratch::content_scratch() {
@@ -102,20 +110,13 @@ s3::aws_environment::lookup aws_test_keys() {
       {{"AWS_ACCESS_KEY_ID", test_access_key}, {"AWS_SECRET_ACCESS_KEY", test_secret_key}});
 }
 
-bool skips_minio() {
-  static const bool skips = [] {
-    const char* path = std::getenv("PATH");
-    std::istringstream directories(path == nullptr ? "" : path);
-    for (std::string each; std::getline(directories, each, ':');)
-      if (::access((each + "/minio").c_str(), X_OK) == 0) return false;
-    if (std::getenv("CI") != nullptr) return false;
-    std::cerr << "SKIPPED: the tests on S3, because there is no minio on the PATH\n";
-    return true;
-  }();
-  return skips;
-}
-
 const minio_server& minio_server::shared() {
+  if (!is_on_path("minio")) {
+    constexpr int skipped = 77;
+    std::cerr
+        << "The tests on S3 need minio on the PATH. To run the others: ctest -R '^content$'\n";
+    std::exit(std::getenv("CI") == nullptr ? skipped : EXIT_FAILURE);
+  }
   static const minio_server server;
   return server;
 }

@@ -38,14 +38,11 @@ s3::aws_environment::lookup aws_variables(std::map<std::string, std::string> var
 /// With the keys that `minio_server` accepts.
 s3::aws_environment::lookup aws_test_keys();
 
-/// Debian does not package MinIO, so its tests are skipped with a warning where it is missing. In
-/// CI they fail.
-bool skips_minio();
-
 /// A real S3 server with the bucket `uploads`.
 class minio_server {
  public:
-  /// Is started at the first call, and ends with the program.
+  /// Is started at the first call, and ends with the program. Debian does not package MinIO, so
+  /// without it the program exits with the status that CTest reports as skipped. In CI it fails.
   static const minio_server& shared();
   ~minio_server();
 
