@@ -18,6 +18,7 @@ class segment_writer final : public content_writer {
   void write(std::span<const bytes> chunks) override;
   void undo() override;
   flushed flush(content_batch& batch, after_flush next) override;
+  bool closes_at_once() const override { return !file_; }
 
   /// Waits for the write-back. Returns the file if it needs a sync before `end_flush`, else null.
   open_file* await_data();
