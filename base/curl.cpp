@@ -5,6 +5,8 @@
 #include <array>
 #include <new>
 
+#include "base/event_loop.hpp"
+
 namespace berth::curl {
 
 /// The multi handle holds the open connections, and runs one transfer at a time.
@@ -184,6 +186,7 @@ std::int64_t transfer::bytes_moved() const {
 
 /// Does the work that is possible without waiting.
 void transfer::step() {
+  note_blocking_call();  // Its callers wait between steps.
   if (std::exchange(is_paused_, false)) curl_easy_pause(handles_->easy.get(), CURLPAUSE_CONT);
   int count = 0;
   if (const CURLMcode code = curl_multi_perform(handles_->multi.get(), &count); code != CURLM_OK)

@@ -34,7 +34,7 @@ struct settings {
 
   std::string s3_endpoint;
   std::string s3_region;
-  std::uint64_t s3_buffer_memory{};
+  std::optional<std::uint64_t> s3_buffer_memory;
   span s3_timeout{};
   bool s3_redirect{};
 
@@ -71,7 +71,7 @@ struct settings {
   std::uint64_t max_parts{};
   std::uint64_t max_connections{};
   std::uint64_t max_sessions{};
-  std::uint64_t buffer_memory{};
+  std::optional<std::uint64_t> buffer_memory;
   span header_timeout{};
   span body_timeout{};
   span verdict_wait{};

@@ -17,6 +17,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot reach its database or its storage."
 
+      - alert: BerthEventLoopsLag
+        expr: rate(berth_event_loop_lag_seconds_sum[5m]) / rate(berth_event_loop_lag_seconds_count[5m]) > 0.025
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Requests on {{ $labels.instance }} wait {{ $value | humanizeDuration }} for an event loop."
+
       - alert: BerthStorageLow
         expr: berth_storage_room_bytes - berth_pending_bytes < 5 * 1024 ^ 3
         for: 10m

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <mutex>
@@ -40,6 +41,8 @@ class credential_checker final : public authenticator {
   const signer& mint() const { return signer_; }
   /// Makes a revocation hold on this node at once. Other nodes follow within `key_cache_time`.
   void forget_keys();
+  /// How often that has been called.
+  std::uint64_t revocations() const { return revocations_; }
 
  private:
   principal anonymous() const;
@@ -60,7 +63,7 @@ class credential_checker final : public authenticator {
   std::mutex mutex_;
   /// The checked credentials by their SHA-256, and the keys behind grants and links by their id.
   expiring_cache<principal> cache_{16'384};
-  std::uint64_t revocations_ = 0;
+  std::atomic<std::uint64_t> revocations_ = 0;
 };
 
 }  // namespace berth

@@ -14,6 +14,7 @@
 #include <system_error>
 
 #include "base/encoding.hpp"
+#include "base/event_loop.hpp"
 #include "base/owned_fd.hpp"
 #include "base/result.hpp"
 #include "io/outbound/checks.hpp"
@@ -242,6 +243,7 @@ class clamd_check final : public check {
   bool applies_to(const upload& /*row*/) const override { return true; }
 
   void examine(const upload& row, content_reader& content) override {
+    note_blocking_call();
     // Such an upload was admitted before the limit was set, or by another node.
     if (row.length > max_size_)
       fail(errc::rejected, "The upload is too large for the virus scanner, which takes " +

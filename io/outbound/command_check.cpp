@@ -14,6 +14,7 @@
 
 #include <boost/core/noncopyable.hpp>
 #include "base/encoding.hpp"
+#include "base/event_loop.hpp"
 #include "base/owned_fd.hpp"
 #include "base/text.hpp"
 #include "io/outbound/checks.hpp"
@@ -33,11 +34,15 @@ constexpr int exit_poll_ms = 5;
 
 /// Interpreters print these on an uncaught error. No reason for a refusal reads like them.
 constexpr auto stack_trace_marks = std::to_array<std::string_view>({
-    "Traceback (most recent call last)", "\n  File \"",  // Python
-    "\nNode.js v",                                       // JavaScript
-    ":in `", ":in '",                                    // Ruby
-    "Exception in thread", "\n\tat ",                    // Java
-    "stack traceback:", "Execution halted",              // Lua and R
+    "Traceback (most recent call last)",
+    "\n  File \"",  // Python
+    "\nNode.js v",  // JavaScript
+    ":in `",
+    ":in '",  // Ruby
+    "Exception in thread",
+    "\n\tat ",  // Java
+    "stack traceback:",
+    "Execution halted",  // Lua and R
 });
 /// These mean a crash on standard error only, since the reason for a refusal may hold them too.
 constexpr auto error_marks = std::to_array<std::string_view>(
@@ -215,6 +220,7 @@ class command_check final : public check {
   bool applies_to(const upload& /*row*/) const override { return true; }
 
   void examine(const upload& row, content_reader& content) override {
+    note_blocking_call();
     const time_limit limit(timeout_);
     auto input = command_pipe::open(true);
     const auto output = command_pipe::open(false);

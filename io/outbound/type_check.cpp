@@ -4,6 +4,7 @@
 #include <boost/algorithm/string/join.hpp>
 #include <nlohmann/json.hpp>
 
+#include "base/event_loop.hpp"
 #include "base/idle_pool.hpp"
 #include "base/text.hpp"
 #include "io/access/media_types.hpp"
@@ -109,6 +110,7 @@ class type_check final : public check {
   }
 
   void examine(const upload& row, content_reader& content) override {
+    note_blocking_call();
     std::string head(std::min<std::uint64_t>(row.length.value_or(0), sniffed_bytes), '\0');
     head.resize(content.read(0, head));
     const bool is_truncated = row.length > head.size();

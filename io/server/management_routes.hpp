@@ -15,7 +15,8 @@ class management_routes {
  public:
   management_routes(const settings& chosen, const environment& env, const node& actors,
                     const stores& data, credential_checker& credentials,
-                    const telemetry::probe_log& probes);
+                    const telemetry::probe_log& probes,
+                    const std::vector<boost::asio::io_context*>& loops);
 
   /// Adds the routes and the request log.
   http::options mounted_on(http::options options);
@@ -29,6 +30,11 @@ class management_routes {
   catalog catalog_;
   admin::backend backend_;
   telemetry::request_log requests_;
+  /// Monitoring has connections of its own, so that busy neighbours do not look like an outage.
+  std::unique_ptr<sql::database> monitored_;
+  telemetry::store_health stores_;
+  telemetry::loop_monitor loops_;
+  telemetry::scraper_access scrapers_;
   telemetry::metrics metrics_;
   telemetry::readiness readiness_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/resources.hpp"
 #include "io/protocols/endpoint.hpp"
 #include "io/server/stores.hpp"
 
@@ -55,7 +56,7 @@ http::options http_options_of(const settings& chosen) {
           .header_timeout = chosen.header_timeout,
           .body_timeout = chosen.body_timeout,
           .longest_verification = most_slow_checks * chosen.check_timeout,
-          .buffer_bytes = chosen.buffer_memory,
+          .buffer_bytes = config::buffer_bytes(chosen),
           .max_connections = chosen.max_connections,
           .describe_requests = !chosen.hooks_http.empty(),
           .uploads = protocols::make_upload_endpoint()};

@@ -11,6 +11,7 @@
 #include "actors/node.hpp"
 #include "base/random.hpp"
 #include "base/time.hpp"
+#include "config/resources.hpp"
 #include "io/access/api_key.hpp"
 #include "io/http/server.hpp"
 #include "io/server/actor_port.hpp"
@@ -24,6 +25,7 @@
 #include "io/server/stores.hpp"
 #include "io/telemetry/logging.hpp"
 #include "io/telemetry/probe_log.hpp"
+#include "persistence/metadata/sqlite/vacuum.hpp"
 
 namespace berth::server {
 namespace {
@@ -35,10 +37,13 @@ void raise_descriptor_limit() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/// Half the cores run the loops, and the others hash and write.
-std::size_t loop_count(const settings& chosen) {
-  return chosen.threads > 0 ? chosen.threads
-                            : std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U);
+void log_resources(const settings& chosen) {
+  telemetry::log_event(spdlog::level::info, "resources",
+                       {{"cores", config::available_resources().cores},
+                        {"memory", config::available_resources().memory_bytes},
+                        {"threads", config::loop_count(chosen)},
+                        {"buffer_memory", config::buffer_bytes(chosen)},
+                        {"s3_buffer_memory", config::s3_buffer_bytes(chosen)}});
 }
 
 /// Starts a thread that returns freed memory to the system. Without it, glibc keeps as much as the
@@ -77,12 +82,13 @@ int serve(const settings& chosen) {
 
   const owned_fd lock = lock_data_directory(chosen);
   stores data(chosen, sql::opening::create);
+  sql::keep_shrinking(*data.database, [](const std::string& news) { spdlog::info("{}", news); });
   ensure_admin_key(data.people, chosen.data_dir);
   gatekeepers gates(chosen, data);
   telemetry::probe_log probes;
 
   event_loops& loops =
-      event_loops::make(loop_count(chosen), std::make_unique<caf::actor_system_config>());
+      event_loops::make(config::loop_count(chosen), std::make_unique<caf::actor_system_config>());
   blocking_pool pool;
   const environment env = gates.complete({.limits = policy_of(chosen),
                                           .metadata = *data.metadata,
@@ -93,13 +99,15 @@ int serve(const settings& chosen) {
                                           .now = system_time,
                                           .random = random_secret});
   const node actors(loops.system(), env);
-  management_routes operations(chosen, env, actors, data, gates.credentials(), probes);
+  management_routes operations(chosen, env, actors, data, gates.credentials(), probes,
+                               loops.contexts());
   http::server listener(loops.contexts(), actors, operations.mounted_on(http_options_of(chosen)));
   operations.watch(listener);
 
   const event_loops::running running(loops, pool);
   const auto actor_port =
       open_actor_port(chosen, actors, listener.buffers(), operations.actor_requests());
+  log_resources(chosen);
   const owned_fd record = announce(chosen, listener.port());
   os_signals.wait_for_stop([&] { reload(listener); });
   os_signals.exit_within(chosen.drain_time);

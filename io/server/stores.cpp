@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <system_error>
 #include "base/result.hpp"
+#include "config/resources.hpp"
 #include "io/access/api_key.hpp"
 #include "io/server/gatekeepers.hpp"
 #include "persistence/content/filesystem/file_system.hpp"
@@ -22,7 +23,7 @@ std::unique_ptr<content_store> open_storage(const settings& chosen) {
                                     .region = chosen.s3_region,
                                     .redirect_downloads = chosen.s3_redirect,
                                     .checks_read_source = checks_every_upload(chosen),
-                                    .buffer_bytes = chosen.s3_buffer_memory,
+                                    .buffer_bytes = config::s3_buffer_bytes(chosen),
                                     .timeout = chosen.s3_timeout}});
 }
 

@@ -1,1 +1,1 @@
-berth_folder(telemetry PUBLIC berth_http berth_gateway PkgConfig::prometheus)
+berth_folder(telemetry PUBLIC berth_access berth_http berth_gateway PkgConfig::prometheus)

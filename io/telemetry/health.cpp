@@ -1,14 +1,9 @@
 #include "io/telemetry/health.hpp"
 
-#include "actors/environment.hpp"
-#include "persistence/metadata/database.hpp"
+#include "io/http/problem.hpp"
 
 namespace berth::telemetry {
 namespace {
-
-/// An answer is reused for this long, since anyone may ask and must not be able to overload the
-/// stores.
-constexpr duration readiness_reuse{250};
 
 http::response health_answer(std::string word) {
   return {.content_type = "text/plain; charset=utf-8",
@@ -16,12 +11,14 @@ http::response health_answer(std::string word) {
           .body = std::move(word) + '\n'};
 }
 
-http::response try_stores(const environment& env, sql::database& database) {
-  database.write([](sql::connection& connection) { connection.now(); });
-  if (env.content.store_id() != env.metadata.store_id())
-    fail(errc::wrong_store, "The storage is missing, or belongs to another database.");
-  env.content.expect_writable();
-  return health_answer("ready");
+http::response readiness_answer(const store_findings& found) {
+  if (found.database && found.storage) return health_answer("ready");
+  error cause = found.database ? found.storage.error() : found.database.error();
+  if (!found.database && !found.storage) {
+    cause.message += ' ' + found.storage.error().message;
+    cause.detail += (cause.detail.empty() ? "" : "; ") + found.storage.error().detail;
+  }
+  return http::problem(cause);
 }
 
 }  // namespace
@@ -33,14 +30,11 @@ http::route liveness_route() {
       });
 }
 
-readiness::readiness(const node& actors, const environment& env, sql::database& database)
-    : answer_(actors, readiness_reuse, [&env, &database] { return try_stores(env, database); }) {}
-
 http::route readiness::route() {
   return http::read_only_route(
       "/readyz", [this](const http::request& /*request*/, const http::responder& respond) {
         if (draining_) fail(errc::draining, "The server is shutting down.");
-        answer_.ask(respond);
+        stores_.check([respond](const store_findings& found) { respond(readiness_answer(found)); });
       });
 }
 

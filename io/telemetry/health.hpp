@@ -2,32 +2,26 @@
 
 #include <atomic>
 
-#include "io/telemetry/shared_answer.hpp"
-
-namespace berth {
-struct environment;
-namespace sql {
-class database;
-}
-}  // namespace berth
+#include "io/http/route.hpp"
+#include "io/telemetry/store_health.hpp"
 
 namespace berth::telemetry {
 
 /// `/healthz`: the process answers.
 http::route liveness_route();
 
-/// `/readyz`: this node is not draining, has a worker to spare, can begin a transaction, and finds
-/// the storage that belongs to its database, in place and writable.
+/// `/readyz`: this node is not draining, can begin a transaction, and finds the storage that
+/// belongs to its database, in place and writable.
 class readiness {
  public:
-  readiness(const node& actors, const environment& env, sql::database& database);
+  explicit readiness(store_health& stores) : stores_(stores) {}
 
   http::route route();
   void begin_draining() { draining_ = true; }
 
  private:
+  store_health& stores_;
   std::atomic<bool> draining_ = false;
-  shared_answer answer_;
 };
 
 }  // namespace berth::telemetry

@@ -2,19 +2,16 @@
 
 #include <atomic>
 
+#include "io/http/route.hpp"
+#include "io/telemetry/loop_monitor.hpp"
 #include "io/telemetry/probe_log.hpp"
 #include "io/telemetry/request_log.hpp"
-#include "io/telemetry/shared_answer.hpp"
+#include "io/telemetry/scraper_access.hpp"
+#include "io/telemetry/store_health.hpp"
 
-namespace berth {
-struct environment;
-namespace sql {
-class database;
-}
-namespace http {
+namespace berth::http {
 class server;
-}
-}  // namespace berth
+}  // namespace berth::http
 
 namespace berth::telemetry {
 
@@ -22,25 +19,24 @@ namespace berth::telemetry {
 /// a scrape does not grow with the number of stored uploads.
 class metrics {
  public:
-  metrics(const node& actors, const environment& env, sql::database& database,
-          const probe_log& probes, const request_log& requests);
+  metrics(store_health& stores, const loop_monitor& loops, const probe_log& probes,
+          const request_log& requests);
 
-  /// Unless it is `open_to_all`, a scrape needs an administrator's credential.
-  http::route route(bool open_to_all);
+  /// If `access` is null, anyone may scrape.
+  http::route route(scraper_access* access);
   /// The server outlives the last scrape.
   void watch(const http::server& server) { server_ = &server; }
 
  private:
-  http::response scrape() const;
+  void answer(const http::responder& respond);
+  http::response scrape(const store_findings& found) const;
 
-  const node& actors_;
-  const environment& env_;
-  sql::database& database_;
+  store_health& stores_;
+  const loop_monitor& loops_;
   const probe_log& probes_;
   const request_log& requests_;
   timestamp started_at_;
   std::atomic<const http::server*> server_ = nullptr;
-  shared_answer answer_;
 };
 
 }  // namespace berth::telemetry

@@ -11,18 +11,13 @@ import {
   content,
   idOf,
   repository,
+  sleep,
   startPostgres,
   startServer,
   until,
 } from "./support/index.js";
+import { scrape } from "./support/metrics.js";
 import { parkUpload } from "./support/recovery.js";
-
-async function scrape(client) {
-  const response = await client.get("/metrics");
-  assert.equal(response.status, 200, response.text);
-  const samples = response.text.split("\n").filter((line) => line && !line.startsWith("#"));
-  return Object.fromEntries(samples.map((line) => line.split(" ")).map(([k, v]) => [k, Number(v)]));
-}
 
 const untilStatus = (server, target, status) =>
   until(async () => (await server.as(undefined).get(target)).status === status, `${status}`);
@@ -65,9 +60,9 @@ test("metrics count traffic, states, takeovers and the recovery queue", async (t
 
   // The alerts and the manual speak of these series, and the manual of all of them.
   const read = (file) => fs.readFileSync(path.join(repository, file), "utf8");
-  const namesIn = (text) => new Set(text.match(/\bberth_[a-z_]+/g));
+  const namesIn = (text) => new Set(text.replace(/_(bucket|sum|count)\b/g, "").match(/\bberth_[a-z_]+/g));
   const series = Object.keys(metrics).join(" ");
-  const exposed = namesIn(series.replace(/_(bucket|sum|count)\b/g, ""));
+  const exposed = namesIn(series);
   const withoutActorPort = read("docs/monitoring.md").replaceAll("berth_actor_", "");
   assert.deepEqual(namesIn(withoutActorPort), exposed);
   const alerts = read("packaging/alerts.yml");
@@ -88,6 +83,16 @@ test("metrics need an administrator unless they are public, and name no tenant",
   await server.get("/acme");
   const series = Object.keys(await scrape(server.as(undefined))).join();
   assert.doesNotMatch(series, RegExp(`acme|${idOf(url)}`));
+});
+
+test("the lag of the event loops counts the time in which they could not run", async (t) => {
+  const server = await startServer(t, { threads: 1 });
+  const lag = async () => (await scrape(server)).berth_event_loop_lag_seconds_sum;
+  const before = await lag();
+  server.signal("SIGSTOP");
+  await sleep(1500);
+  server.signal("SIGCONT");
+  await until(async () => (await lag()) > before + 1, "the pause to be counted", 10_000);
 });
 
 test("a node without its storage is alive and not ready", async (t) => {

@@ -1,6 +1,7 @@
 #include <pqxx/except>
 
 #include "base/error.hpp"
+#include "base/event_loop.hpp"
 #include "persistence/metadata/open.hpp"
 #include "persistence/metadata/pool.hpp"
 #include "persistence/metadata/postgres/connection.hpp"
@@ -65,6 +66,7 @@ class postgres_database final : public database {
   /// been committed.
   pool<postgres_connection>::loan run_work(const std::function<void(connection&)>& work,
                                            bool writes) {
+    note_blocking_call();
     constexpr int max_attempts = 5;
     const auto deadline = std::chrono::steady_clock::now() + chosen_.timeout;
     for (int attempt = 1;; ++attempt) {

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "base/error.hpp"
+#include "base/event_loop.hpp"
 #include "base/time.hpp"
 
 namespace berth::sql {
@@ -65,6 +66,7 @@ sqlite_connection::sqlite_connection(const std::string& path, int open_flags, du
 }
 
 std::vector<rows> sqlite_connection::run_all(std::span<const statement> statements) {
+  note_blocking_call();
   std::vector<rows> results;
   results.reserve(statements.size());
   for (const statement& one : statements) results.push_back(run_one(one));

@@ -1,7 +1,9 @@
 #include <fcntl.h>
 #include <sqlite3.h>
 
+#include <condition_variable>
 #include <filesystem>
+#include <thread>
 
 #include "base/result.hpp"
 #include "persistence/metadata/open.hpp"
@@ -9,6 +11,7 @@
 #include "persistence/metadata/sqlite/connection.hpp"
 #include "persistence/metadata/sqlite/files.hpp"
 #include "persistence/metadata/sqlite/log_space.hpp"
+#include "persistence/metadata/sqlite/vacuum.hpp"
 
 namespace berth::sql {
 namespace {
@@ -23,12 +26,25 @@ constexpr int checkpoint_pages = 3000;
 /// checkpoint needs room.
 constexpr std::int64_t reserve_bytes = std::int64_t{16} << 20;
 
+/// So much free space stays in the file, for new rows. A server looks for more at this interval,
+/// since other processes delete rows too.
+constexpr std::int64_t slack_bytes = std::int64_t{2} << 20;
+constexpr std::chrono::seconds shrink_interval{2};
+constexpr std::chrono::seconds longest_shrink_pause{30};
+
 constexpr const char* writer_settings =
     "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
     "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8192; PRAGMA journal_size_limit = 16777216";
 
 std::string directory_of(const std::string& path) {
   return std::filesystem::absolute(path).parent_path();
+}
+
+/// Zero if the file is missing.
+std::int64_t size_of(const std::string& path) {
+  std::error_code missing;
+  const std::uintmax_t size = std::filesystem::file_size(path, missing);
+  return missing ? 0 : static_cast<std::int64_t>(size);
 }
 
 /// Runs `work` in a transaction, and leaves that open unless it throws.
@@ -97,7 +113,60 @@ class file_database final : public database {
 
   void read(const std::function<void(connection&)>& work) override { work(*readers_.borrow()); }
 
+  void keep_shrinking(const std::function<void(const std::string&)>& report) {
+    const result<> converted = catch_failure([&] { convert(report); });
+    if (!converted)
+      report("The database file will not shrink, and the next start tries again: " +
+             describe(converted.error()));
+    shrinker_ = std::jthread([this](const std::stop_token& stop) { keep_small(stop); });
+  }
+
  private:
+  void convert(const std::function<void(const std::string&)>& report) {
+    const auto link = writer_.borrow();
+    const page_usage pages = page_usage_of(*link);
+    if (pages.can_shrink) return;
+    // The data is written to a copy and to the log. A killed attempt has left the log its space.
+    const std::int64_t needed = ((pages.total_bytes - pages.free_bytes) * 21 / 10) +
+                                (2 * reserve_bytes) - size_of(path_ + "-wal");
+    std::error_code ignored;
+    if (std::cmp_less(std::filesystem::space(path_, ignored).available, needed))
+      fail(errc::no_space,
+           "Rewriting it needs " + std::to_string(needed >> 20) + " MiB of free space.");
+    report("The database file is being rewritten once, so that it can shrink.");
+    const result<> outcome = catch_failure([&] { vacuum_fully(*link, directory_of(path_)); });
+    side_file(path_ + "-wal", O_WRONLY).claim_space(reserve_bytes);
+    outcome.value();
+  }
+
+  void keep_small(const std::stop_token& stop) {
+    using clock = std::chrono::steady_clock;
+    std::mutex mutex;
+    std::condition_variable_any never;
+    std::unique_lock lock(mutex);
+    for (clock::duration pause = shrink_interval;
+         !never.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });) {
+      const clock::time_point began = clock::now();
+      const result<bool> stepped = catch_failure([this] { return shrink_step(); });
+      // Other writers get nine tenths of the time. A failure hits them too, and they report it.
+      const clock::duration rest =
+          std::min<clock::duration>(9 * (clock::now() - began), longest_shrink_pause);
+      pause = stepped && stepped.value() ? rest : shrink_interval;
+    }
+  }
+
+  /// False if there are no more pages to give up.
+  bool shrink_step() {
+    const page_usage pages = page_usage_of(*readers_.borrow());
+    if (pages.can_shrink && pages.free_bytes > slack_bytes) {
+      write(vacuum_briefly);
+      return true;
+    }
+    // The file gets shorter only in a checkpoint.
+    if (size_of(path_) > pages.total_bytes + slack_bytes) checkpoint(writer_.borrow()->handle());
+    return false;
+  }
+
   std::unique_ptr<sqlite_connection> connect_reader() const {
     main_file_.expect_in_place();
     auto link = std::make_unique<sqlite_connection>(path_, SQLITE_OPEN_READONLY, chosen_.timeout);
@@ -110,6 +179,9 @@ class file_database final : public database {
     main_file_.expect_in_place();
     auto link = std::make_unique<sqlite_connection>(path_, SQLITE_OPEN_READWRITE, chosen_.timeout);
     guard_index(link->handle());
+    // Only an empty file takes this mode without being rewritten.
+    if (size_of(path_) == 0)
+      sqlite3_exec(link->handle(), "PRAGMA auto_vacuum = INCREMENTAL", nullptr, nullptr, nullptr);
     link->use_write_ahead_log(chosen_.timeout);
     link->run_script(writer_settings);
     link->run_script("PRAGMA schema_version");
@@ -201,9 +273,14 @@ class file_database final : public database {
   bool in_doubt_ = false;
   pool<sqlite_connection> writer_;
   pool<sqlite_connection> readers_;
+  std::jthread shrinker_;
 };
 
 }  // namespace
+
+void keep_shrinking(database& target, const std::function<void(const std::string&)>& report) {
+  if (auto* file = dynamic_cast<file_database*>(&target)) file->keep_shrinking(report);
+}
 
 std::unique_ptr<database> open_sqlite(const std::string& path, const options& chosen) {
   if (path == ":memory:") return std::make_unique<memory_database>();

@@ -120,12 +120,14 @@ export class Server extends Client {
     return berth(args, { env: { ...this.commandEnv, ...env }, ...options });
   }
 
-  /** Kills it, and fails if it had crashed. */
+  /** Kills it, and fails if it had crashed or had made a blocking call on an event loop. */
   async close() {
     const { ended, killed } = this.child ?? {};
     if (!this.child) return;
     const { signal } = await this.kill();
     assert.ok(!ended || killed || signal === null, `berth died of ${signal}:\n${this.log}`);
+    const blocked = this.errorOutput.match(/blocking_call_on_event_loop.*/g);
+    assert.ok(!blocked, `C14 is broken:\n${blocked?.join("\n")}`);
   }
 }
 
