@@ -94,7 +94,7 @@ async function serverOnOwnPostgres(t, settings = {}, options = {}) {
 for (const kind of ["read", "write", "fsync", "open", "stat", "unlink", "rename", "close"]) {
   test(`C14: no loop stalls while each ${kind} on the disk sleeps`, needsSlowDisk, async (t) => {
     const disk = await mountDisk(t);
-    const server = await startServer(t, patient, { ...embedded, dataDir: disk.dir });
+    const server = await startServer(t, { ...patient, storage: disk.url });
     const { stored, start } = await prepareTraffic(server);
     await untilAsleep(server, []);
     await disk.evict(`published/${idOf(stored)}`);
@@ -127,10 +127,11 @@ test("C14: no loop stalls while S3, PostgreSQL or both sleep", needsS3, async (t
   await untilAsleep(server, []);
 });
 
-test("monitoring tells sleeping storage from sleeping SQLite", needsSlowDisk, async (t) => {
+test("C14: no loop stalls while SQLite sleeps, and the storage is not blamed", needsSlowDisk, async (t) => {
   const [storageDisk, databaseDisk] = [await mountDisk(t), await mountDisk(t)];
   const options = { ...embedded, dataDir: databaseDisk.dir };
   const server = await startServer(t, { ...patient, storage: storageDisk.url }, options);
+  const { start } = await prepareTraffic(server);
   await untilAsleep(server, []);
   await storageDisk.delay({ stat: hourMs });
   await untilAsleep(server, ["storage"]);
@@ -138,10 +139,12 @@ test("monitoring tells sleeping storage from sleeping SQLite", needsSlowDisk, as
 
   // Reads still come from the page cache.
   await databaseDisk.delay({ fsync: hourMs });
-  const upload = server.upload("hello");
+  const traffic = start();
   await untilAsleep(server, ["database"]);
+  await assertLoopRuns(server);
+  assert.equal(traffic.isDone, false);
   await databaseDisk.clear();
-  await upload;
+  await traffic.all;
   await untilAsleep(server, []);
 });
 

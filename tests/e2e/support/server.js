@@ -156,7 +156,8 @@ export async function startServer(t, settings = {}, options = {}) {
     ca,
     key: beside?.key,
   });
-  t?.after(() => server.close());
+  // A hook that fails skips the later ones, which end other processes. So its failure goes last.
+  t?.after(() => server.close().catch((failure) => t.after(() => Promise.reject(failure))));
   return server.start();
 }
 
