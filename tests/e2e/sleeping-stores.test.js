@@ -79,8 +79,10 @@ async function pause(t, { child }) {
   return resume;
 }
 
-async function mountDisk(t) {
-  const disk = await mountSlowDisk();
+let sharedDisk;
+
+async function mountDisk(t, mounting = mountSlowDisk()) {
+  const disk = await mounting;
   t.after(() => disk.clear());
   return disk;
 }
@@ -93,11 +95,11 @@ async function serverOnOwnPostgres(t, settings = {}, options = {}) {
 
 for (const kind of ["read", "write", "fsync", "open", "stat", "unlink", "rename", "close"]) {
   test(`C14: no loop stalls while each ${kind} on the disk sleeps`, needsSlowDisk, async (t) => {
-    const disk = await mountDisk(t);
-    const server = await startServer(t, { ...patient, storage: disk.url });
+    const disk = await mountDisk(t, (sharedDisk ??= mountSlowDisk()));
+    const server = await startServer(t, { ...patient, storage: `${disk.url}/${kind}` });
     const { stored, start } = await prepareTraffic(server);
     await untilAsleep(server, []);
-    await disk.evict(`published/${idOf(stored)}`);
+    await disk.evict(`${kind}/published/${idOf(stored)}`);
     await disk.delay({ [kind]: hourMs });
     const traffic = start();
     await until(() => disk.count(kind), `a ${kind} to sleep`);
