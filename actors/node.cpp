@@ -22,10 +22,6 @@ admission_actor node::admission() const {
   return registry_->admission.get();
 }
 
-void node::run_blocking(std::function<void()> work, std::function<void(result<>)> then) const {
-  call(registry_->queries.get(), job{std::move(work)}, std::move(then));
-}
-
 void node::run_download(std::function<void()> work, std::function<void(result<>)> then,
                         std::string tenant) const {
   call(registry_->downloads.get(), job{std::move(work), std::move(tenant)}, std::move(then));

@@ -23,14 +23,11 @@ class node : boost::noncopyable {
   /// Returns the admission actor. Do not keep the handle, since a crashed actor is replaced.
   admission_actor admission() const;
 
-  /// Runs short blocking work on a worker. `then` is called on
-  /// any thread, with the `failure` that the work threw, or `overloaded`.
-  void run_blocking(std::function<void()> work, std::function<void(result<>)> then) const;
-
-  /// Like `run_blocking`, on the downloads' worker, so that slow storage holds up no other work.
+  /// Reads content on the downloads' worker, within a tenant's share. `then` is called on any
+  /// thread, with the `failure` that the work threw, or `overloaded`.
   void run_download(std::function<void()> work, std::function<void(result<>)> then,
                     std::string tenant = {}) const;
-  /// Like `run_blocking`, on the worker for management requests, which may read many rows.
+  /// Like `run_download`, on the worker for management requests, which may read many rows.
   void run_management(std::function<void()> work, std::function<void(result<>)> then,
                       std::string tenant) const;
 

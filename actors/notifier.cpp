@@ -1,5 +1,7 @@
 #include "actors/spawn.hpp"
 
+#include <utility>
+
 #include "actors/delivery_slots.hpp"
 #include "actors/ports.hpp"
 #include "actors/store_actor.hpp"
@@ -139,10 +141,9 @@ class notifier final : public store_actor {
   /// Cancels the upload for a hook. It uses only the scope `upload`, so that an upload which has
   /// finished meanwhile is not deleted.
   task<> stop(snapshot row) {
-    admitted<cancel_upload> order{.who = {.tenant = row->tenant,
-                                          .scopes = static_cast<std::uint8_t>(scope::upload),
-                                          .name = "hook"},
-                                  .id = row->id};
+    admitted<cancel_upload> order{
+        .who = {.tenant = row->tenant, .scopes = std::to_underlying(scope::upload), .name = "hook"},
+        .id = row->id};
     const result<> outcome = co_await attempt(ask(actors().supervisor.get(), std::move(order)));
     const bool too_late =
         outcome.is(errc::forbidden) || outcome.is(errc::gone) || outcome.is(errc::not_found);

@@ -155,8 +155,8 @@ struct actor_registry {
   actor_slot<metadata_worker> changes;  ///< Group commit.
   actor_slot<content_worker> syncs;     ///< Small writes and publishes, with shared syncs.
   actor_slot<content_worker> removals;  ///< Removal of content.
-  actor_slot<job_worker> lookups;       ///< Reads of one row, and opening staged files.
-  actor_slot<job_worker> openings;      ///< Opening published files.
+  actor_slot<job_worker> lookups;       ///< Reads of one row.
+  actor_slot<job_worker> openings;      ///< Opening staged and published files.
   actor_slot<job_worker> scans;         ///< Reads of many rows, and the management API.
   actor_slot<job_worker> transfers;     ///< Large writes, and their hashing.
   actor_slot<job_worker> bulk;        ///< Work on whole files or listings, which can take minutes.

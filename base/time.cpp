@@ -27,7 +27,7 @@ std::optional<timestamp> from_rfc3339(std::string_view text) {
   std::string whole(text);
   std::ranges::replace(whole, 't', 'T');
   std::ranges::replace(whole, 'z', 'Z');
-  if (whole.find('T') == std::string::npos) whole += "T00:00:00Z";
+  if (!whole.contains('T')) whole += "T00:00:00Z";
 
   std::string fraction;
   if (const std::size_t dot = whole.find('.'); dot != std::string::npos) {

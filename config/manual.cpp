@@ -32,7 +32,7 @@ std::string as_toml(settings::span value) {
 }
 
 std::string as_toml(const listen_address& value) {
-  const bool is_ipv6 = value.host.find(':') != std::string::npos;
+  const bool is_ipv6 = value.host.contains(':');
   return as_toml((is_ipv6 ? '[' + value.host + ']' : value.host) + ':' +
                  std::to_string(value.port));
 }

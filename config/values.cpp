@@ -63,8 +63,8 @@ std::optional<std::uint64_t> take_quantity(std::string_view& text, std::span<con
   const auto name = "|" + std::string(take_while(text, "abcdefghijklmnopqrstuvwxyz")) + "|";
   take_while(text, " ");
 
-  const auto found = std::ranges::find_if(
-      units, [&](const unit& each) { return each.names.find(name) != std::string_view::npos; });
+  const auto found =
+      std::ranges::find_if(units, [&](const unit& each) { return each.names.contains(name); });
   if (!whole || found == units.end() || *whole > largest_number / found->factor)
     return std::nullopt;
   if (point.empty()) return *whole * found->factor;

@@ -9,7 +9,7 @@ namespace berth {
 std::optional<upload_id> upload_id::parse(std::string_view text) {
   const auto allowed = [](char c) {
     return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
-           std::string_view("-_.~+").find(c) != std::string_view::npos;
+           std::string_view("-_.~+").contains(c);
   };
   if (text.empty() || text.size() > 128 || text.front() == '.') return std::nullopt;
   if (!std::ranges::all_of(text, allowed)) return std::nullopt;

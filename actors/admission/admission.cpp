@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "actors/admission/closing.hpp"
 #include "actors/admission/new_upload.hpp"
 #include "actors/admission/rate_limiter.hpp"
 #include "actors/store_actor.hpp"
@@ -109,9 +108,7 @@ class admission final : public store_actor {
     const auto try_opening = [&] {
       return attempt(
           run_for(who.tenant, actors().openings,
-                  [who, id = m.id, worker = actors().openings.get()](const environment& env) {
-                    return closed_by(worker, env.blocking, open_ready(env, who, id));
-                  }));
+                  [who, id = m.id](const environment& env) { return open_ready(env, who, id); }));
     };
     result<download> found = co_await try_opening();
     // Only one request at a time searches for the content, since content that has come back must be
@@ -238,7 +235,7 @@ class admission final : public store_actor {
 
   task<std::shared_ptr<content_writer>> make_staging(snapshot row) {
     const auto writer =
-        co_await attempt(run_for(row->tenant, actors().lookups, [row](const environment& env) {
+        co_await attempt(run_for(row->tenant, actors().openings, [row](const environment& env) {
           return std::shared_ptr(env.content.open_writer(*row));
         }));
     if (!writer) {

@@ -287,7 +287,7 @@ task<std::optional<source>> appender::release(release_writer request) {
 void appender::check_ending(const release_writer& request) {
   const std::vector<checksum> found = hasher_->finish_checksums();
   for (const checksum& stated : request.checksums)
-    if (std::ranges::find(found, stated) == found.end())
+    if (!std::ranges::contains(found, stated))
       fail(errc::checksum_mismatch, "The bytes do not match their checksum, and were dropped.");
   upload trial{.length = lease_->row().length, .client_digest = lease_->row().client_digest};
   rules::declare_digest(trial, request.client_digest);

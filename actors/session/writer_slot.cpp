@@ -81,7 +81,7 @@ task<opened> writer_slot::issue_token(const acquire_writer& request) {
   });
   lease issued(session_, row_);
   const auto content = co_await attempt(
-      session_.run(session_.actors().lookups,
+      session_.run(session_.actors().openings,
                    [row = row_](const environment& env) { return open_staged(env, *row); }));
   if (content.is(errc::content_conflict)) {
     session_.note(probe::conflict, row_->id, describe(content.error()));

@@ -1,6 +1,7 @@
 #include "io/access/jwt.hpp"
 
 #include <cjose/jws.h>
+#include <utility>
 
 #include <algorithm>
 #include <boost/algorithm/string/classification.hpp>
@@ -154,7 +155,7 @@ verified_jwt jwt_verifier::verify(const std::string& token, timestamp now) {
   // If one claim names both the tenant and the owner, each user is a tenant and owns all its
   // uploads.
   if (options_.owner_claim == options_.tenant_claim)
-    who.scopes |= static_cast<std::uint8_t>(scope::all_owners);
+    who.scopes |= std::to_underlying(scope::all_owners);
   return {.who = std::move(who), .good_until = std::min(expires_at, now + keys_fresh_for)};
 }
 

@@ -17,7 +17,7 @@ bool is_media_name(std::string_view name) {
   return !name.empty() && name.size() <= 127 &&
          std::all_of(name.begin(), name.end(), [](char letter) {
            return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-                  std::string_view("!#$&-^_.+").find(letter) != std::string_view::npos;
+                  std::string_view("!#$&-^_.+").contains(letter);
          });
 }
 

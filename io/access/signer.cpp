@@ -1,6 +1,7 @@
 #include "io/access/signer.hpp"
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
@@ -53,14 +54,14 @@ principal holder_of_grant(const nlohmann::json& claims, timestamp expires_at) {
   if (claims.contains("size")) terms.allowed.max_size = claims.at("size").get<std::uint64_t>();
   return {.tenant = claims.at("tenant"),
           .owner = claims.value("owner", ""),
-          .scopes = static_cast<std::uint8_t>(scope::upload),
+          .scopes = std::to_underlying(scope::upload),
           .name = "grant:" + terms.allowed.grant_id,
           .granted = std::make_shared<const grant>(terms)};
 }
 
 principal holder_of_link(const nlohmann::json& claims) {
   return {.tenant = claims.at("tenant"),
-          .scopes = static_cast<std::uint8_t>(scope::read),
+          .scopes = std::to_underlying(scope::read),
           .name = "link",
           .only = upload_id::parse(claims.at("upload").get<std::string>()).value_or(upload_id{})};
 }

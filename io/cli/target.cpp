@@ -31,7 +31,7 @@ std::string public_key_pin(const std::string& certificate_file) {
 /// Returns the server's root URL without a final slash. `--server` may be that root, or the upload
 /// URL that ends in `base_path`.
 std::string root_of(std::string url, const std::string& base_path) {
-  if (url.find("://") == std::string::npos) {
+  if (!url.contains("://")) {
     throw config::invalid("--server: expected a URL such as https://example.com, not \"" + url +
                           '"');
   }

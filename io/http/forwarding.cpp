@@ -11,7 +11,7 @@ namespace berth::http {
 namespace {
 
 std::optional<std::array<unsigned char, 16>> parse_ip_address(std::string_view text) {
-  const bool is_v6 = text.find(':') != std::string_view::npos;
+  const bool is_v6 = text.contains(':');
   const std::string mapped = (is_v6 ? "" : "::ffff:") + std::string(text);
   std::array<unsigned char, 16> address{};
   if (inet_pton(AF_INET6, mapped.c_str(), address.data()) != 1) return std::nullopt;
@@ -19,8 +19,7 @@ std::optional<std::array<unsigned char, 16>> parse_ip_address(std::string_view t
 }
 
 bool is_url_text(std::string_view text, std::string_view marks) {
-  return std::ranges::all_of(
-      text, [&](char c) { return is_alphanumeric(c) || marks.find(c) != std::string_view::npos; });
+  return std::ranges::all_of(text, [&](char c) { return is_alphanumeric(c) || marks.contains(c); });
 }
 
 bool is_authority(std::string_view text) {
@@ -75,7 +74,7 @@ forwarding::forwarding(const options& settings)
   for (const std::string& proxy : settings.trusted_proxies) {
     std::string_view bits = proxy;
     const std::string_view text = take_until(bits, '/');
-    const std::size_t width = text.find(':') == std::string_view::npos ? 32 : 128;
+    const std::size_t width = !text.contains(':') ? 32 : 128;
     const auto address = parse_ip_address(text);
     const std::uint64_t prefix = bits.empty() ? width : parse_count(bits).value_or(UINT64_MAX);
     if (!address || prefix > width)

@@ -98,7 +98,7 @@ bool is_reserved_header(std::string_view name) {
        "access-control-allow-origin", "repr-digest"});
   const std::string lowered = lower_case(name);
   return lowered.starts_with("upload-") || lowered.starts_with("tus-") ||
-         std::ranges::find(reserved, lowered) != reserved.end();
+         std::ranges::contains(reserved, lowered);
 }
 
 }  // namespace

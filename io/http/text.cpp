@@ -34,8 +34,7 @@ bool is_alphanumeric(char c) {
 
 bool is_token(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) {
-    return is_alphanumeric(c) ||
-           std::string_view("!#$%&'*+-.^_`|~").find(c) != std::string_view::npos;
+    return is_alphanumeric(c) || std::string_view("!#$%&'*+-.^_`|~").contains(c);
   });
 }
 
@@ -51,8 +50,7 @@ bool list_contains(std::string_view list, std::string_view member) {
 }
 
 std::string authority_of(const std::string& host, std::uint16_t port) {
-  return (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" +
-         std::to_string(port);
+  return (!host.contains(':') ? host : "[" + host + "]") + ":" + std::to_string(port);
 }
 
 std::optional<std::uint64_t> parse_count(std::string_view text) {

@@ -74,13 +74,12 @@ class clamd_address {
  public:
   explicit clamd_address(const std::string& text) {
     const auto colon = text.rfind(':');
-    if (text.find('/') != std::string::npos && text.find("://") == std::string::npos &&
-        text.size() < sizeof local_.sun_path) {
+    if (text.contains('/') && !text.contains("://") && text.size() < sizeof local_.sun_path) {
       text.copy(local_.sun_path, text.size());
       return;
     }
     if (colon == std::string::npos || colon == 0 || !is_port_number(text.substr(colon + 1)) ||
-        text.find('/') != std::string::npos)
+        text.contains('/'))
       fail(errc::invalid_request,
            "clamd's address must be HOST:PORT, or a socket's path of at most 107 bytes.");
     host_ = text.front() == '[' ? text.substr(1, colon - 2) : text.substr(0, colon);

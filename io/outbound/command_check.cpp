@@ -53,7 +53,7 @@ constexpr auto error_marks = std::to_array<std::string_view>(
 
 bool has_mark(const std::string& text, std::span<const std::string_view> marks) {
   const std::string lines = '\n' + text;
-  return std::ranges::any_of(marks, [&](auto mark) { return lines.find(mark) != lines.npos; });
+  return std::ranges::any_of(marks, [&](auto mark) { return lines.contains(mark); });
 }
 
 std::string last_bytes(std::string_view text, std::size_t count) {
@@ -132,7 +132,7 @@ std::vector<std::string> command_environment(const upload& row) {
 void require_program(const std::string& name) {
   const char* path = std::getenv("PATH");
   std::vector<std::string> places{""};
-  if (name.find('/') == std::string::npos)
+  if (!name.contains('/'))
     boost::split(places, std::string(path != nullptr ? path : "/bin:/usr/bin"),
                  boost::is_any_of(":"));
   for (const auto& place : places) {

@@ -127,10 +127,9 @@ void read_changes(const hook_json& answer, hook_answer& parsed) {
 request_summary shown_to_hooks(const caller& from) {
   request_summary request = from.request ? *from.request : request_summary{};
   if (!from.credential.starts_with(key_prefix)) return request;
-  std::erase_if(request.headers, [&](const auto& header) {
-    return header.second.find(from.credential) != std::string::npos;
-  });
-  if (request.uri.find(from.credential) != std::string::npos)
+  std::erase_if(request.headers,
+                [&](const auto& header) { return header.second.contains(from.credential); });
+  if (request.uri.contains(from.credential))
     request.uri = request.uri.substr(0, request.uri.find('?'));
   return request;
 }

@@ -79,8 +79,8 @@ std::string hidden_markup_type(std::string head, bool is_truncated, const std::s
       (second == '!' || second == '?' || std::isalpha(static_cast<unsigned char>(second)) != 0);
   if (!begins_with_tag && !type.starts_with("text/")) return {};
   head = lower_case(head);
-  if (begins_with_tag && head.find("<svg") != std::string::npos) return "image/svg+xml";
-  return begins_with_tag || head.find("<script") != std::string::npos ? "text/html" : "";
+  if (begins_with_tag && head.contains("<svg")) return "image/svg+xml";
+  return begins_with_tag || head.contains("<script") ? "text/html" : "";
 }
 
 void require_allowed_type(const std::vector<std::string>& patterns, const std::string& sniffed,

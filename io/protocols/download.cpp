@@ -41,7 +41,7 @@ std::string metadata_value(const upload& row, std::string_view key, std::string_
 /// The uploader's media type, unless a page could load that as a script, a style or a document.
 std::string download_type(const upload& row) {
   std::string type = parse_media_type(metadata_value(row, "filetype", "type")).value_or("");
-  const bool is_active = type.find("script") != std::string::npos || type.ends_with("html") ||
+  const bool is_active = type.contains("script") || type.ends_with("html") ||
                          type.ends_with("xml") || type.ends_with("/css") ||
                          type.ends_with("/wasm") || type.starts_with("multipart/");
   if (type.empty() || is_active) return "application/octet-stream";

@@ -75,7 +75,7 @@ std::string local_url(const settings& chosen, std::uint16_t port) {
   auto host = chosen.listen.host;
   if (host == "0.0.0.0") host = "127.0.0.1";
   if (host == "::") host = "::1";
-  if (host.find(':') != std::string::npos) host = "[" + host + "]";
+  if (host.contains(':')) host = "[" + host + "]";
   return (chosen.tls_cert.empty() ? "http://" : "https://") + host + ":" + std::to_string(port);
 }
 

@@ -14,7 +14,7 @@ std::unique_ptr<content_store> open_content_store(const std::string& location,
   std::string path = location;
   if (location.starts_with("file:///"))
     path = location.substr(7);
-  else if (location.empty() || location.find("://") != std::string::npos)
+  else if (location.empty() || location.contains("://"))
     fail(errc::invalid_request,
          "The storage must be file:///DIRECTORY or s3://BUCKET/PREFIX, not '" + location + "'.");
   return make_filesystem_store(

@@ -1,6 +1,7 @@
 #include "persistence/metadata/accounts.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
@@ -121,10 +122,9 @@ bool accounts::add_first_admin_key(const std::string& tenant,
         !link.run({"UPDATE berth_store SET has_admin_key = 1 WHERE has_admin_key = 0 RETURNING 1"})
              .empty();
     if (is_first)
-      insert_key(link, make(),
-                 {.tenant = tenant,
-                  .scopes = static_cast<std::uint8_t>(scope::admin),
-                  .label = "admin.key"});
+      insert_key(
+          link, make(),
+          {.tenant = tenant, .scopes = std::to_underlying(scope::admin), .label = "admin.key"});
   });
   return is_first;
 }

@@ -71,7 +71,7 @@ void set_wanted(sql::database& database, std::span<const event_kind> kinds, bool
     std::string after;
     for (std::size_t i = 0; i < stored_event_names.size(); ++i) {
       const bool is_named = std::ranges::count(kinds, static_cast<event_kind>(i)) > 0;
-      if (is_named ? wanted : before.find(stored_event_names[i]) != std::string::npos)
+      if (is_named ? wanted : before.contains(stored_event_names[i]))
         after.append(after.empty() ? "" : ",").append(stored_event_names[i]);
     }
     if (after != before) link.run({"UPDATE berth_store SET events = $1", {after}});
@@ -159,7 +159,7 @@ void append_events(std::vector<sql::statement>& writes, const std::string& wante
   if (wanted.empty()) return;
   for (const event_kind kind : events_between(before, after)) {
     const std::string name = stored_name_of(kind);
-    if (wanted.find(name) == std::string::npos) continue;
+    if (!wanted.contains(name)) continue;
     if (kind == event_kind::received)
       writes.push_back(
           {"DELETE FROM berth_outbox WHERE id = $1 AND position = (SELECT position FROM "
@@ -203,7 +203,7 @@ std::vector<event_kind> outbox::subscriptions() const {
   const sql::rows found = sql::select(database_, {"SELECT events FROM berth_store"});
   std::vector<event_kind> kinds;
   for (std::size_t i = 0; i < stored_event_names.size(); ++i)
-    if (sql::to_text(found.at(0).at(0)).find(stored_event_names[i]) != std::string::npos)
+    if (sql::to_text(found.at(0).at(0)).contains(stored_event_names[i]))
       kinds.push_back(static_cast<event_kind>(i));
   return kinds;
 }

@@ -123,7 +123,7 @@ TEST_CASE("no message repeats a password") {
 
 TEST_CASE("the sample file, with every line switched on, gives the defaults") {
   const auto text = std::regex_replace(sample_file(), std::regex("\n#([a-z])"), "\n$1");
-  REQUIRE(text.find("\nmax-size = ") != std::string::npos);
+  REQUIRE(text.contains("\nmax-size = "));
   const settings_file file(text);
   settings expected;
   expected.data_dir = file.directory / "data";

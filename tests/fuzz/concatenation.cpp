@@ -8,7 +8,7 @@ void fuzz_one(std::string_view input) {
   must(parsed->parts.empty() == (parsed->kind == berth::upload_kind::part));
   std::string rebuilt = "final;";
   for (const berth::upload_id& id : parsed->parts) {
-    must(id.text().find('/') == std::string::npos && !id.text().starts_with('.'));
+    must(!id.text().contains('/') && !id.text().starts_with('.'));
     rebuilt += "/files/" + id.text() + " ";
   }
   must(parsed->parts.empty() || berth::http::parse_concatenation(rebuilt)->parts == parsed->parts);

@@ -28,9 +28,7 @@ std::uint64_t delays::count(const std::string& kind) {
 void delays::sleep(const std::string& kind, std::string_view path) {
   std::unique_lock lock(mutex_);
   rule& chosen = rule_for(kind);
-  const auto is_in_path = [path](const std::string& name) {
-    return path.find(name) != std::string_view::npos;
-  };
+  const auto is_in_path = [path](const std::string& name) { return path.contains(name); };
   const bool is_covered = chosen.names.empty() || std::ranges::any_of(chosen.names, is_in_path);
   if (chosen.time.count() == 0 || !is_covered) return;
   ++chosen.count;

@@ -1,6 +1,7 @@
 #include "tests/support/simulated_cluster.hpp"
 
 #include <caf/send.hpp>
+#include <utility>
 
 #include "actors/registry.hpp"
 #include "persistence/content/filesystem/filesystem_store.hpp"
@@ -155,7 +156,7 @@ principal simulated_node::look_up(const std::string& credential) {
   if (credential.empty()) fail(errc::unauthenticated, "There is no credential.");
   const auto all_but_admin = static_cast<std::uint8_t>(static_cast<unsigned>(scope::admin) - 1);
   const std::uint8_t scopes =
-      credential.ends_with(":read") ? static_cast<std::uint8_t>(scope::read) : all_but_admin;
+      credential.ends_with(":read") ? std::to_underlying(scope::read) : all_but_admin;
   return known_[credential] = {.tenant = credential.substr(0, credential.find(':')),
                                .scopes = scopes,
                                .name = credential};

@@ -31,7 +31,7 @@ json body_of(const http::request& request) {
 json parameters_in(const http::request& request, const std::vector<std::string_view>& known) {
   json given = request.method == "GET" ? query_of(request) : body_of(request);
   for (const auto& member : given.items()) {
-    if (std::ranges::find(known, member.key()) != known.end()) continue;
+    if (std::ranges::contains(known, member.key())) continue;
     std::string choices;
     for (const std::string_view each : known)
       choices.append(choices.empty() ? "" : ", ").append(each);

@@ -19,7 +19,7 @@ std::optional<std::string_view> match_pattern(std::string_view pattern, std::str
       !path.ends_with(pattern.substr(star + 1)))
     return std::nullopt;
   const std::string_view subject = path.substr(star, path.size() - pattern.size() + 1);
-  if (pattern != "tenants/*" && subject.find('/') != std::string_view::npos) return std::nullopt;
+  if (pattern != "tenants/*" && subject.contains('/')) return std::nullopt;
   return subject;
 }
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <iostream>
+#include <utility>
 
 #include "base/text.hpp"
 #include "io/access/api_key.hpp"
@@ -78,7 +79,7 @@ std::optional<nlohmann::json> admin_client::ask_server(std::string_view method,
     request.url.replace(star, 1, percent_encode(subject));
   if (method == "GET") {
     for (const auto& each : parameters.items())
-      request.url += (request.url.find('?') == std::string::npos ? '?' : '&') + each.key() + '=' +
+      request.url += (!request.url.contains('?') ? '?' : '&') + each.key() + '=' +
                      percent_encode(each.value().get<std::string>());
   } else if (!parameters.empty()) {
     request.body = parameters.dump();
@@ -101,7 +102,7 @@ nlohmann::json admin_client::run_here(
     const std::function<nlohmann::json(admin::invocation&)>& operation) {
   admin::invocation call{.stores = local_->stores,
                          .who = {.tenant = std::string(default_tenant),
-                                 .scopes = static_cast<std::uint8_t>(scope::admin),
+                                 .scopes = std::to_underlying(scope::admin),
                                  .name = "the command line"}};
   if (const std::string key(trim(where_.key)); !key.empty())
     call.who = local_->credentials.look_up(key);

@@ -11,7 +11,7 @@ namespace {
 /// The id in what a user gave, which is the id itself or the upload's URL.
 std::string upload_id_in(std::string_view given) {
   std::string_view text = trim(given);
-  if (text.find("://") != std::string_view::npos) {
+  if (text.contains("://")) {
     text = text.substr(0, text.find('?'));
     text.remove_prefix(text.rfind('/') + 1);
   }

@@ -44,7 +44,7 @@ bool is_passive(std::string_view media_type) {
        "image/avif", "image/bmp", "audio/mpeg", "audio/mp4",  "audio/aac",
        "audio/flac", "audio/ogg", "audio/wav",  "audio/wave", "audio/x-wav",
        "audio/webm", "video/mp4", "video/ogg",  "video/webm", "video/quicktime"});
-  return std::ranges::find(passive, media_type) != passive.end();
+  return std::ranges::contains(passive, media_type);
 }
 
 }  // namespace berth::http

@@ -176,7 +176,7 @@ class file_store final : public content_store {
   bool refers_to(const upload& row, const staged_name& name) const override {
     if (!needs_staging(row)) return false;
     const std::vector<std::string> names = recorded_names(row);
-    return std::ranges::find(names, name.name) != names.end();
+    return std::ranges::contains(names, name.name);
   }
 
   void discard(const staged_name& name) override {

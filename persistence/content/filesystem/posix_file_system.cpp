@@ -11,6 +11,7 @@
 #include <system_error>
 #include <vector>
 
+#include "base/event_loop.hpp"
 #include "base/owned_fd.hpp"
 #include "persistence/content/filesystem/file_output.hpp"
 #include "persistence/content/filesystem/file_system.hpp"
@@ -37,12 +38,16 @@ class posix_file final : public open_file {
  public:
   posix_file(int descriptor, std::string path)
       : file_(descriptor), path_(std::move(path)), output_(descriptor) {}
+  /// Closing a file may wait for the disk.
+  ~posix_file() override { note_blocking_call(); }
 
   void write(std::uint64_t offset, std::span<const bytes> chunks) override {
+    note_blocking_call();
     if (!output_.write(offset, chunks)) fail_with_errno("write", path_);
   }
 
   std::size_t read(std::uint64_t offset, std::span<char> buffer) override {
+    note_blocking_call();
     std::size_t filled = 0;
     while (filled < buffer.size()) {
       const std::span<char> rest = buffer.subspan(filled);
@@ -83,6 +88,7 @@ class posix_file final : public open_file {
   }
 
   void evict(std::uint64_t offset, std::uint64_t size) override {
+    note_blocking_call();
     ::posix_fadvise(file_.get(), static_cast<off_t>(offset), static_cast<off_t>(size),
                     POSIX_FADV_DONTNEED);
   }
@@ -90,11 +96,13 @@ class posix_file final : public open_file {
   std::optional<int> descriptor() const override { return file_.get(); }
 
   void flush() {
+    note_blocking_call();
     if (!output_.flush()) fail_with_errno("write", path_);
   }
 
  private:
   void write_back(std::uint64_t offset, std::uint64_t size, unsigned flags) {
+    note_blocking_call();
     // Some sandboxes lack the call. The sync then does all the work.
     if (::sync_file_range(file_.get(), static_cast<off_t>(offset), static_cast<off_t>(size),
                           flags) != 0 &&
@@ -111,6 +119,7 @@ class posix_file final : public open_file {
 using inode = std::array<std::uint64_t, 3>;
 
 std::optional<inode> inode_at(int directory, const std::string& path) {
+  note_blocking_call();
   struct statx found{};
   if (::statx(directory, path.c_str(), AT_EMPTY_PATH, STATX_INO, &found) != 0) return std::nullopt;
   return inode{found.stx_dev_major, found.stx_dev_minor, found.stx_ino};
@@ -130,6 +139,7 @@ class posix_directory final : public open_directory {
   }
 
   std::optional<file_status> status(const std::string& name) override {
+    note_blocking_call();
     struct statx found{};
     // Without the flag, NFS answers from its cache and misses what another node wrote.
     if (::statx(file_.get(), name.c_str(), AT_STATX_FORCE_SYNC | AT_SYMLINK_NOFOLLOW,
@@ -143,6 +153,7 @@ class posix_directory final : public open_directory {
 
   rename_outcome rename(const std::string& name, open_directory& target,
                         const std::string& new_name) override {
+    note_blocking_call();
     const int other = static_cast<posix_directory&>(target).file_.get();
     if (::renameat2(file_.get(), name.c_str(), other, new_name.c_str(), RENAME_NOREPLACE) == 0)
       return rename_outcome::renamed;
@@ -158,16 +169,19 @@ class posix_directory final : public open_directory {
   }
 
   bool remove(const std::string& name) override {
+    note_blocking_call();
     if (::unlinkat(file_.get(), name.c_str(), 0) == 0) return true;
     if (errno != ENOENT) fail_with_errno("remove", path_, name);
     return false;
   }
 
   void sync() override {
+    note_blocking_call();
     if (::fsync(file_.get()) != 0) fail_with_errno("sync", path_);
   }
 
   void list(const std::function<bool(std::string_view)>& visit) override {
+    note_blocking_call();
     // A descriptor of its own, since a listing has a position.
     const int own = ::openat(file_.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (own < 0) fail_with_errno("list", path_);
@@ -187,6 +201,7 @@ class posix_directory final : public open_directory {
   }
 
   disk_space space() override {
+    note_blocking_call();
     struct statvfs found{};
     if (::fstatvfs(file_.get(), &found) != 0) fail_with_errno("statvfs", path_);
     return {.available = found.f_bavail * found.f_frsize, .total = found.f_blocks * found.f_frsize};
@@ -198,6 +213,7 @@ class posix_directory final : public open_directory {
   }
 
   void expect_writable() override {
+    note_blocking_call();
     // A file system that has stopped after an error may say so only when it is asked for a change.
     if (::faccessat(file_.get(), ".", W_OK, 0) != 0 ||
         (::futimens(file_.get(), nullptr) != 0 && (errno == EROFS || errno == EIO)))
@@ -206,6 +222,7 @@ class posix_directory final : public open_directory {
 
  private:
   std::unique_ptr<open_file> open_with(const std::string& name, int flags, int expected_errno) {
+    note_blocking_call();
     std::string path = path_ + "/" + name;
     const int opened = ::openat(file_.get(), name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0640);
     if (opened >= 0) return std::make_unique<posix_file>(opened, std::move(path));
@@ -221,6 +238,7 @@ class posix_directory final : public open_directory {
 class posix_disk final : public file_system {
  public:
   std::unique_ptr<open_directory> open(const std::string& path) override {
+    note_blocking_call();
     const int opened = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (opened >= 0) return std::make_unique<posix_directory>(opened, path);
     if (errno != ENOENT) fail_with_errno("open", path);

@@ -46,8 +46,8 @@ client::client(const std::string& location, const s3_options& options,
   bucket_ = path.substr(0, path.find('/'));
   prefix_ = path.substr(std::min(path.size(), bucket_.size() + 1));
   if (!prefix_.empty() && !prefix_.ends_with('/')) prefix_ += '/';
-  if (bucket_.empty() || encode_path(bucket_) != bucket_ || path.find("//") != std::string::npos ||
-      path.find('?') != std::string::npos)
+  if (bucket_.empty() || encode_path(bucket_) != bucket_ || path.contains("//") ||
+      path.contains('?'))
     fail(errc::invalid_request,
          "The storage must have the form s3://BUCKET/PREFIX. Credentials, endpoint and region are "
          "settings of their own.");
@@ -59,7 +59,7 @@ client::client(const std::string& location, const s3_options& options,
 void client::choose_endpoint(std::string endpoint) {
   if (endpoint.empty()) {
     // AWS's certificate does not cover a bucket with a dot in its name.
-    const bool in_host = bucket_.find('.') == std::string::npos;
+    const bool in_host = !bucket_.contains('.');
     scheme_ = "https://";
     host_ = (in_host ? bucket_ + ".s3." : "s3.") + region_ + "." + aws_domain(region_);
     root_ = in_host ? "" : "/" + bucket_;
@@ -130,7 +130,7 @@ reply client::attempt(const request& wanted, const std::string& payload_hash, bo
   // The reply to a HEAD has no body to hold a code.
   const std::string code =
       document["Code"].text.empty() ? std::to_string(status) : document["Code"].text;
-  if (std::ranges::find(wanted.tolerated, code) != wanted.tolerated.end()) return {.error = code};
+  if (std::ranges::contains(wanted.tolerated, code)) return {.error = code};
   if (status == 403 || code == "ExpiredToken") credentials_.renew_soon();
   may_retry = is_transient(status, code) && (!wanted.once || document.name == "Error");
   std::string detail = wanted.method + " s3://" + bucket_ + "/" + prefix_ + wanted.key + ": " +

@@ -36,7 +36,7 @@ std::vector<std::string_view> joined(const part_buffer& first, const part_buffer
 }
 
 bool is_in_tail(const manifest& content, const piece& wanted) {
-  return std::ranges::find(content.tail, wanted.key, &piece::key) != content.tail.end();
+  return std::ranges::contains(content.tail, wanted.key, &piece::key);
 }
 
 }  // namespace

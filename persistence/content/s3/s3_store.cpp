@@ -29,7 +29,7 @@ bool visit_page(const std::vector<Entry>& page, const visitor<staged_name>& visi
 bool uses(const manifest& content, const multipart& name) {
   if (content.starts_direct() && content.runs.front().upload == name) return true;
   const std::vector<std::string> keys = content.staged_keys();
-  return std::ranges::find(keys, name.key) != keys.end();
+  return std::ranges::contains(keys, name.key);
 }
 
 /// Uploads the bytes of a concatenation as if a client had sent them.

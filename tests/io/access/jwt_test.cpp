@@ -104,7 +104,7 @@ TEST_CASE_METHOD(provider, "A JWT is refused for each claim that is missing or w
   for (const auto& [changes, expected] : cases) {
     const std::string found = outcome(hmac_token(good_claims(changes)));
     CAPTURE(changes.dump(), found);
-    CHECK(found.find(expected) != std::string::npos);
+    CHECK(found.contains(expected));
   }
 }
 

@@ -108,7 +108,7 @@ TEST_CASE("Terms out of bounds are refused") {
 TEST_CASE("Scopes are read in any letter case, and a wrong one is named") {
   CHECK(names_of_scopes(parse_scopes({"Read", "UPLOAD"})) ==
         std::vector<std::string>{"upload", "read"});
-  CHECK(outcome_of([] { parse_scopes({"write"}); }).find("\"write\"") != std::string::npos);
+  CHECK(outcome_of([] { parse_scopes({"write"}); }).contains("\"write\""));
   CHECK(outcome_of([] { parse_scopes({}); }).starts_with("invalid-request"));
 }
 

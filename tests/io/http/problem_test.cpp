@@ -15,7 +15,7 @@ TEST_CASE("The protocol's page lists every problem type with its status") {
     const std::string row =
         "| `" + type.substr(problem_prefix.size()) + "` | " + std::to_string(answer.status) + " |";
     INFO(row);
-    CHECK(page.find(row) != std::string::npos);
+    CHECK(page.contains(row));
   };
   for (int code = 0; code <= static_cast<int>(errc::internal); ++code)
     check_listed(problem({.code = static_cast<errc>(code)}));
@@ -26,7 +26,7 @@ TEST_CASE("The protocol's page lists every problem type with its status") {
 TEST_CASE("A problem document is JSON whatever the message holds, and has no detail for the log") {
   const response answer = problem({.message = "\"\\\n\xff", .detail = "/secret/path"});
   CHECK(nlohmann::json::parse(answer.body).at("detail") == "\"\\??");
-  CHECK(answer.body.find("secret") == std::string::npos);
+  CHECK(!answer.body.contains("secret"));
 }
 
 TEST_CASE("A hook can neither turn a refusal into success nor set a protocol's headers") {

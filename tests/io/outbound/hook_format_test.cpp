@@ -25,8 +25,8 @@ TEST_CASE("A stored request is printable, bounded, and holds no secret") {
                                                           {"X-Anything", "hush"},
                                                           {"host", "example.test\xff\x7f"},
                                                           {"User-Agent", std::string(9000, 'a')}}});
-  CHECK(origin.find("hush") == std::string::npos);
-  CHECK(origin.find(R"("Host":["example.test??"])") != std::string::npos);
+  CHECK(!origin.contains("hush"));
+  CHECK(origin.contains(R"("Host":["example.test??"])"));
   CHECK(printable(origin, 512) == origin);
 }
 
@@ -38,15 +38,14 @@ TEST_CASE("A blocking hook sees the application's tokens, and never berth's own"
                             .uri = "/files/?token=" + credential,
                             .headers = {{"Authorization", "Bearer " + credential}}})}));
   };
-  CHECK(shown("session").find(R"("Authorization":["Bearer session"])") != std::string::npos);
-  CHECK(shown("berth_hush").find("hush") == std::string::npos);
+  CHECK(shown("session").contains(R"("Authorization":["Bearer session"])"));
+  CHECK(!shown("berth_hush").contains("hush"));
 }
 
 TEST_CASE("Metadata that is not UTF-8 still makes a JSON document") {
   upload row;
   row.metadata.set("name", "a\xff");
-  CHECK(format_hook_call({.type = "post-create", .row = row}).find(R"("name":"a\ufffd")") !=
-        std::string::npos);
+  CHECK(format_hook_call({.type = "post-create", .row = row}).contains(R"("name":"a\ufffd")"));
 }
 
 TEST_CASE("A reply is read as Go would read it") {

@@ -349,7 +349,7 @@ TEST_CASE("a location that is no storage is refused by name") {
         "s3://bucket?region=x"}) {
     const error refusal = error_from([&] { open_content_store(location); });
     CHECK(refusal.code == errc::invalid_request);
-    CHECK(refusal.message.find("s3://BUCKET") != std::string::npos);
+    CHECK(refusal.message.contains("s3://BUCKET"));
   }
 }
 

@@ -33,7 +33,7 @@ struct scripted_bucket {
   explicit scripted_bucket(std::vector<scripted_reply> script) : server(std::move(script)) {}
 
   bool request_has(std::size_t index, const std::string& text) const {
-    return server.requests().at(index).find(text) != std::string::npos;
+    return server.requests().at(index).contains(text);
   }
   s3::completion complete() const { return objects.complete({"key", "id"}, {{1, {"\"e\""}}}); }
 
@@ -105,7 +105,7 @@ TEST_CASE("retries are bounded, and a refusal gets none") {
   const scripted_bucket bucket({reply});
   const error cause = error_from([&] { bucket.objects.get("key"); });
   CHECK(cause.code == code);
-  CHECK(cause.message.find("bucket") == std::string::npos);
+  CHECK(!cause.message.contains("bucket"));
   CHECK(bucket.server.requests().size() == attempts);
 }
 

@@ -30,7 +30,7 @@ scripted_reply role_keys(const std::string& key, const std::string& year = "2099
 }
 
 bool mentions(const std::string& text, const char* part) {
-  return text.find(part) != std::string::npos;
+  return text.contains(part);
 }
 
 }  // namespace

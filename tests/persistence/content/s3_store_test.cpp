@@ -212,13 +212,13 @@ TEST_CASE("a missing bucket or a wrong key is an outage that names its cause, an
   const error no_bucket = error_from(
       [&] { make_s3_store("s3://nowhere", options, aws_test_keys())->read_published(row); });
   CHECK(no_bucket.code == errc::unavailable);
-  CHECK(no_bucket.detail.find("NoSuchBucket") != std::string::npos);
+  CHECK(no_bucket.detail.contains("NoSuchBucket"));
   const auto wrong =
       aws_variables({{"AWS_ACCESS_KEY_ID", "berth-test"}, {"AWS_SECRET_ACCESS_KEY", "no"}});
   const error refused =
       error_from([&] { make_s3_store(fixture.location, options, wrong)->store_id(); });
   CHECK(refused.code == errc::unavailable);
-  CHECK(refused.detail.find("SignatureDoesNotMatch") != std::string::npos);
+  CHECK(refused.detail.contains("SignatureDoesNotMatch"));
 }
 
 }  // namespace berth::testing

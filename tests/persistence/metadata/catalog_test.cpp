@@ -135,8 +135,8 @@ TEST_CASE("background scans and listings each use their index, and sort nothing"
     recorder.plans.clear();
     query();
     CAPTURE(index, recorder.plans);
-    CHECK(recorder.plans.find("upload_rows USING INDEX " + index) != std::string::npos);
-    CHECK(recorder.plans.find("FOR ORDER BY") == std::string::npos);
+    CHECK(recorder.plans.contains("upload_rows USING INDEX " + index));
+    CHECK(!recorder.plans.contains("FOR ORDER BY"));
   };
   uses("berth_uploads_for_recovery", [&] { store->due(duty::recovery, {}, 9); });
   uses("berth_uploads_for_cleanup", [&] { store->due(duty::cleanup, {}, 9); });

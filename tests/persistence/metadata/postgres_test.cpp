@@ -142,7 +142,7 @@ TEST_CASE("no error shows a password") {
     const result<> opened = catch_failure([&] { sql::open(url); });
     REQUIRE_FALSE(opened);
     CAPTURE(url, describe(opened.error()));
-    CHECK(describe(opened.error()).find("hunter2") == std::string::npos);
+    CHECK(!describe(opened.error()).contains("hunter2"));
   }
 }
 
