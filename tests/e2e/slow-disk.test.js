@@ -52,9 +52,9 @@ test("berth works on it, and only a cold download reads from it", needsSlowDisk,
       assert.ok(bytes.equals(await server.download(url)));
       return (await disk.count("read")) - before;
     };
-    await sleepsOfDownload();
     await disk.delay({ read: 1 }, [idOf(url)]);
-    assert.equal(await sleepsOfDownload(), 0);
+    // The kernel may drop pages at any time, so the second download need not be the cached one.
+    await until(async () => (await sleepsOfDownload()) === 0, "a download from the cache");
     await disk.evict(`published/${idOf(url)}`);
     assert.ok((await sleepsOfDownload()) > 0);
     assert.equal((await server.delete(url)).status, 204);
