@@ -1,12 +1,16 @@
 #include "actors/spawn.hpp"
 
+#include <map>
 #include <set>
+
 #include "actors/store_actor.hpp"
 
 namespace berth {
 namespace {
 
 constexpr std::size_t cleanup_batch = 256;
+/// No more batches are started while so many tenants have one under way.
+constexpr std::size_t max_busy_tenants = 16;
 
 class cleaner final : public store_actor {
  public:
@@ -15,23 +19,55 @@ class cleaner final : public store_actor {
   cleaner_actor::behavior_type behavior() {
     return {[this](purge_request& m) { return answer_with(purge(std::move(m.claimed))); },
             [this](tick) {
-              if (!std::exchange(scanning_, true)) start(scan());
+              for (const std::string& tenant : std::exchange(resting_, {})) busy_.erase(tenant);
+              scan_soon();
             }};
   }
 
  private:
+  void scan_soon() {
+    needs_scan_ = true;
+    if (!std::exchange(scanning_, true)) start(scan());
+  }
+
+  /// Starts a batch for each tenant that has uploads due and no batch under way. So one tenant's
+  /// backlog does not delay another's cleanup (C14).
   task<> scan() {
-    result<bool> more = true;
-    while (more && more.value() && !actors().draining) more = co_await attempt(clean_batch());
-    if (!more) note(probe::scan_failed, {}, describe(more.error()));
+    while (std::exchange(needs_scan_, false) && busy_.size() < max_busy_tenants &&
+           !actors().draining) {
+      const auto due =
+          co_await attempt(run(actors().queries, [busy = busy_](const environment& env) {
+            return env.metadata.due(duty::cleanup, {}, cleanup_batch, busy);
+          }));
+      if (!due) {
+        note(probe::scan_failed, {}, describe(due.error()));
+        break;
+      }
+      const bool is_full = due->size() == cleanup_batch;
+      std::map<std::string, std::vector<snapshot>> batches;
+      for (const snapshot& row : due.value()) batches[row->tenant].push_back(row);
+      for (auto& [tenant, rows] : batches) {
+        busy_.insert(tenant);
+        start(run_batch(tenant, std::move(rows), is_full));
+      }
+      needs_scan_ |= is_full;
+    }
     scanning_ = false;
   }
 
-  /// Cleans up one batch of due uploads. Returns whether another batch is worth trying at once.
-  task<bool> clean_batch() {
-    const std::vector<snapshot> due = co_await run(actors().queries, [](const environment& env) {
-      return env.metadata.due(duty::cleanup, {}, cleanup_batch);
-    });
+  task<> run_batch(std::string tenant, std::vector<snapshot> due, bool may_have_more) {
+    const result<bool> progressed = co_await attempt(clean(std::move(due)));
+    if (!progressed) note(probe::scan_failed, {}, describe(progressed.error()));
+    if (progressed && progressed.value()) {
+      busy_.erase(tenant);
+      if (may_have_more) scan_soon();
+    } else {
+      resting_.push_back(std::move(tenant));
+    }
+  }
+
+  /// Returns whether any of the uploads was cleaned up.
+  task<bool> clean(std::vector<snapshot> due) {
     std::vector<upload_id> forgotten;
     std::vector<pending<done>> sweeps;
     for (const snapshot& row : due) {
@@ -49,7 +85,7 @@ class cleaner final : public store_actor {
       co_await run(actors().queries,
                    [forgotten](const environment& env) { env.metadata.forget(forgotten); });
     for (const upload_id& id : forgotten) note(probe::forgotten, id);
-    co_return due.size() == cleanup_batch&& cleaned > 0;
+    co_return cleaned > 0;
   }
 
   /// Looks again for a LOST upload's content. If that fails, the next look is delayed as if nothing
@@ -99,6 +135,11 @@ class cleaner final : public store_actor {
   }
 
   bool scanning_ = false;
+  bool needs_scan_ = false;
+  /// The tenants that scans leave out, because they have a batch under way or are resting.
+  std::set<std::string> busy_;
+  /// The tenants whose last batch achieved nothing. They rest until the next tick.
+  std::vector<std::string> resting_;
   /// The uploads being removed now. A slow removal can outlast its claim, and must not start twice.
   std::multiset<upload_id> purging_;
 };

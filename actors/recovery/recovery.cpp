@@ -61,19 +61,37 @@ class recovery final : public store_actor {
   /// Wakes the concatenations whose wake-up was lost, as when a node died after finishing a part.
   task<> sweep_sleepers() {
     sweep_at_ = instant::max();
-    co_await wake_concatenations(std::nullopt);
+    const std::size_t room = max_recoveries - swept_;
+    const std::vector<upload_id> ready = co_await find_ready(std::nullopt, room);
     sweep_at_ = env().steady_now() + limits().times.lease;
+    sweep_was_full_ = ready.size() == room;
+    swept_ += ready.size();
+    for (const upload_id& id : ready) start(wake_swept(id));
+  }
+
+  task<> wake_swept(upload_id id) {
+    const result<> woken = co_await attempt(wake_one(std::move(id)));
+    --swept_;
+    if (woken && sweep_was_full_ && sweep_at_ != instant::max()) sweep_at_ = instant::min();
+  }
+
+  task<std::vector<upload_id>> find_ready(std::optional<upload_id> part, std::size_t limit) {
+    const auto ready =
+        co_await attempt(run(actors().queries, [part, limit](const environment& env) {
+          return env.metadata.ready_to_wake(part, limit);
+        }));
+    if (ready) co_return ready.value();
+    note(probe::scan_failed, {}, describe(ready.error()));
+    co_return std::vector<upload_id>{};
   }
 
   /// Wakes the concatenations that await `part`, or any ended part, a few at a time to limit load.
-  task<> wake_concatenations(std::optional<upload_id> part) {
+  task<> wake_concatenations(upload_id part) {
     for (bool any_woke = true; any_woke && !actors().draining;) {
-      const auto ready = co_await attempt(run(actors().queries, [part](const environment& env) {
-        return env.metadata.ready_to_wake(part, max_woken_at_once);
-      }));
-      if (!ready) co_return note(probe::scan_failed, {}, describe(ready.error()));
+      const std::vector<upload_id> ready = co_await find_ready(part, max_woken_at_once);
       std::vector<pending<done>> woken;
-      for (const upload_id& id : ready.value()) woken.push_back(launch(wake_one(id)));
+      woken.reserve(ready.size());
+      for (const upload_id& id : ready) woken.push_back(launch(wake_one(id)));
       any_woke = false;
       for (const pending<done>& each : woken)
         if (co_await attempt(each)) any_woke = true;
@@ -203,6 +221,9 @@ class recovery final : public store_actor {
   timestamp started_at_;
   instant reconcile_at_ = instant::min();
   instant sweep_at_ = instant::min();
+  /// How many concatenations that a sweep has woken are still being joined.
+  std::size_t swept_ = 0;
+  bool sweep_was_full_ = false;
   /// On a single node, this is set until the first scan, since no earlier lease's holder is alive.
   bool ignores_old_leases_;
   bool scanning_ = false;

@@ -1,7 +1,6 @@
 #include "actors/session/finisher.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "actors/publishing.hpp"
 #include "actors/session/appender.hpp"
@@ -9,10 +8,6 @@
 
 namespace berth {
 namespace {
-
-[[noreturn]] void fail_part_gone(const upload_id& id) {
-  fail(errc::rejected, "The part " + id.text() + " is gone.");
-}
 
 /// Whether the error rejects the upload. A size limit or a quota can do so, since a concatenation
 /// may learn its length only as it finishes.
@@ -40,7 +35,7 @@ finisher::finisher(store_actor& actor, std::shared_ptr<lease> held, std::optiona
 
 task<snapshot> finisher::run() {
   const result<> outcome = co_await attempt(take_steps());
-  unpin_parts();
+  if (pins_) co_await pins_->unpin();
   if (!outcome) co_await record_failure(outcome.error());
   if (lease_->row().kind == upload_kind::part)
     tell(actor_.actors().recovery.get(), part_finished{lease_->row().id});
@@ -49,17 +44,18 @@ task<snapshot> finisher::run() {
 }
 
 void finisher::on_tick() {
-  if (!lease_->keep_alive(false)) return;
-  const auto renew = [&times = actor_.limits().times](upload& row, timestamp now) {
-    rules::pin(row, now, times, false);
-  };
-  for (const upload_id& id : pinned_) actor_.commit_in_background(id, renew);
+  if (lease_->keep_alive(false) && pins_) pins_->renew_in_background();
 }
 
 task<> finisher::take_steps() {
   const upload_kind kind = lease_->row().kind;
   if (kind == upload_kind::part) {
-    lease_->stage(rules::hold);
+    lease_->stage(
+        [idle = actor_.limits().times.idle](upload& row, timestamp now, fencing_token token) {
+          rules::hold(row, now, token);
+          // A sleeping concatenation counts on a part that finishes meanwhile to last this long.
+          rules::outlast(row, now + idle);
+        });
     co_return co_await lease_->commit();
   }
   if (lease_->row().state == upload_state::uploading) {
@@ -118,7 +114,13 @@ task<> finisher::gather_parts() {
       rules::declare_length(row, length);
     });
   }
-  co_await pin_parts();
+  // The part that finished last gives the others, and the concatenation, time for the join.
+  timestamp until{};
+  for (const snapshot& part : parts_) until = std::max(until, part->expires_at);
+  if (lease_->row().expires_at < until)
+    lease_->stage([until](upload& row, timestamp, fencing_token) { rules::outlast(row, until); });
+  pins_ = std::make_shared<part_pins>(actor_);
+  co_await pins_->pin(lease_->row().parts, until);
 }
 
 /// Leaves the concatenation asleep until its last unfinished part ends. Parts mostly finish in
@@ -137,13 +139,15 @@ task<> finisher::sleep(std::vector<snapshot> parts) {
   std::erase_if(parts, [](const snapshot& part) { return !is_complete(*part); });
   parts.push_back(lease_->committed());
   timestamp first_expiry = now + idle;
+  std::vector<upload_id> expiring;
   for (const snapshot& each : std::exchange(parts, {})) {
     const bool extends = each->expires_at < std::min(needed_until, now + (idle / 2));
-    if (extends)
-      actor_.commit_in_background(
-          each->id, [needed_until](upload& row, timestamp) { rules::outlast(row, needed_until); });
+    if (extends) expiring.push_back(each->id);
     first_expiry = std::min(first_expiry, extends ? needed_until : each->expires_at);
   }
+  const rule extend = [needed_until](upload& row, timestamp) { rules::outlast(row, needed_until); };
+  const auto extended = co_await commit_each(actor_, std::move(expiring), extend);
+  for (const result<snapshot>& each : extended) each.value();
 
   const duration left = first_expiry - now;
   const duration tick = actor_.limits().tick;
@@ -153,32 +157,6 @@ task<> finisher::sleep(std::vector<snapshot> parts) {
   });
   // The part may have finished before the commit, when nobody awaited it yet.
   tell(actor_.actors().recovery.get(), part_finished{awaited});
-}
-
-task<> finisher::pin_parts() {
-  const auto pin = [&times = actor_.limits().times](upload& row, timestamp now) {
-    rules::pin(row, now, times, true);
-  };
-  const std::set<upload_id> ids(lease_->row().parts.begin(), lease_->row().parts.end());
-  std::vector<pending<snapshot>> pins;
-  pins.reserve(ids.size());
-  for (const upload_id& id : ids) pins.push_back(actor_.commit(id, pin));
-  result<> all = done{};
-  for (auto next = pins.begin(); const upload_id& id : ids) {
-    const result<snapshot> pinned = co_await attempt(*next++);
-    if (pinned)
-      pinned_.push_back(id);
-    else
-      all = pinned.is(errc::gone) || pinned.is(errc::not_found)
-                ? catch_failure([&] { fail_part_gone(id); })
-                : pinned.error();
-  }
-  all.value();
-}
-
-void finisher::unpin_parts() {
-  const auto unpin = [](upload& row, timestamp) { rules::unpin(row); };
-  for (const upload_id& id : std::exchange(pinned_, {})) actor_.commit_in_background(id, unpin);
 }
 
 task<prepared> finisher::prepare() {
@@ -200,7 +178,7 @@ task<> finisher::make_source() {
     co_await lease_->commit();
     content = co_await prepare();
     if (!content.digest.empty()) actor_.note(probe::assembled, lease_->row().id);
-    unpin_parts();
+    if (pins_) co_await pins_->unpin();
     parts_.clear();
   }
   if (content.digest.empty()) content.digest = running_digest(lease_->row().digest_state).value();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/lease.hpp"
+#include "actors/session/part_pins.hpp"
 #include "persistence/content/assembly.hpp"
 
 namespace berth {
@@ -23,18 +24,17 @@ class finisher {
   task<> record_failure(error cause);
   task<> gather_parts();
   task<> sleep(std::vector<snapshot> parts);
-  task<> pin_parts();
   task<prepared> prepare();
   task<> make_source();
   task<> verify();
   task<> publish();
-  void unpin_parts();
 
   store_actor& actor_;
   std::shared_ptr<lease> lease_;
   std::optional<source> whole_;
   std::vector<snapshot> parts_;
-  std::vector<upload_id> pinned_;
+  /// Null until a concatenation is joined.
+  std::shared_ptr<part_pins> pins_;
 };
 
 /// Reads the parts of a concatenation, in order. Throws `rejected` if one can never be joined.

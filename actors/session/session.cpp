@@ -200,6 +200,7 @@ class session final : public store_actor {
       tenant_ = who.tenant;
       snapshot found = co_await load(id_);
       if (!row_) row_ = std::move(found);
+      tenant_ = row_->tenant;
     }
     if (row_->predates_owners && who.is_tied_to_owner() && who.may_resume(*row_))
       row_ = co_await commit(

@@ -133,8 +133,9 @@ class tracking_store final : public metadata_store {
   }
 
   snapshot find(const upload_id& id) override { return rows_->find(id); }
-  std::vector<snapshot> due(duty which, duration ahead, std::size_t limit) override {
-    return rows_->due(which, ahead, limit);
+  std::vector<snapshot> due(duty which, duration ahead, std::size_t limit,
+                            const std::set<std::string>& skipped_tenants) override {
+    return rows_->due(which, ahead, limit, skipped_tenants);
   }
   std::vector<upload_id> ready_to_wake(const std::optional<upload_id>& part,
                                        std::size_t limit) override {

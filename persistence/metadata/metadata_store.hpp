@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include <set>
 #include "base/result.hpp"
 #include "messages/requests.hpp"
 
@@ -61,8 +62,9 @@ class metadata_store {
   virtual snapshot find(const upload_id& id) = 0;
 
   /// Uploads whose `recovery_due_at` or `cleanup_due_at` is at most `ahead` from now, earliest
-  /// first. Uses an index.
-  virtual std::vector<snapshot> due(duty which, duration ahead, std::size_t limit) = 0;
+  /// first, and without those of `skipped_tenants`. Uses an index.
+  virtual std::vector<snapshot> due(duty which, duration ahead, std::size_t limit,
+                                    const std::set<std::string>& skipped_tenants = {}) = 0;
 
   /// Concatenations that are asleep although their awaited part has stopped receiving bytes. With a
   /// `part`, only those that await it. Uses an index, and reads no row of a concatenation.

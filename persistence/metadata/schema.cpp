@@ -45,7 +45,7 @@ CREATE INDEX berth_uploads_by_state ON berth_upload_rows (state, created_at, id)
   WHERE state <> 'READY';
 CREATE INDEX berth_uploads_for_recovery ON berth_upload_rows (recovery_due_at)
   WHERE recovery_due_at IS NOT NULL;
-CREATE INDEX berth_uploads_for_cleanup ON berth_upload_rows (cleanup_due_at)
+CREATE INDEX berth_uploads_for_cleanup ON berth_upload_rows (cleanup_due_at, tenant)
   WHERE cleanup_due_at IS NOT NULL;
 CREATE INDEX berth_uploads_queued ON berth_upload_rows (queued_at, id) WHERE queued_at IS NOT NULL;
 CREATE INDEX berth_uploads_asleep ON berth_upload_rows (awaited_part, id)

@@ -31,17 +31,23 @@ class sql_store final : public metadata_store {
     return found.empty() ? nullptr : read_upload(found.front());
   }
 
-  std::vector<snapshot> due(duty which, duration ahead, std::size_t limit) override {
-    constexpr std::string_view for_recovery =
-        BERTH_SELECT_UPLOADS " WHERE recovery_due_at <= $1 ORDER BY recovery_due_at LIMIT $2";
-    constexpr std::string_view for_cleanup =
-        BERTH_SELECT_UPLOADS " WHERE cleanup_due_at <= $1 ORDER BY cleanup_due_at LIMIT $2";
+  std::vector<snapshot> due(duty which, duration ahead, std::size_t limit,
+                            const std::set<std::string>& skipped_tenants) override {
+    constexpr std::string_view for_recovery = BERTH_SELECT_UPLOADS
+        " WHERE recovery_due_at <= $1 AND replace($3, $4 || tenant || $4, '') = $3 ORDER BY "
+        "recovery_due_at LIMIT $2";
+    constexpr std::string_view for_cleanup = BERTH_SELECT_UPLOADS
+        " WHERE cleanup_due_at <= $1 AND replace($3, $4 || tenant || $4, '') = $3 ORDER BY "
+        "cleanup_due_at LIMIT $2";
+    // A tenant's name has no line break, so `replace` finds it in this list in both dialects.
+    std::string skipped = "\n";
+    for (const std::string& tenant : skipped_tenants) skipped += tenant + '\n';
     // Damaged rows are always due first, so ask for more rows until enough readable ones are found.
     for (std::size_t asked = limit;; asked *= 2) {
       sql::rows found;
       database_.read([&](sql::connection& link) {
         found = link.run({which == duty::recovery ? for_recovery : for_cleanup,
-                          {sql::of(link.now() + ahead), sql::of(asked)}});
+                          {sql::of(link.now() + ahead), sql::of(asked), skipped, "\n"}});
       });
       std::vector<snapshot> readable;
       for (const sql::row& cells : found)

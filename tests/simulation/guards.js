@@ -121,7 +121,7 @@ export const guards = {
     ["actors/recovery/recovery.cpp", "!= row.digest)", '== "")'],
   ],
   "the search for lost wake-ups": [
-    ["actors/recovery/recovery.cpp", "co_await wake_concatenations(std::nullopt);", "co_return;"],
+    ["actors/recovery/recovery.cpp", "find_ready(std::nullopt, room)", "find_ready(std::nullopt, 0)"],
   ],
   "reconciliation spares the row's token": [
     ["actors/recovery/reconciliation.cpp", "name.token < row->token && ", ""],

@@ -41,8 +41,9 @@ class watched_store : public metadata_store {
   }
 
   snapshot find(const upload_id& id) override { return real_->find(id); }
-  std::vector<snapshot> due(duty which, duration ahead, std::size_t limit) override {
-    return real_->due(which, ahead, limit);
+  std::vector<snapshot> due(duty which, duration ahead, std::size_t limit,
+                            const std::set<std::string>& skipped_tenants) override {
+    return real_->due(which, ahead, limit, skipped_tenants);
   }
   std::vector<upload_id> ready_to_wake(const std::optional<upload_id>& part,
                                        std::size_t limit) override {

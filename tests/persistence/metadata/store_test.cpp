@@ -198,6 +198,9 @@ TEST_CASE("what is due comes earliest first, and only for its duty") {
                        })}) == "ok ok ok ok ok");
   CHECK(ids_in(on.store->due(duty::cleanup, {}, 10)) == "ba");
   CHECK(ids_in(on.store->due(duty::cleanup, {}, 1)) == "b");
+  const std::string tenant = on.store->find(id_named("a"))->tenant;
+  CHECK(on.store->due(duty::cleanup, {}, 10, {"other", tenant}).empty());
+  CHECK(ids_in(on.store->due(duty::cleanup, {}, 10, {tenant + "2", "2" + tenant})) == "ba");
   CHECK(ids_in(on.store->due(duty::cleanup, std::chrono::days{99}, 10)) == "bacd");
   CHECK(ids_in(on.store->due(duty::recovery, {}, 10)) == "d");
   REQUIRE(on.apply(edit_of("d", [](upload& row) { row.recovery = {.parked = true}; })));
