@@ -39,7 +39,7 @@ std::string path_of(const upload& proposal, const grant* granted) {
   if (granted == nullptr) return stated_path(proposal.metadata);
   // A client's `relativePath` must not get round a file name that its grant has fixed.
   const bool is_fixed = file_name_in(granted->metadata) && !granted->metadata.get("relativePath");
-  const std::string path = stated_path(is_fixed ? granted->metadata : proposal.metadata);
+  std::string path = stated_path(is_fixed ? granted->metadata : proposal.metadata);
   if (granted->path_prefix.empty()) return path;
   return granted->path_prefix + '/' + (path.empty() ? proposal.id.text() : path);
 }

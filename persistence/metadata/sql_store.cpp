@@ -13,7 +13,7 @@ namespace {
 class sql_store final : public metadata_store {
  public:
   sql_store(sql::database& database, store_options options)
-      : database_(database), options_(std::move(options)) {}
+      : database_(database), options_(options) {}
 
   std::vector<result<snapshot>> apply(std::span<const change> changes,
                                       std::optional<std::uint64_t> room) override {
@@ -109,7 +109,7 @@ class sql_store final : public metadata_store {
 }  // namespace
 
 std::unique_ptr<metadata_store> make_sql_store(sql::database& database, store_options options) {
-  return std::make_unique<sql_store>(database, std::move(options));
+  return std::make_unique<sql_store>(database, options);
 }
 
 }  // namespace berth

@@ -13,6 +13,7 @@ struct slots_fixture {
   std::size_t fill(event_queue queue, const std::vector<std::string>& names,
                    timestamp newest = {}) {
     std::vector<waiting_tenant> tenants;
+    tenants.reserve(names.size());
     for (const std::string& name : names) tenants.push_back({name, newest});
     const std::size_t before = taken.size();
     for (const event_claim& claim : slots.share(queue, tenants, last_turn, now, time_limit))

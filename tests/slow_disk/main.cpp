@@ -37,7 +37,7 @@ namespace {
 
 constexpr unsigned max_calls_at_once = 512;
 
-delays rules;
+delays rules;  // NOLINT(bugprone-throwing-static-initialization): it only allocates.
 
 /// An open file or directory. Rules see the path under which it was opened.
 struct handle {
@@ -92,6 +92,7 @@ int list_directory(const char*, void* listing, fuse_fill_dir_t add, off_t, fuse_
   const int descriptor = ::openat(delayed("readdir", file), ".", O_RDONLY | O_DIRECTORY);
   DIR* stream = descriptor < 0 ? nullptr : ::fdopendir(descriptor);
   if (stream == nullptr) return -errno;
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): libfuse has no name for no flags.
   while (const dirent* entry = ::readdir(stream)) add(listing, entry->d_name, nullptr, 0, {});
   return result_of(::closedir(stream));
 }

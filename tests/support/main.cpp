@@ -1,6 +1,7 @@
 #define CATCH_CONFIG_RUNNER
 #include "tests/support/catch.hpp"
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an exception fails the run, as it should.
 int main(int argc, char** argv) {
   return Catch::Session().run(argc, argv);
 }

@@ -148,7 +148,8 @@ void migration::move_batch(sql::connection& link) {
               range});
   } else {
     statements writes;
-    for (const sql::row& old : link.run({"SELECT " + columns + batch, range}))
+    const std::string query = "SELECT " + columns + batch;
+    for (const sql::row& old : link.run({query, range}))
       table.convert(old, writes);
     link.run_all(writes);
   }

@@ -67,7 +67,7 @@ TEST_CASE("Any chunk framing, good or bad, has one outcome wherever the reads en
   constexpr auto pieces =
       std::to_array<std::string_view>({"0\r\n", "1\r\nx\r\n", "\r\n", "\r\n", "0", "1", "\r", "\n",
                                        ";a", "=\"", "\"", " ", "A: b\r\n"});
-  std::mt19937 numbers(1);
+  std::mt19937 numbers(1);  // NOLINT(bugprone-random-generator-seed): a test repeats.
   int whole_bodies = 0;
   for (int round = 0; round < 20'000; ++round) {
     std::string wire;
