@@ -17,6 +17,8 @@ namespace {
 
 /// The budget for long headers and small bodies, for all connections together.
 constexpr std::size_t max_long_request_bytes = std::size_t{16} << 20;
+/// How long a download that has begun waits before it tries a full queue again.
+constexpr duration full_queue_pause{100};
 
 /// Returns the Bearer token in an `Authorization` header, or empty. A berth key is accepted under
 /// any scheme or none, since its holder would otherwise pass as anonymous.
@@ -180,10 +182,14 @@ awaitable<buffer_pool::block> stream::wait_for_buffer() {
 }
 
 awaitable<void> stream::run_download(std::function<void()> work) {
-  const auto start = [&](auto then) {
-    server_.actors.run_download(std::move(work), std::move(then), tenant);
-  };
-  (co_await waiter_.wait_for<result<>>(start)).value();
+  const auto start = [&](auto then) { server_.actors.run_download(work, std::move(then), tenant); };
+  const deadline limit = deadline_in(settings().body_timeout);
+  result<> ran = co_await waiter_.wait_for<result<>>(start);
+  while (ran.is(errc::overloaded) && answered_ && !server_.draining && !has_passed(limit)) {
+    co_await waiter_.pause(deadline_in(full_queue_pause));
+    ran = co_await waiter_.wait_for<result<>>(start);
+  }
+  ran.value();
 }
 
 awaitable<bytes> stream::read_content(std::shared_ptr<content_reader> content, byte_range range) {

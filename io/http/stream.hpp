@@ -64,9 +64,10 @@ class stream : boost::noncopyable {
   }
   /// Sends a 1xx answer, if the client's version of HTTP has them.
   virtual awaitable<void> send_interim(unsigned status, header_list headers) = 0;
-  /// Sends `answer`, with a range of stored content as its body.
+  /// Sends `answer`, with a range of stored content as its body. The whole content has `length`
+  /// bytes.
   virtual awaitable<void> send_content(std::shared_ptr<content_reader> content,
-                                       byte_range range) = 0;
+                                       std::uint64_t length, byte_range range) = 0;
   /// Sends `answer` without a length. `send_more` adds to its body until the handler returns.
   virtual awaitable<void> send_open_answer() = 0;
   virtual awaitable<void> send_more(std::string_view text) = 0;
@@ -105,7 +106,8 @@ class stream : boost::noncopyable {
   static void check_deadline(deadline limit, const char* what, duration allowed);
   /// Waits in line for a body buffer. Throws `overloaded` if none comes in time, or `draining`.
   awaitable<buffer_pool::block> wait_for_buffer();
-  /// Runs blocking work on a download thread, and throws what it throws.
+  /// Runs blocking work on a download thread, and throws what it throws. Once the header is out, an
+  /// error would cut the body short, so it then waits up to `body_timeout` for room in the queue.
   awaitable<void> run_download(std::function<void()> work);
   /// Reads the start of `range` into one buffer, on a download thread.
   awaitable<bytes> read_content(std::shared_ptr<content_reader> content, byte_range range);

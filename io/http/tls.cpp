@@ -7,6 +7,7 @@
 
 #include <system_error>
 
+#include "base/event_loop.hpp"
 #include "io/http/problem.hpp"
 
 namespace berth::http {
@@ -46,6 +47,7 @@ class tls_transport final : public transport {
   }
 
   io_result send_file(int file, std::uint64_t offset, std::size_t size) override {
+    note_blocking_call();
     const std::span<char> piece = scratch(size);
     const ssize_t count = ::pread(file, piece.data(), piece.size(), static_cast<off_t>(offset));
     if (count <= 0) return {.status = io_status::closed};

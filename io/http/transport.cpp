@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 
+#include "base/event_loop.hpp"
 #include "io/http/page_cache.hpp"
 
 namespace berth::http {
@@ -29,20 +30,25 @@ class plain_transport final : public transport {
   }
 
   io_result send_file(int file, std::uint64_t offset, std::size_t size) override {
-    auto position = static_cast<off_t>(offset);
-    return outcome(::sendfile(socket_, file, &position, size), io_status::want_write);
+    note_blocking_call();
+    return send_range(file, offset, size);
   }
 
   std::optional<io_result> send_cached(int file, std::uint64_t offset, std::size_t size) override {
     if (size <= largest_read_bytes) return transport::send_cached(file, offset, size);
-    size = std::min(size, max_cache_query_bytes);
+    size = std::min(size, max_cached_piece_bytes);
     if (!is_cached(file, offset, size)) return std::nullopt;
-    return send_file(file, offset, size);
+    return send_range(file, offset, size);
   }
 
   void end_output() override { ::shutdown(socket_, SHUT_WR); }
 
  private:
+  io_result send_range(int file, std::uint64_t offset, std::size_t size) const {
+    auto position = static_cast<off_t>(offset);
+    return outcome(::sendfile(socket_, file, &position, size), io_status::want_write);
+  }
+
   static io_result outcome(ssize_t count, io_status if_busy) {
     if (count > 0) return {.size = static_cast<std::size_t>(count)};
     return {.status =

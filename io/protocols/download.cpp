@@ -140,7 +140,7 @@ awaitable<void> serve_download(stream& current) {
   const download found = (co_await ask_download(current)).value();
   current.tenant = found.row->tenant;
   if (const std::optional<byte_range> range = describe_download(current, found))
-    co_await current.send_content(found.content, *range);
+    co_await current.send_content(found.content, found.row->offset, *range);
 }
 
 }  // namespace berth::protocols

@@ -5,6 +5,7 @@
 namespace berth::server {
 
 std::unique_ptr<remote::port> open_actor_port(const settings& chosen, const node& actors,
+                                              const remote::change_counts& changes,
                                               http::buffer_pool& buffers,
                                               telemetry::request_log& log) {
   if (chosen.actor_listen.host.empty()) return nullptr;
@@ -17,7 +18,8 @@ std::unique_ptr<remote::port> open_actor_port(const settings& chosen, const node
                            .handshake_timeout = chosen.header_timeout,
                            .silence = chosen.body_timeout,
                            .observe = std::bind_front(&telemetry::request_log::record_actor, &log),
-                           .place = std::bind_front(&http::buffer_pool::place, &buffers)});
+                           .place = std::bind_front(&http::buffer_pool::place, &buffers),
+                           .changes = &changes});
   spdlog::info("listening for actors on {} port {}, {}", chosen.actor_listen.host, port->number(),
                chosen.actor_plain_loopback ? "without TLS" : "with mutual TLS");
   return port;

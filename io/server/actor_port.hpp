@@ -11,6 +11,7 @@ namespace berth::server {
 
 /// Starts the actor port. Returns null if `actor-listen` is not set.
 std::unique_ptr<remote::port> open_actor_port(const settings& chosen, const node& actors,
+                                              const remote::change_counts& changes,
                                               http::buffer_pool& buffers,
                                               telemetry::request_log& log);
 

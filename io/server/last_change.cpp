@@ -77,10 +77,11 @@ bool lacks(const last_change& record, metadata_store& rows, sql::database& datab
 class tracking_store final : public metadata_store {
  public:
   tracking_store(std::unique_ptr<metadata_store> rows, sql::database& database,
-                 content_store& content)
+                 content_store& content, remote::change_counts& counts)
       : rows_(std::move(rows)),
         database_(database),
         content_(content),
+        counts_(counts),
         syncer_([this](const std::stop_token& stop) { keep_synced(stop); }) {}
 
   std::vector<result<snapshot>> apply(std::span<const change> changes,
@@ -107,6 +108,7 @@ class tracking_store final : public metadata_store {
     std::vector<result<snapshot>> outcomes = rows_->apply(watched, room);
     const std::scoped_lock lock(mutex_);
     for (std::size_t i = 0; i < outcomes.size(); ++i) {
+      if (outcomes[i]) counts_.add(changes[i].id);
       advanced[i] = advanced[i] && outcomes[i] && outcomes[i].value()->id == changes[i].id;
       if (advanced[i])
         unwritten_ = last_change{generation, changes[i].id, position_of(*outcomes[i].value())};
@@ -174,6 +176,7 @@ class tracking_store final : public metadata_store {
   std::unique_ptr<metadata_store> rows_;
   sql::database& database_;
   content_store& content_;
+  remote::change_counts& counts_;
   /// Is held during a write, so that no caller returns while another still writes its record.
   std::mutex writing_;
   /// Is never held during a call to the storage.
@@ -189,7 +192,8 @@ class tracking_store final : public metadata_store {
 }  // namespace
 
 std::unique_ptr<metadata_store> track_last_change(std::unique_ptr<metadata_store> rows,
-                                                  sql::database& database, content_store& content) {
+                                                  sql::database& database, content_store& content,
+                                                  remote::change_counts& counts) {
   const std::optional<last_change> record = parse_record(content.read_last_change());
   if (!record)
     sql::advance_generation(database);
@@ -200,7 +204,7 @@ std::unique_ptr<metadata_store> track_last_change(std::unique_ptr<metadata_store
              ". Nothing was removed. Start with the newer database. If you have restored this one "
              "on purpose, remove last-change, which lies beside store-id in the storage; the "
              "unfinished uploads that this database does not know are then given up.");
-  return std::make_unique<tracking_store>(std::move(rows), database, content);
+  return std::make_unique<tracking_store>(std::move(rows), database, content, counts);
 }
 
 }  // namespace berth::server

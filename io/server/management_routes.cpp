@@ -13,10 +13,11 @@ void log_audit_record(const admin::audit_record& record) {
       {{"request", record.request_id}, {"subject", record.subject}, {"by", record.principal}});
 }
 
+/// Three queries may run at once. With SQLite, the three connections are a writer and two readers.
 std::unique_ptr<sql::database> open_for_monitoring(const settings& chosen) {
   return sql::open(database_location(chosen),
                    {.mode = is_embedded(chosen) ? sql::opening::read_only : sql::opening::existing,
-                    .connections = 2,
+                    .connections = 3,
                     .timeout = chosen.database_timeout});
 }
 

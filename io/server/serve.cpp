@@ -105,8 +105,8 @@ int serve(const settings& chosen) {
   operations.watch(listener);
 
   const event_loops::running running(loops, pool);
-  const auto actor_port =
-      open_actor_port(chosen, actors, listener.buffers(), operations.actor_requests());
+  const auto actor_port = open_actor_port(chosen, actors, data.changes, listener.buffers(),
+                                          operations.actor_requests());
   log_resources(chosen);
   const owned_fd record = announce(chosen, listener.port());
   os_signals.wait_for_stop([&] { reload(listener); });

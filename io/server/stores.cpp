@@ -81,7 +81,7 @@ stores::stores(const settings& chosen, sql::opening mode)
                                 id +
                                 ". They do not belong together: check --database and --storage.");
   if (mode == sql::opening::create)
-    metadata = track_last_change(std::move(metadata), *database, *content);
+    metadata = track_last_change(std::move(metadata), *database, *content, changes);
 }
 
 bool is_embedded(const settings& chosen) {

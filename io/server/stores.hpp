@@ -5,6 +5,7 @@
 #include <string>
 #include "base/owned_fd.hpp"
 #include "config/settings.hpp"
+#include "io/remote/gateway/change_counts.hpp"
 #include "persistence/content/content_store.hpp"
 #include "persistence/metadata/accounts.hpp"
 #include "persistence/metadata/database.hpp"
@@ -22,6 +23,8 @@ struct stores {
   stores(const settings& chosen, sql::opening mode);
 
   default_quotas quotas;
+  /// Only stores that were opened with `create` count their changes.
+  remote::change_counts changes;
   std::unique_ptr<sql::database> database;
   std::unique_ptr<content_store> content;
   std::unique_ptr<metadata_store> metadata;
@@ -51,9 +54,10 @@ void expect_nothing_left_behind(const settings& chosen, const std::string& id);
 [[noreturn]] void refuse_new_storage(sql::database& database);
 
 /// Throws `wrong_store` if the database is older than the storage's record. Otherwise returns a
-/// store that acts like `rows` and keeps the record up to date. `database` and `content` outlive
-/// it.
+/// store that acts like `rows`, keeps the record up to date, and counts each change in `counts`.
+/// The last three arguments outlive it.
 std::unique_ptr<metadata_store> track_last_change(std::unique_ptr<metadata_store> rows,
-                                                  sql::database& database, content_store& content);
+                                                  sql::database& database, content_store& content,
+                                                  remote::change_counts& counts);
 
 }  // namespace berth::server

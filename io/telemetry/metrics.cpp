@@ -57,18 +57,30 @@ http::response metrics::scrape(const store_findings& found) const {
           .body = prometheus::TextSerializer().Serialize(out.families)};
 }
 
-void metrics::answer(const http::responder& respond) {
-  stores_.measure([this, respond](const store_findings& found) { respond(scrape(found)); });
+/// Checks the credential and asks the stores at the same time, so that their waits do not add up.
+void metrics::answer(scraper_access* access, const caller& from, const http::responder& respond) {
+  struct progress {
+    result<> allowed = done{};
+    store_findings found;
+    int missing = 0;
+  };
+  const auto shared = std::make_shared<progress>();
+  shared->missing = access == nullptr ? 1 : 2;
+  const auto into = [&]<class Part>(Part& part) {
+    return [this, shared, respond, &part](const Part& outcome) {
+      part = outcome;
+      if (--shared->missing > 0) return;
+      respond(shared->allowed ? scrape(shared->found) : http::problem(shared->allowed.error()));
+    };
+  };
+  if (access != nullptr) access->admit(from, into(shared->allowed));
+  stores_.measure(into(shared->found));
 }
 
 http::route metrics::route(scraper_access* access) {
   return http::read_only_route(
       "/metrics", [this, access](const http::request& request, const http::responder& respond) {
-        if (access == nullptr) return answer(respond);
-        access->admit(request.from, [this, respond](const result<>& allowed) {
-          if (!allowed) return respond(http::problem(allowed.error()));
-          answer(respond);
-        });
+        answer(access, request.from, respond);
       });
 }
 

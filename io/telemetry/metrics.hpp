@@ -28,7 +28,7 @@ class metrics {
   void watch(const http::server& server) { server_ = &server; }
 
  private:
-  void answer(const http::responder& respond);
+  void answer(scraper_access* access, const caller& from, const http::responder& respond);
   http::response scrape(const store_findings& found) const;
 
   store_health& stores_;

@@ -7,15 +7,13 @@
 #include "base/digest.hpp"
 #include "base/time.hpp"
 #include "io/access/api_key.hpp"
+#include "io/telemetry/store_query.hpp"
 #include "messages/authorization.hpp"
 
 namespace berth::telemetry {
 namespace {
 
 constexpr std::chrono::hours key_known_for{24};
-/// A known key waits less for its verdict, since its scrape must still wait for the stores.
-constexpr duration known_key_wait{150};
-constexpr duration other_wait{800};
 
 }  // namespace
 
@@ -28,8 +26,7 @@ void scraper_access::check(const caller& from, const receiver& then) {
     boost::asio::steady_timer wait;
     result<> verdict = error{errc::unavailable, "The credential could not be checked in time."};
   };
-  const auto shared = std::make_shared<attempt>(
-      boost::asio::steady_timer(loop_, is_known(from) ? known_key_wait : other_wait));
+  const auto shared = std::make_shared<attempt>(boost::asio::steady_timer(loop_, monitoring_wait));
   // The wait ends at its deadline, or when the verdict cancels it.
   shared->wait.async_wait([this, from, then, shared](const boost::system::error_code& /*why*/) {
     then(is_known(from) ? done{} : shared->verdict);

@@ -20,7 +20,7 @@ class scraper_access {
                  const credential_checker& credentials)
       : loop_(loop), actors_(actors), credentials_(credentials) {}
 
-  /// May be called on any thread, and answers within a second.
+  /// May be called on any thread, and answers on the loop, within `monitoring_wait`.
   void admit(const caller& from, receiver then);
 
  private:

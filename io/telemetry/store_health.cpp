@@ -16,6 +16,13 @@ constexpr query_times for_reads{.reuse = duration{250}};
 constexpr query_times for_writes{
     .wait = duration{250}, .reuse = duration{250}, .patience = std::chrono::seconds{5}};
 
+/// Eight queries outlast the default `s3-timeout`. The database's queries do not overlap, since
+/// they would take each other's connections.
+constexpr query_times overlapping(query_times times) {
+  times.max_running = 8;
+  return times;
+}
+
 constexpr const char* silent_database = "The database does not answer.";
 constexpr const char* silent_storage = "The storage does not answer.";
 
@@ -58,16 +65,16 @@ store_health::store_health(monitoring_threads threads, const environment& env, s
                         [this, &reads](exposition& /*out*/) {
                           expect_store_id(make_sql_store(reads)->store_id(), store_id_);
                         }),
-      database_series_(threads, {}, silent_database,
+      database_series_(threads, for_reads, silent_database,
                        [&reads](exposition& out) { measure_database(out, reads); }),
       database_takes_writes_(threads, for_writes, silent_database,
                              [&writes](exposition& /*out*/) {
                                writes.write([](sql::connection& link) { link.now(); });
                              }),
       storage_series_(
-          threads, for_reads, silent_storage,
+          threads, overlapping(for_reads), silent_storage,
           [this, &env](exposition& out) { measure_storage(out, env.content, store_id_); }),
-      storage_takes_writes_(threads, for_writes, silent_storage,
+      storage_takes_writes_(threads, overlapping(for_writes), silent_storage,
                             [&env](exposition& /*out*/) { env.content.expect_writable(); }) {}
 
 void store_health::ask(store_query& database, receiver then) {

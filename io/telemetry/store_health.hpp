@@ -27,8 +27,8 @@ class store_health {
 
   using receiver = std::function<void(const store_findings&)>;
 
-  /// Both may be called on any thread, and answer within a second. `check` leaves out the
-  /// series of the database, which take more work.
+  /// Both may be called on any thread, and answer on the loop, within a second. `check` leaves out
+  /// the series of the database, which take more work.
   void check(receiver then) { ask(database_answers_, std::move(then)); }
   void measure(receiver then) { ask(database_series_, std::move(then)); }
 

@@ -4,6 +4,11 @@
 #include <system_error>
 
 namespace berth::telemetry {
+namespace {
+
+constexpr std::chrono::seconds replace_after{5};
+
+}  // namespace
 
 store_query::store_query(monitoring_threads threads, query_times times, std::string silence,
                          std::function<void(exposition&)> query)
@@ -15,12 +20,17 @@ store_query::store_query(monitoring_threads threads, query_times times, std::str
 
 void store_query::ask(receiver then) {
   if (clock::now() < good_until_) return then(latest_);
+  if (is_running_ && running_ < times_.max_running && clock::now() >= started_at_ + replace_after) {
+    is_running_ = false;
+    latest_ = silence_;
+  }
   if (is_running_ && clock::now() >= deadline_.expiry()) return then(late_answer());
   waiting_.push_back(std::move(then));
   if (!is_running_) start();
 }
 
 void store_query::start() {
+  ++running_;
   is_running_ = true;
   started_at_ = clock::now();
   deadline_.expires_after(times_.wait);
@@ -28,10 +38,12 @@ void store_query::start() {
     if (!cancelled && is_running_ && started_at_ == own) answer_waiting(late_answer());
   });
   try {
-    threads_.blocking.post(
-        [this] { boost::asio::post(threads_.loop, [this, outcome = run()] { finish(outcome); }); });
+    threads_.blocking.post([this, own = started_at_] {
+      boost::asio::post(threads_.loop, [this, own, outcome = run()] { finish(own, outcome); });
+    });
   } catch (const std::system_error& thrown) {
-    finish(error{errc::overloaded, "The server cannot start a thread.", thrown.what()});
+    finish(started_at_,
+           error{errc::overloaded, "The server cannot start a thread.", thrown.what()});
   }
 }
 
@@ -47,7 +59,9 @@ result<series_list> store_query::run() const {
   }
 }
 
-void store_query::finish(result<series_list> outcome) {
+void store_query::finish(clock::time_point started_at, result<series_list> outcome) {
+  --running_;
+  if (started_at != started_at_) return;
   const bool is_late = clock::now() >= deadline_.expiry();
   const bool is_too_late = is_late && clock::now() >= started_at_ + times_.patience;
   is_running_ = false;

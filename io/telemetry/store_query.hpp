@@ -18,17 +18,23 @@ struct monitoring_threads {
   executor& blocking;
 };
 
+/// How long monitoring waits for a store, or for the check of a credential.
+inline constexpr duration monitoring_wait{800};
+
 struct query_times {
   /// Callers are answered at the latest so long after the query has begun. Then it is late.
-  duration wait{800};
+  duration wait = monitoring_wait;
   /// A result also answers those who ask within this time after it.
   duration reuse{0};
   /// While a late query is younger than this, callers get the result of the one before.
   duration patience{0};
+  /// A query that is five seconds old may sit on a dead connection. A new one then takes its place,
+  /// unless so many are still running.
+  std::size_t max_running = 1;
 };
 
-/// A blocking query of a store, which may hang. At most one runs at a time, and all callers share
-/// its result. Use it only on the loop, and destroy it only after the threads have ended.
+/// A blocking query of a store, which may hang. All callers share the result of the newest
+/// one. Use it only on the loop, and destroy it only after the threads have ended.
 class store_query : boost::noncopyable {
  public:
   using receiver = std::function<void(const result<series_list>&)>;
@@ -44,7 +50,7 @@ class store_query : boost::noncopyable {
 
   void start();
   result<series_list> run() const;
-  void finish(result<series_list> outcome);
+  void finish(clock::time_point started_at, result<series_list> outcome);
   void answer_waiting(const result<series_list>& outcome);
   result<series_list> late_answer() const;
 
@@ -53,6 +59,8 @@ class store_query : boost::noncopyable {
   error silence_;
   std::function<void(exposition&)> query_;
   boost::asio::steady_timer deadline_;
+  std::size_t running_ = 0;
+  /// These two describe the newest query.
   bool is_running_ = false;
   clock::time_point started_at_;
   /// At most one for each connection.

@@ -6,6 +6,7 @@ import path from "node:path";
 import { test } from "node:test";
 
 import { connectPuppet, startActorServer } from "./support/actors.js";
+import { keyHolder } from "./support/credentials.js";
 import { content, idOf, MiB, sha256, tempFile, until } from "./support/index.js";
 import { parkUpload } from "./support/recovery.js";
 
@@ -164,6 +165,32 @@ test("a subscriber hears each state in order, whoever causes it", async (t) => {
     ["UPLOADING", "VERIFYING", "PUBLISHING", "READY"],
   );
 });
+
+test("a subscription to an idle upload ends when its key is revoked", async (t) => {
+  const holder = await keyHolder(server, "revoked");
+  const client = await connectPuppet(t, server, { key: holder.key });
+  await client.do("subscribe", { id: idOf(await holder.create(5)) });
+  assert.equal((await client.do("next")).state, "UPLOADING");
+  await server.api("DELETE", `/keys/${holder.keyId}`);
+  assert.equal(await client.fault("next"), "denied");
+});
+
+for (const verb of ["acquire", "subscribe"]) {
+  test(`C14: a tenant's keys share one limit for ${verb}, which stops no other`, async (t) => {
+    const own = await startActorServer(t, { "body-timeout": "10m" });
+    const connect = async (tenant) =>
+      connectPuppet(t, own, { key: (await keyHolder(own, tenant)).key });
+    const [first, second, other] = await Promise.all(["many", "many", "other"].map(connect));
+    const create = (client) => client.do("create", { length: 5, with_lease: false });
+    const [spare, others] = [await create(second), await create(other)];
+    const uploads = await Promise.all(Array.from({ length: 1024 }, () => create(first)));
+    for (const { id } of uploads) await first.do(verb, { id });
+    assert.equal((await second.try(verb, spare)).problem, "overloaded");
+    await other.do(verb, others);
+    await first.child.end();
+    await until(() => second.do(verb, spare), "the share to be free again");
+  });
+}
 
 test("the one-call upload outlives the server's death", async (t) => {
   const mortal = await startActorServer(t);

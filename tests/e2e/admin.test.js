@@ -16,6 +16,7 @@ import {
   tempDir,
   until,
 } from "./support/index.js";
+import { untilDelivered } from "./support/metrics.js";
 import { startReceiver } from "./support/receiver.js";
 import { parkUpload } from "./support/recovery.js";
 
@@ -110,7 +111,7 @@ test("a removal while the server is stopped still reaches the application", asyn
   const older = await server.upload("before any hook");
   await server.restart({ "hooks-http": receiver.url });
   const url = await server.upload("hello");
-  await until(async () => (await server.get("/metrics")).text.includes("\nberth_outbox_depth 0"));
+  await untilDelivered(server);
   await server.stop();
   succeeded(await server.cli(["rm", url]));
   succeeded(await server.cli(["rm", older], { env: { BERTH_HOOKS_HTTP: receiver.url } }));

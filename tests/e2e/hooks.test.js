@@ -4,6 +4,7 @@ import fs from "node:fs";
 import { test } from "node:test";
 
 import { idOf, metadataField, sha256, sleep, startServer, until } from "./support/index.js";
+import { untilDelivered } from "./support/metrics.js";
 import { startReceiver } from "./support/receiver.js";
 
 const secret = randomBytes(32);
@@ -17,8 +18,6 @@ async function startHooked(t, settings = {}, options = {}) {
   return { server, receiver, answers };
 }
 
-const untilDelivered = (server) =>
-  until(async () => /^berth_outbox_depth 0$/m.test((await server.get("/metrics")).text));
 const milestones = (types) => types.filter((type) => type !== "post-receive");
 
 test("events", async (t) => {

@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { embedded } from "./support/embedded.js";
 import { content, idOf, KiB, MiB, needsS3, output, startPostgres, startServer, until } from "./support/index.js";
 import { scrape } from "./support/metrics.js";
+import { startRelay } from "./support/relay.js";
 import { startS3 } from "./support/s3.js";
 import { mountSlowDisk, needsSlowDisk } from "./support/slow-disk.js";
 
@@ -127,6 +128,21 @@ test("C14: no loop stalls while S3, PostgreSQL or both sleep", needsS3, async (t
     await traffic.all;
   }
   await untilAsleep(server, []);
+});
+
+test("a node is ready again while its first checks of S3 still hang", needsS3, async (t) => {
+  const s3 = await startS3();
+  const relay = await startRelay(t, { port: Number(new URL(s3.endpoint).port) });
+  const bucket = { storage: `s3://${s3.bucket}`, "s3-endpoint": relay.url };
+  const server = await startServer(t, { ...patient, ...bucket }, { env: s3.env });
+  await untilAsleep(server, []);
+  // A connection that the relay has held stays dead.
+  relay.up.limit = relay.up.passed;
+  await untilAsleep(server, ["storage"]);
+  const dead = new Set(relay.held);
+  relay.up.limit = Infinity;
+  await untilAsleep(server, []);
+  assert.ok(dead.size > 0 && dead.isSubsetOf(relay.held), "the dead connections are still open");
 });
 
 test("C14: no loop stalls while SQLite sleeps, and the storage is not blamed", needsSlowDisk, async (t) => {

@@ -1,6 +1,10 @@
 // C14: a download that waits for its storage holds up no other request.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+import { buffer } from "node:stream/consumers";
 import { test } from "node:test";
 
 import { connectPuppet, startActorServer } from "./support/actors.js";
@@ -88,6 +92,22 @@ test("C14: a tenant whose downloads take every thread stops no other", needsSlow
   for (const each of await Promise.all(downloads)) assert.ok(bytes.equals(each));
 });
 
+test("a download that has begun waits for room in a full queue", needsSlowDisk, async (t) => {
+  const { disk, slow } = await startOnSlowDisk(t, { "body-timeout": "10m" });
+  const url = await slow.upload("cold");
+  await stall(disk, "read", [url]);
+  const options = { agent: false, headers: { Authorization: `Bearer ${slow.key}` } };
+  const begin = async () => (await once(http.get(url, options), "response"))[0];
+  const bodies = [];
+  // 32 downloads run, and 4,096 fit in the queue.
+  while (bodies.length < 4200) {
+    for (const answer of await Promise.all(Array.from({ length: 300 }, begin)))
+      bodies.push(buffer(answer).then(String, (error) => error.code));
+  }
+  await disk.clear();
+  assert.deepEqual(new Set(await Promise.all(bodies)), new Set(["cold"]));
+});
+
 test("C14: too many reads on the actor port stop no other tenant", needsSlowDisk, async (t) => {
   const { disk, server, slow, other } = await startOnSlowDisk(t);
   const urls = await Promise.all(Array.from({ length: 33 }, () => slow.upload("cold")));
@@ -96,13 +116,41 @@ test("C14: too many reads on the actor port stop no other tenant", needsSlowDisk
     (await connectPuppet(t, server, { key })).try("read", { id: idOf(url) });
   const reads = urls.slice(1).map((url) => read(slow, url));
   await until(async () => (await disk.count("read")) >= 32, "every read to sleep");
-  assert.equal((await read(slow, urls[0])).fault, "unavailable");
+  assert.equal((await read(await keyHolder(server, "slow"), urls[0])).fault, "unavailable");
   assert.equal((await read(other, await other.upload("warm"))).bytes, "warm");
   await disk.clear();
   for (const each of await Promise.all(reads)) assert.equal(each.bytes, "cold");
 });
 
+/** How many bytes the workers, or else all other threads, have asked a device for. */
+function bytesAskedFor(server, { byWorkers }) {
+  const tasks = `/proc/${server.child.pid}/task`;
+  const read = (task, file) => fs.readFileSync(`${tasks}/${task}/${file}`, "utf8");
+  return fs
+    .readdirSync(tasks)
+    .filter((task) => (read(task, "comm") === "berth-worker\n") === byWorkers)
+    .reduce((sum, task) => sum + Number(read(task, "io").match(/^read_bytes: (\d+)/m)[1]), 0);
+}
+
 for (const [name, settings] of Object.entries(transports)) {
+  test(`C14: no loop asks the disk for a cold file's ranges over ${name}`, async (t) => {
+    const server = await startServer(t, settings, { storage: "disk", ca: own.pem });
+    const bytes = content(4 * MiB);
+    const url = await server.upload(bytes);
+    const file = `if=${server.dataDir}/published/${idOf(url)}`;
+    async function readCold(step) {
+      await output("dd", [file, "iflag=nocache", "count=0"]);
+      for (let at = 0; at < bytes.length; at += step)
+        assertAnswer(await server.get(url, { Range: `bytes=${at}-${at + step - 1}` }), 206);
+    }
+    // The first round also loads the program's own pages.
+    await readCold(MiB);
+    const before = bytesAskedFor(server, { byWorkers: false });
+    for (const step of [16 * KiB, 256 * KiB]) await readCold(step);
+    assert.equal(bytesAskedFor(server, { byWorkers: false }), before);
+    if (bytesAskedFor(server, { byWorkers: true }) === 0) t.skip("the files are on no device");
+  });
+
   test(`a file that is only partly in the page cache arrives whole over ${name}`, async (t) => {
     const server = await startServer(t, settings, { storage: "disk", ca: own.pem });
     const bytes = content(12 * MiB + 1);

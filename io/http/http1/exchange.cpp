@@ -211,9 +211,10 @@ awaitable<void> exchange::send_more(std::string_view text) {
   if (!co_await client_.write_all(text)) abort();
 }
 
-awaitable<void> exchange::send_content(std::shared_ptr<content_reader> content, byte_range range) {
+awaitable<void> exchange::send_content(std::shared_ptr<content_reader> content,
+                                       std::uint64_t length, byte_range range) {
   if (head_.method == "HEAD" || range.size == 0) return send_answer(range.size);
-  if (content->descriptor()) return send_from_file(std::move(content), range);
+  if (content->descriptor()) return send_from_file(std::move(content), length, range);
   return send_from_buffers(std::move(content), range);
 }
 
@@ -224,13 +225,15 @@ void exchange::advance(byte_range& rest, std::size_t sent_bytes) {
   server().bytes_sent.fetch_add(sent_bytes, std::memory_order_relaxed);
 }
 
-awaitable<void> exchange::send_from_file(std::shared_ptr<content_reader> content, byte_range rest) {
+awaitable<void> exchange::send_from_file(std::shared_ptr<content_reader> content,
+                                         std::uint64_t length, byte_range rest) {
   const int file = *content->descriptor();
   co_await send_answer(rest.size);
-  // After one miss the rest goes to a download thread too. Bytes that the kernel has read ahead
-  // look cached, but reading them starts the next read from the storage.
-  bool is_hot = prepare_cached_reads(file);
+  hot_file_check cache(file, length);
+  // After one miss the rest goes to a download thread too.
+  bool is_hot = true;
   for (deadline since = deadline_in({}); !is_aborted();) {
+    is_hot = is_hot && cache.is_hot_at(rest.first);
     const std::optional<io_result> cached =
         is_hot ? client_.io().send_cached(file, rest.first, rest.size) : std::nullopt;
     is_hot = cached.has_value();

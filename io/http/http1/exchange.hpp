@@ -25,7 +25,8 @@ class exchange final : public stream {
   awaitable<bytes> read_body(const bool& stop) override;
   const field_set& trailers() const override { return parser_.trailers(); }
   awaitable<void> send_interim(unsigned status, header_list headers) override;
-  awaitable<void> send_content(std::shared_ptr<content_reader> content, byte_range range) override;
+  awaitable<void> send_content(std::shared_ptr<content_reader> content, std::uint64_t length,
+                               byte_range range) override;
   awaitable<void> send_open_answer() override { return send_answer(std::nullopt); }
   awaitable<void> send_more(std::string_view text) override;
 
@@ -34,7 +35,8 @@ class exchange final : public stream {
   bool take_head(std::size_t& searched);
   bytes take_body(buffer_pool::block block, io_status& status);
   std::string answer_text(std::optional<std::uint64_t> length);
-  awaitable<void> send_from_file(std::shared_ptr<content_reader> content, byte_range rest);
+  awaitable<void> send_from_file(std::shared_ptr<content_reader> content, std::uint64_t length,
+                                 byte_range rest);
   awaitable<io_result> send_on_worker(std::shared_ptr<content_reader> content, byte_range rest);
   awaitable<void> send_from_buffers(std::shared_ptr<content_reader> content, byte_range rest);
   void advance(byte_range& rest, std::size_t sent_bytes);

@@ -13,6 +13,7 @@
 namespace berth::remote {
 namespace {
 
+/// This is the only bound on requests whose tenant is not known yet.
 constexpr std::size_t max_unanswered = 16'384;
 constexpr std::size_t max_leases = 1024;
 constexpr std::size_t max_subscriptions = 1024;
@@ -23,22 +24,19 @@ error too_many(const std::string& what) {
   return {.code = errc::overloaded, .message = "The actor port has too many " + what + "."};
 }
 
-void require_room(std::size_t used, std::size_t limit, const std::string& what) {
-  if (used >= limit) throw failure(too_many(what));
-}
-
 /// What the gateway does for each request. A method that throws has not answered, so its caller
 /// sends the error.
 class gateway_state : boost::noncopyable {
  public:
-  gateway_state(caf::scheduled_actor& self, const node& server, const content_placer& place)
+  gateway_state(caf::scheduled_actor& self, const node& server, const port_options& options)
       : self_(self),
         server_(server),
         actors_(caf::actor_cast<caf::actor>(&self)),
-        leases_(actors_, place),
-        subscriptions_(server, actors_, [&self](const caf::actor& to, caf::message news) {
-          caf_internals::send(to->ctrl(), std::move(news), {self.ctrl()});
-        }) {}
+        leases_(actors_, options.place),
+        subscriptions_(server, actors_, *options.changes,
+                       [&self](const caf::actor& to, caf::message news) {
+                         caf_internals::send(to->ctrl(), std::move(news), {self.ctrl()});
+                       }) {}
 
   ~gateway_state() { leases_.drop_silent_for(duration::zero()); }
 
@@ -47,7 +45,7 @@ class gateway_state : boost::noncopyable {
     // Without a sender there is nobody to answer, or to hold a lease.
     if (!reply.client()) return;
     auto begun = catch_failure([&] {
-      require_room(actors_.unanswered(), max_unanswered, "unanswered requests");
+      if (actors_.unanswered() >= max_unanswered) throw failure(too_many("unanswered requests"));
       on(request, reply);
     });
     if (!begun) reply.refuse(begun.error());
@@ -67,6 +65,8 @@ class gateway_state : boost::noncopyable {
   }
 
  private:
+  using slot = shared_limit::slot;
+
   void on(const create& request, client_reply& reply) {
     open(from_wire(request), request.key, reply);
   }
@@ -106,35 +106,28 @@ class gateway_state : boost::noncopyable {
   }
 
   void on(const subscribe& request, client_reply& reply) {
-    require_room(subscriptions_.size() + subscribing_, max_subscriptions, "subscriptions");
-    inspect_upload asked{{request.key}, upload_named(request.id)};
-    ++subscribing_;
-    actors_.ask(server_.admission(), std::move(asked),
-                [this, reply, key = request.key](result<snapshot>& row) mutable {
-                  --subscribing_;
-                  auto client = reply.client();
-                  reply.deliver_status(row);
-                  if (!row) return;
-                  watch(client);
-                  subscriptions_.add(caf::actor_cast<caf::actor>(client), key, *row.value());
-                });
+    ask_within(
+        subscription_limit_, "subscriptions",
+        inspect_upload{{request.key}, upload_named(request.id)}, reply,
+        [this, key = request.key](const snapshot& row, client_reply& answer, const slot& own) {
+          auto client = answer.client();
+          answer.deliver_status(row);
+          watch(client);
+          subscriptions_.add(caf::actor_cast<caf::actor>(client), key, *row, own);
+        });
   }
 
   void on(const read& request, client_reply& reply) {
     if (request.size > max_content_bytes) fail(errc::invalid_request, "A read is at most 1 MiB.");
-    open_download asked{{request.key}, upload_named(request.id)};
-    if (!opening_reads_.try_begin(request.key)) throw failure(too_many("reads at once"));
-    actors_.ask(server_.admission(), std::move(asked),
-                [this, reply, request](result<download>& found) mutable {
-                  opening_reads_.end(request.key);
-                  if (!found) return reply.refuse(found.error());
-                  read_content(found.value(), request, reply);
-                });
+    ask_within(read_limit_, "reads at once", open_download{{request.key}, upload_named(request.id)},
+               reply,
+               [this, request](const download& found, client_reply& answer, const slot& own) {
+                 read_content(found, request, answer, own);
+               });
   }
 
-  void read_content(const download& found, const read& request, client_reply& reply) {
-    const std::string& tenant = found.row->tenant;
-    if (!reads_.try_begin(tenant)) return reply.refuse(too_many("reads at once"));
+  void read_content(const download& found, const read& request, client_reply& reply,
+                    const slot& own) {
     auto piece = std::make_shared<content>(content{.length = found.row->offset});
     auto offset = std::min(request.offset, piece->length);
     auto size = std::min(request.size, piece->length - offset);
@@ -142,26 +135,42 @@ class gateway_state : boost::noncopyable {
       piece->bytes.resize(size);
       if (size > 0) piece->bytes.resize(reader->read(offset, piece->bytes));
     };
-    auto then = actors_.expect<result<>>([this, piece, reply, tenant](auto& ran) mutable {
-      reads_.end(tenant);
+    auto then = actors_.expect<result<>>([piece, reply, own](auto& ran) mutable {
       if (!ran) return reply.refuse(ran.error());
       reply.count_sent(piece->bytes.size());
       reply.deliver(std::move(*piece));
     });
-    server_.run_download(fill, std::move(then), tenant);
+    server_.run_download(fill, std::move(then), found.row->tenant);
   }
 
   template <class Request>
   void open(Request asked, const std::string& key, client_reply& reply) {
-    require_room(leases_.size() + opening_, max_leases, "leases");
-    ++opening_;
-    actors_.ask(server_.admission(), std::move(asked),
-                [this, reply, key](result<opened>& upload) mutable {
-                  --opening_;
-                  if (!upload) return reply.refuse(upload.error());
-                  reply.name_upload(upload->row->id);
-                  watch(reply.client());
-                  reply.deliver(leases_.grant(upload.value(), key, reply.client()->address()));
+    ask_within(lease_limit_, "leases", std::move(asked), reply,
+               [this, key](const opened& upload, client_reply& answer, const slot& own) {
+                 answer.name_upload(upload.row->id);
+                 watch(answer.client());
+                 answer.deliver(leases_.grant(upload, key, answer.client()->address(), own));
+               });
+  }
+
+  /// Finds the caller's tenant, takes a slot of its share, and only then asks admission, so that a
+  /// request beyond the limit changes nothing. It sends every error to the client. `then` gets
+  /// admission's answer, the reply and the slot.
+  template <class Request, class Then>
+  void ask_within(shared_limit& limit, const char* what, Request asked, client_reply& reply,
+                  Then then) {
+    authenticate first{asked.from};
+    actors_.ask(server_.admission(), std::move(first),
+                [this, &limit, what, asked = std::move(asked), reply,
+                 then](result<principal>& who) mutable {
+                  if (!who) return reply.refuse(who.error());
+                  const slot own = limit.try_take(who->tenant);
+                  if (!own) return reply.refuse(too_many(what));
+                  actors_.ask(server_.admission(), std::move(asked),
+                              [reply, then, own](auto& answer) mutable {
+                                if (!answer) return reply.refuse(answer.error());
+                                then(answer.value(), reply, own);
+                              });
                 });
   }
 
@@ -172,15 +181,13 @@ class gateway_state : boost::noncopyable {
 
   caf::scheduled_actor& self_;
   const node& server_;
+  shared_limit lease_limit_{max_leases};
+  shared_limit subscription_limit_{max_subscriptions};
+  shared_limit read_limit_{max_reads};
   relay actors_;
   leases leases_;
   subscriptions subscriptions_;
   std::unordered_set<caf::actor_addr> watched_;
-  std::size_t opening_ = 0;
-  std::size_t subscribing_ = 0;
-  /// A read counts for its key until it is open, and then for its tenant.
-  shared_limit opening_reads_{max_reads};
-  shared_limit reads_{max_reads};
 };
 
 using inner_gateway =
@@ -195,7 +202,7 @@ class gateway_actor final : public inner_gateway::broker_base {
 
   behavior_type make_behavior() override {
     on_event_loop = true;  // This runs on the network thread, which serves every client.
-    state_ = std::make_unique<gateway_state>(*this, server_, options_.place);
+    state_ = std::make_unique<gateway_state>(*this, server_, options_);
     set_down_handler([this](caf::down_msg& down) { state_->client_gone(down.source); });
     // By default a stray message is printed, and a stray error or exit message ends the actor.
     set_default_handler(caf::drop);

@@ -14,7 +14,8 @@ constexpr std::uint64_t smallest_window_bytes = 64 << 10;
 
 }  // namespace
 
-lease leases::grant(const opened& upload, const std::string& key, const caf::actor_addr& holder) {
+lease leases::grant(const opened& upload, const std::string& key, const caf::actor_addr& holder,
+                    shared_limit::slot slot) {
   const auto& row = *upload.row;
   lease granted{.upload = to_wire(row)};
   if (!upload.writer) return granted;
@@ -29,6 +30,7 @@ lease leases::grant(const opened& upload, const std::string& key, const caf::act
                   .key = key,
                   .tenant = row.tenant,
                   .holder = holder,
+                  .slot = std::move(slot),
                   .window = granted.window,
                   .next_offset = row.offset,
                   .heard_at = clock::now()};

@@ -5,6 +5,7 @@
 
 #include "io/remote/gateway/client_reply.hpp"
 #include "io/remote/gateway/relay.hpp"
+#include "io/remote/gateway/shared_limit.hpp"
 
 namespace berth::remote {
 
@@ -14,11 +15,11 @@ class leases {
  public:
   leases(relay& actors, content_placer place) : actors_(actors), place_(std::move(place)) {}
 
-  std::size_t size() const { return held_.size(); }
-
   /// Returns the `lease` to send to the client. If `upload` came with a writer, this stores the
-  /// writer until the client actor `holder` ends the lease. Otherwise the window is zero.
-  lease grant(const opened& upload, const std::string& key, const caf::actor_addr& holder);
+  /// writer and `slot` until the client actor `holder` ends the lease. Otherwise the window is
+  /// zero.
+  lease grant(const opened& upload, const std::string& key, const caf::actor_addr& holder,
+              shared_limit::slot slot);
 
   void on(append& request, client_reply reply);
   void on(const renew& request, client_reply reply);
@@ -37,6 +38,7 @@ class leases {
     std::string key;
     std::string tenant;
     caf::actor_addr holder;
+    shared_limit::slot slot;
     std::uint64_t window = 0;
     std::uint64_t next_offset = 0;
     std::uint64_t unanswered_bytes = 0;

@@ -8,6 +8,7 @@
 
 #include <boost/core/noncopyable.hpp>
 #include "actors/node.hpp"
+#include "io/remote/gateway/change_counts.hpp"
 
 namespace berth::remote {
 
@@ -42,6 +43,8 @@ struct port_options {
   /// Both are called on the port's network thread.
   request_observer observe;
   content_placer place;
+  /// Is required, and outlives the port.
+  const change_counts* changes = nullptr;
 };
 
 /// Serves the gateway to networked actors, on threads and in an actor system of its own.

@@ -1,15 +1,22 @@
 #include "io/remote/gateway/subscriptions.hpp"
 
+#include <algorithm>
+
 namespace berth::remote {
 
-void subscriptions::add(const caf::actor& subscriber, const std::string& key, const upload& row) {
+void subscriptions::add(const caf::actor& subscriber, const std::string& key, const upload& row,
+                        shared_limit::slot slot) {
   name which{subscriber, row.id};
-  send_new_states(which, followed_[which] = {.key = key}, row);
+  send_new_states(which, followed_[which] = {.key = key, .slot = std::move(slot)}, row);
 }
 
 void subscriptions::poll() {
+  const auto now = clock::now();
   for (auto& [which, following] : followed_) {
-    if (std::exchange(following.asking, true)) continue;
+    const std::uint32_t changes = changes_.of(which.second);
+    if (following.asking || (changes == following.changes && now < following.due_at)) continue;
+    following.asking = true;
+    following.changes = changes;
     actors_.ask(server_.admission(), inspect_upload{{following.key}, which.second},
                 [this, asked = which](result<snapshot>& row) { on_row(asked, row); });
   }
@@ -22,8 +29,15 @@ void subscriptions::drop_held_by(const caf::actor_addr& subscriber) {
 void subscriptions::on_row(const name& which, const result<snapshot>& row) {
   auto found = followed_.find(which);
   if (found == followed_.end()) return;
-  found->second.asking = false;
-  if (row) return send_new_states(which, found->second, *row.value());
+  entry& following = found->second;
+  following.asking = false;
+  const auto before = following.state_and_offset;
+  if (row) following.state_and_offset = {row.value()->state, row.value()->offset};
+  following.pause = following.state_and_offset == before
+                        ? std::min(2 * following.pause, longest_pause)
+                        : shortest_pause;
+  following.due_at = clock::now() + following.pause;
+  if (row) return send_new_states(which, following, *row.value());
   auto reason = to_wire(row.error());
   if (reason == fault::unavailable) return;
   send_(which.first, caf::make_message(subscription_lost{which.second.text(), reason}));

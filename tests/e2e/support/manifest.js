@@ -6,6 +6,7 @@ import assert from "node:assert/strict";
 import { assertProblem } from "./answers.js";
 import { idOf } from "./client.js";
 import { jwt } from "./credentials.js";
+import { scrape, untilDelivered } from "./metrics.js";
 import { contentOf } from "./old-store.js";
 import { startReceiver } from "./receiver.js";
 import { sha256 } from "./scratch.js";
@@ -139,8 +140,7 @@ export class Upgrade {
   }
 
   async untilOutboxIsEmpty() {
-    const isEmpty = async () => /^berth_outbox_depth 0$/m.test((await this.server.get("/metrics")).text);
-    await until(isEmpty, "the waiting events to be delivered");
+    await untilDelivered(this.server);
   }
 
   async check() {
@@ -172,11 +172,14 @@ async function assertDocuments(upgrade, copies) {
   }
   for (const copy of copies) assertHolds(listed.get(copy.id), inList(copy), copy.id);
   assert.equal(all.length, manifest.uploads.length + copies.length);
-  const metrics = (await server.get("/metrics")).text;
-  for (const state of new Set(all.map((each) => each.state))) {
-    const count = all.filter((each) => each.state === state).length;
-    assert.equal(metrics.match(`\nberth_uploads\\{state="${state}"\\} (\\d+)`)?.[1], String(count), state);
-  }
+  await until(async () => {
+    const metrics = await scrape(server);
+    for (const state of new Set(all.map((each) => each.state))) {
+      const count = all.filter((each) => each.state === state).length;
+      assert.equal(metrics[`berth_uploads{state="${state}"}`], count, state);
+    }
+    return true;
+  }, "the metrics to count every upload");
 }
 
 function assertTransferAnswers(upgrade) {

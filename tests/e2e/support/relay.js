@@ -7,16 +7,18 @@ import net from "node:net";
  * Relays to `server.port` until the test ends. `relay.up` and `relay.down` each have `passed`, the
  * bytes so far in that direction, and `limit`. At the limit they pass nothing more, and if `cut` is
  * set they close the connection and lift the limit. `alter` may change each piece in place.
+ * `relay.held` has the sockets that are held and still open.
  */
 export async function startRelay(t, server) {
   const direction = () => ({ passed: 0, limit: Infinity, cut: false, alter: () => {} });
-  const relay = { up: direction(), down: direction(), connections: 0 };
+  const relay = { up: direction(), down: direction(), connections: 0, held: new Set() };
   const sockets = new Set();
 
   function forward(from, to, rule) {
     sockets.add(from);
     from.on("error", () => {});
     from.on("close", () => to.end());
+    to.on("close", () => relay.held.delete(from));
     to.on("drain", () => from.resume());
     let held = false;
     from.on("data", (piece) => {
@@ -26,6 +28,7 @@ export async function startRelay(t, server) {
       rule.passed += allowed.length;
       if (!to.write(allowed)) from.pause();
       held = allowed.length < piece.length;
+      if (held) relay.held.add(from);
       if (held && rule.cut) {
         rule.limit = Infinity;
         from.destroy();
