@@ -1,5 +1,4 @@
-# One libFuzzer program for each parser. They need clang, and are built only by name:
-#   cmake --build build/release --target fuzzers
+# One libFuzzer program for each parser. They need clang, and `./dev fuzz NAME` builds them.
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   return()
 endif()
@@ -16,9 +15,7 @@ target_compile_options(fuzzed_parsers PUBLIC -g -O1 ${sanitize})
 target_link_options(fuzzed_parsers PUBLIC ${sanitize})
 target_link_libraries(fuzzed_parsers PUBLIC OpenSSL::Crypto Boost::url PkgConfig::utf8proc)
 
-add_custom_target(fuzzers)
 foreach(name metadata structured range concatenation digests disposition)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE fuzzed_parsers)
-  add_dependencies(fuzzers fuzz_${name})
 endforeach()
