@@ -39,7 +39,8 @@ struct request {
   std::vector<std::string> headers;
   /// The pieces of the body, which must outlive the transfer.
   std::span<const std::string_view> body;
-  /// Replaces `body`. Fills a buffer with the next of `source_length` bytes, and returns the count.
+  /// If this is set, it supplies a body of `source_length` bytes, and `body` must be empty. Each
+  /// call puts the next bytes into the given buffer, and returns how many it put there.
   std::function<std::size_t(std::span<char>)> source;
   std::uint64_t source_length = 0;
   /// Restarts `source`, so that libcurl can repeat the request if a kept connection has died.

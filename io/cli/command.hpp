@@ -1,6 +1,6 @@
 #pragma once
 
-// How a command describes itself. Each lives in a file of its own, and registers with one line:
+// A command describes itself in a function, and registers that function with one line:
 //
 //   void define_show(command& show) {
 //     auto& id = show.keep<std::string>();

@@ -36,8 +36,9 @@ struct flushed {
   std::optional<source> whole;
 };
 
-/// Appends bytes under one token. Destroying it touches no content. After a flush, it may be used
-/// again only once that flush's `staging` is committed.
+/// Appends bytes to an upload for the holder of one fencing token. Destroying the writer leaves the
+/// stored bytes as they are. After `flush`, the caller must commit the returned `flushed::staged`
+/// to the upload's row before it uses the writer again.
 class content_writer : public closable {
  public:
   /// Nothing is durable before `flush`. After a failure, only `undo` may be called.

@@ -9,8 +9,9 @@
 
 namespace berth::remote {
 
-/// The writers that the gateway holds for its clients, who know them only by id and token. A call
-/// that throws `failure` has not answered the client.
+/// Holds the writers that the gateway has opened for its clients. A client names its writer by the
+/// upload's id and the fencing token. If a method throws `failure`, it has not answered the client,
+/// so the caller must send the error.
 class leases {
  public:
   leases(relay& actors, content_placer place) : actors_(actors), place_(std::move(place)) {}

@@ -24,7 +24,7 @@ std::atomic<int> files_with_large_writes = 0;
 
 bool write_all(int descriptor, std::uint64_t offset, std::span<const bytes> chunks) {
   std::array<iovec, 64> pieces{};
-  // So many bytes of the first chunk are written already.
+  // This counts the bytes at the start of `chunks` that have already been written.
   std::size_t skip = 0;
   for (;;) {
     for (; !chunks.empty() && skip >= chunks.front().view.size(); chunks = chunks.subspan(1))

@@ -41,8 +41,9 @@ class layout {
  public:
   layout(std::shared_ptr<file_system> disk, std::string root);
 
-  /// Opens the directories at the first call. Throws `wrong_store` while there is no store id. If a
-  /// directory was found moved, it throws `unavailable` until that is back.
+  /// Returns `staging/` and `published/`, and opens them if they are not open yet. Opening throws
+  /// `wrong_store` if the root has no `store-id` file, or an empty one. Once `expect_in_place` has
+  /// found that a directory was moved, this throws `unavailable` until the directory is back.
   directories& open();
   /// These throw if a directory was moved. An open directory follows its inode, so the next start
   /// would not find the files that are put there after the move.

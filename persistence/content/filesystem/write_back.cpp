@@ -3,7 +3,8 @@
 namespace berth::on_disk {
 namespace {
 
-/// Ranges end on multiples of this, so that no page is written while it is still being filled.
+/// `pace` has the kernel write a growing file to the disk only up to a multiple of this size, so
+/// that no page is written while it is still being filled.
 constexpr std::uint64_t step_bytes = std::uint64_t{2} << 20;
 constexpr std::uint64_t in_flight_bytes = 8 * step_bytes;
 constexpr std::uint64_t cached_bytes = std::uint64_t{256} << 10;
