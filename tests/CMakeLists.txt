@@ -43,4 +43,5 @@ berth_tests(gateway io/remote/gateway berth_gateway)
 
 add_executable(actor_puppet io/remote/actor_puppet.cpp)
 target_link_libraries(actor_puppet PRIVATE berth::client nlohmann_json::nlohmann_json)
+target_compile_options(actor_puppet PRIVATE ${quick_to_compile})
 add_subdirectory(simulation)

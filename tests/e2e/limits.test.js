@@ -227,7 +227,8 @@ test("C14: a tenant that holds every buffer stops no other", needsSlowDisk, asyn
 });
 
 test("5,000 idle connections take little memory, while a normal upload goes on", async (t) => {
-  const own = await startServer(t, { "header-timeout": "5m" });
+  // With S3, so many connections would need a higher limit on open files than many systems have.
+  const own = await startServer(t, { "header-timeout": "5m" }, { storage: "disk" });
   await assertUnharmed(own);
   const before = memoryOf(own);
   const idle = await inBatches(5000, () => RawConnection.open(own.url));

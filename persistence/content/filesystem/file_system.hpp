@@ -47,6 +47,8 @@ class open_file {
   virtual void evict(std::uint64_t /*offset*/, std::uint64_t /*size*/) {}
 
   virtual std::optional<int> descriptor() const { return std::nullopt; }
+  /// Whether destroying it now is sure not to wait for a disk or a server. Does not block.
+  virtual bool closes_at_once() const { return false; }
 };
 
 enum class open_mode : std::uint8_t { read, write };

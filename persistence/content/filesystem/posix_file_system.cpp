@@ -1,13 +1,18 @@
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <map>
+#include <mutex>
 #include <system_error>
 #include <vector>
 
@@ -36,10 +41,20 @@ constexpr std::int64_t nanoseconds_of(std::int64_t seconds, std::int64_t fractio
 
 class posix_file final : public open_file {
  public:
-  posix_file(int descriptor, std::string path)
-      : file_(descriptor), path_(std::move(path)), output_(descriptor) {}
-  /// Closing a file may wait for the disk.
-  ~posix_file() override { note_blocking_call(); }
+  posix_file(int descriptor, std::string path, bool is_local_reader)
+      : file_(descriptor),
+        path_(std::move(path)),
+        output_(descriptor),
+        is_local_reader_(is_local_reader) {}
+  ~posix_file() override {
+    if (!is_local_reader_) note_blocking_call();
+  }
+
+  /// Closing a file that has lost its last name frees its blocks, which waits for the disk.
+  bool closes_at_once() const override {
+    struct stat found{};
+    return is_local_reader_ && ::fstat(file_.get(), &found) == 0 && found.st_nlink > 0;
+  }
 
   void write(std::uint64_t offset, std::span<const bytes> chunks) override {
     note_blocking_call();
@@ -113,6 +128,7 @@ class posix_file final : public open_file {
   owned_fd file_;
   std::string path_;
   file_output output_;
+  bool is_local_reader_;
 };
 
 /// The two numbers of a device, and that of a file on it.
@@ -125,10 +141,28 @@ std::optional<inode> inode_at(int directory, const std::string& path) {
   return inode{found.stx_dev_major, found.stx_dev_minor, found.stx_ino};
 }
 
+/// Whether the kernel serves this directory's file system by itself, with no server to wait for.
+/// It asks once for each device.
+bool is_local(int directory, const std::optional<inode>& place) {
+  constexpr auto local_kinds = std::to_array<long>(
+      {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC});
+  static std::mutex mutex;
+  static std::map<std::pair<std::uint64_t, std::uint64_t>, bool> devices;
+  if (!place) return false;
+  const std::scoped_lock lock(mutex);
+  const auto [known, is_new] = devices.try_emplace({place->at(0), place->at(1)});
+  if (struct statfs found{}; is_new && ::fstatfs(directory, &found) == 0)
+    known->second = std::ranges::contains(local_kinds, found.f_type);
+  return known->second;
+}
+
 class posix_directory final : public open_directory {
  public:
   posix_directory(int descriptor, std::string path)
-      : file_(descriptor), path_(std::move(path)), inode_(inode_at(descriptor, "")) {}
+      : file_(descriptor),
+        path_(std::move(path)),
+        inode_(inode_at(descriptor, "")),
+        is_local_(is_local(descriptor, inode_)) {}
 
   std::unique_ptr<open_file> create(const std::string& name) override {
     return open_with(name, O_WRONLY | O_CREAT | O_EXCL, EEXIST);
@@ -225,7 +259,8 @@ class posix_directory final : public open_directory {
     note_blocking_call();
     std::string path = path_ + "/" + name;
     const int opened = ::openat(file_.get(), name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0640);
-    if (opened >= 0) return std::make_unique<posix_file>(opened, std::move(path));
+    if (opened >= 0)
+      return std::make_unique<posix_file>(opened, std::move(path), is_local_ && flags == O_RDONLY);
     if (errno != expected_errno) fail_with_errno("open", path);
     return nullptr;
   }
@@ -233,6 +268,7 @@ class posix_directory final : public open_directory {
   owned_fd file_;
   std::string path_;
   std::optional<inode> inode_;
+  bool is_local_;
 };
 
 class posix_disk final : public file_system {

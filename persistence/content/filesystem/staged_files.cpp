@@ -22,6 +22,7 @@ class file_reader final : public content_reader {
   }
 
   std::optional<int> descriptor() const override { return file_->descriptor(); }
+  bool closes_at_once() const override { return file_->closes_at_once(); }
 
  private:
   std::unique_ptr<open_file> file_;

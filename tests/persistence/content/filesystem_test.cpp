@@ -37,6 +37,17 @@ TEST_CASE("C10: what a batch committed survives a power cut") {
   CHECK(fixture.store->store_id() == "the-store");
 }
 
+TEST_CASE("C14: the last reader of a deleted file does not close at once") {
+  content_fixture fixture(storage_kind::disk);
+  driven_upload file(*fixture.store, "a", 5);
+  file.append("hello");
+  file.approve();
+  file.publish();
+  const auto reader = fixture.store->read_published(file.row);
+  file.terminate();
+  CHECK_FALSE(reader->closes_at_once());
+}
+
 TEST_CASE("a batch syncs each file, and each directory once") {
   content_fixture fixture(storage_kind::simulated);
   std::list<driven_upload> files;
