@@ -71,6 +71,8 @@ class content_reader : public closable {
 
   /// An open file that holds exactly the content, for `sendfile`. It belongs to the reader.
   virtual std::optional<int> descriptor() const { return std::nullopt; }
+  /// The whole content, if the reader holds it in memory. Does not block.
+  virtual std::optional<std::string_view> in_memory() const { return std::nullopt; }
 
   /// A short-lived URL that serves the content with these headers, if downloads are redirected.
   /// Does not block.

@@ -214,6 +214,11 @@ awaitable<void> exchange::send_more(std::string_view text) {
 awaitable<void> exchange::send_content(std::shared_ptr<content_reader> content,
                                        std::uint64_t length, byte_range range) {
   if (head_.method == "HEAD" || range.size == 0) return send_answer(range.size);
+  if (const std::optional<std::string_view> whole = content->in_memory()) {
+    answer.body = whole->substr(range.first, range.size);
+    server().bytes_sent.fetch_add(range.size, std::memory_order_relaxed);
+    return send_answer(range.size);
+  }
   if (content->descriptor()) return send_from_file(std::move(content), length, range);
   return send_from_buffers(std::move(content), range);
 }

@@ -32,6 +32,8 @@ class open_file {
   virtual void write(std::uint64_t offset, std::span<const bytes> chunks) = 0;
   /// Fills `buffer`, unless the file ends first.
   virtual std::size_t read(std::uint64_t offset, std::span<char> buffer) = 0;
+  /// Fills `buffer` from the start of the file if that needs no wait, and says whether it did.
+  virtual bool read_if_cached(std::span<char> /*buffer*/) { return false; }
   virtual void truncate(std::uint64_t size) = 0;
   virtual file_status status() = 0;
 

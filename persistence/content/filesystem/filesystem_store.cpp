@@ -143,7 +143,7 @@ class file_store final : public content_store {
   }
 
   content_ptr<content_reader> read_published(const upload& row) override {
-    return read_file(published(), row.id.text(), row.offset);
+    return read_file_ahead(published(), row.id.text(), row.offset);
   }
 
   whereabouts locate(const upload& row) override {

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -73,6 +74,12 @@ class posix_file final : public open_file {
       filled += count;
     }
     return filled;
+  }
+
+  bool read_if_cached(std::span<char> buffer) override {
+    note_blocking_call();  // A miss starts a read, and that waits if the device's queue is full.
+    const iovec target{.iov_base = buffer.data(), .iov_len = buffer.size()};
+    return ::preadv2(file_.get(), &target, 1, 0, RWF_NOWAIT) == std::ssize(buffer);
   }
 
   void truncate(std::uint64_t size) override {

@@ -8,6 +8,9 @@ namespace {
 
 constexpr std::string_view assembly_suffix = "-whole";
 
+/// A socket usually takes this much at once, so a slow client does not keep it in memory.
+constexpr std::uint64_t max_read_ahead_bytes = std::uint64_t{32} << 10;
+
 class file_reader final : public content_reader {
  public:
   file_reader(std::unique_ptr<open_file> file, std::uint64_t length)
@@ -28,6 +31,28 @@ class file_reader final : public content_reader {
   std::unique_ptr<open_file> file_;
   std::uint64_t length_;
 };
+
+class memory_reader final : public content_reader {
+ public:
+  explicit memory_reader(std::string content) : content_(std::move(content)) {}
+
+  std::size_t read(std::uint64_t offset, std::span<char> buffer) override {
+    return offset < content_.size() ? content_.copy(buffer.data(), buffer.size(), offset) : 0;
+  }
+
+  std::optional<std::string_view> in_memory() const override { return content_; }
+  bool closes_at_once() const override { return true; }
+
+ private:
+  std::string content_;
+};
+
+std::unique_ptr<open_file> open_to_read(open_directory& directory, const std::string& name,
+                                        std::uint64_t length, bool may_be_longer) {
+  std::unique_ptr<open_file> file = directory.open(name, open_mode::read);
+  expect_length(file ? std::optional(file->status()) : std::nullopt, name, length, may_be_longer);
+  return file;
+}
 
 }  // namespace
 
@@ -115,8 +140,17 @@ bool is_single_segment(const staging& staged) {
 
 content_ptr<content_reader> read_file(open_directory& directory, const std::string& name,
                                       std::uint64_t length, bool may_be_longer) {
-  std::unique_ptr<open_file> file = directory.open(name, open_mode::read);
-  expect_length(file ? std::optional(file->status()) : std::nullopt, name, length, may_be_longer);
+  return make_content_ptr<file_reader>(open_to_read(directory, name, length, may_be_longer),
+                                       length);
+}
+
+content_ptr<content_reader> read_file_ahead(open_directory& directory, const std::string& name,
+                                            std::uint64_t length) {
+  std::unique_ptr<open_file> file = open_to_read(directory, name, length, false);
+  if (length <= max_read_ahead_bytes) {
+    std::string content(length, '\0');
+    if (file->read_if_cached(content)) return make_content_ptr<memory_reader>(std::move(content));
+  }
   return make_content_ptr<file_reader>(std::move(file), length);
 }
 

@@ -44,5 +44,9 @@ bool is_single_segment(const staging& staged);
 /// Reads the first `length` bytes of a file that passes `expect_length`.
 content_ptr<content_reader> read_file(open_directory& directory, const std::string& name,
                                       std::uint64_t length, bool may_be_longer = false);
+/// Like `read_file`, but a small file that is in the page cache is read and closed at once. An
+/// event loop can then send it with its header in one call.
+content_ptr<content_reader> read_file_ahead(open_directory& directory, const std::string& name,
+                                            std::uint64_t length);
 
 }  // namespace berth::on_disk

@@ -39,8 +39,8 @@ TEST_CASE("C10: what a batch committed survives a power cut") {
 
 TEST_CASE("C14: the last reader of a deleted file does not close at once") {
   content_fixture fixture(storage_kind::disk);
-  driven_upload file(*fixture.store, "a", 5);
-  file.append("hello");
+  driven_upload file(*fixture.store, "a", mebibyte);
+  file.append(sample_bytes(mebibyte));
   file.approve();
   file.publish();
   const auto reader = fixture.store->read_published(file.row);
