@@ -149,8 +149,7 @@ void migration::move_batch(sql::connection& link) {
   } else {
     statements writes;
     const std::string query = "SELECT " + columns + batch;
-    for (const sql::row& old : link.run({query, range}))
-      table.convert(old, writes);
+    for (const sql::row& old : link.run({query, range})) table.convert(old, writes);
     link.run_all(writes);
   }
   link.run({"DELETE" + batch, range});
