@@ -130,7 +130,9 @@ void faults::stall(simulated_node& node, bool whole_node) {
 
 void faults::inside_call(simulated_node& node, bool whole_node) {
   constexpr std::size_t max_nested_stalls = 3;
-  if (strikes(fault::crash, 150)) {
+  if (std::exchange(stalls_next_call_, false) && stalls_ < max_nested_stalls) {
+    stall(node, true);
+  } else if (strikes(fault::crash, 150)) {
     world_.log.trace("FAULT crash inside a call");
     crash(node);
   } else if (strikes(fault::power_cut, 150)) {

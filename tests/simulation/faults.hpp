@@ -55,6 +55,7 @@ class faults {
   /// For how many more blocking calls faults are likelier.
   std::uint64_t heat_ = 0;
   std::size_t stalls_ = 0;
+  bool stalls_next_call_ = false;
   /// The node whose call came last.
   simulated_node* caller_ = nullptr;
   std::uint64_t pause_count_ = 0;

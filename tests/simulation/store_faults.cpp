@@ -28,7 +28,7 @@ disk_fate faults::on_disk(simulated_node& node, disk_call call, const std::strin
   if (call == disk_call::rename) heat_ = 3;
   // Recovery has looked for a publish, and a paused node may be about to make it.
   if (call == disk_call::status && path.starts_with("/store/published/") && !pauses_.empty())
-    heat_ = 1;
+    stalls_next_call_ = !world_.calm;
   return fate;
 }
 
