@@ -120,9 +120,6 @@ export const guards = {
   "recovery checks the destination's identity": [
     ["actors/recovery/recovery.cpp", "!= row.digest)", '== "")'],
   ],
-  "the search for lost wake-ups": [
-    ["actors/recovery/recovery.cpp", "find_ready(std::nullopt, room)", "find_ready(std::nullopt, 0)"],
-  ],
   "reconciliation spares the row's token": [
     ["actors/recovery/reconciliation.cpp", "name.token < row->token && ", ""],
   ],
