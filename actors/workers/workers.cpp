@@ -53,13 +53,15 @@ class worker final : public actor_state {
   struct batch {
     ~batch() {
       for (std::size_t i = 0; i < replies.size(); ++i)
-        replies[i].deliver(outcomes ? std::move(outcomes.value()[i]) : outcomes.error());
+        replies[i].deliver(i < outcomes.size() ? std::move(outcomes[i]) : failure_of_all);
     }
 
     std::string tenant;
     std::vector<Work> work;
     std::vector<reply<done>> replies;
-    result<std::vector<result<done>>> outcomes = unanswered();
+    /// Empty unless the batch has run and committed.
+    std::vector<result<>> outcomes;
+    error failure_of_all = unanswered();
   };
 
   answered_later<done> accept(Work work) {
@@ -101,7 +103,11 @@ class worker final : public actor_state {
 
   static void execute(const environment& env, std::shared_ptr<batch> taken,
                       const caf::strong_actor_ptr& owner) {
-    taken->outcomes = catch_any([&] { return run_batch(env, std::span<const Work>(taken->work)); });
+    auto ran = catch_any([&] { return run_batch(env, std::span<const Work>(taken->work)); });
+    if (ran)
+      taken->outcomes = std::move(ran).value();
+    else
+      taken->failure_of_all = ran.error();
     // Free the work's buffers and descriptors before its requesters are answered.
     taken->work.clear();
     caf_internals::send(owner, caf::make_message(batch_finished{std::move(taken)}));
