@@ -28,6 +28,8 @@ struct policy {
   duration tick = std::chrono::milliseconds{500};
   /// A session without a writer leaves memory after this.
   duration session_idle = std::chrono::seconds{5};
+  /// How often the storage's journal is trimmed while it has records.
+  duration trim_interval = std::chrono::seconds{1};
   duration reconcile_interval = std::chrono::minutes{10};
   std::size_t max_sessions = 100'000;
   std::size_t check_concurrency = 4;

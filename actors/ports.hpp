@@ -66,8 +66,8 @@ BOOST_DEFINE_FIXED_ENUM_CLASS(probe, std::uint8_t, created, creation_compensated
                               recovery_resumed, recovery_published_source, recovery_found_published,
                               recovery_found_lost, recovery_parked, recovery_postponed,
                               recovery_held_in_memory, expired, purged, purge_failed,
-                              stale_claim_reclaimed, forgotten, stray_removed, scan_failed,
-                              event_delivered, event_postponed)
+                              stale_claim_reclaimed, forgotten, stray_removed, journal_trimmed,
+                              scan_failed, event_delivered, event_postponed)
 inline constexpr std::size_t probe_count = static_cast<std::size_t>(probe::event_postponed) + 1;
 
 /// The enumerator's own name, such as `stale_claim_reclaimed`.

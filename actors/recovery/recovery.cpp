@@ -56,6 +56,18 @@ class recovery final : public store_actor {
     const instant now = env().steady_now();
     if (now >= sweep_at_) start(sweep_sleepers());
     if (now >= reconcile_at_) start(reconcile_staging());
+    if (now >= trim_at_ && env().content.needs_trim()) start(trim_journal());
+  }
+
+  task<> trim_journal() {
+    trim_at_ = instant::max();
+    const instant began = env().steady_now();
+    const result<> outcome = co_await attempt(run(actors().bulk, [](const environment& env) {
+      env.content.trim_journal(std::bind_front(&metadata_store::find, &env.metadata));
+    }));
+    note(outcome ? probe::journal_trimmed : probe::scan_failed, {},
+         outcome ? "" : describe(outcome.error()));
+    trim_at_ = began + limits().trim_interval - (limits().tick / 2);
   }
 
   /// Wakes the concatenations whose wake-up was lost, as when a node died after finishing a part.
@@ -220,6 +232,7 @@ class recovery final : public store_actor {
   std::map<upload_id, std::shared_ptr<lease>> active_;
   timestamp started_at_;
   instant reconcile_at_ = instant::min();
+  instant trim_at_ = instant::min();
   instant sweep_at_ = instant::min();
   /// How many concatenations that a sweep has woken are still being joined.
   std::size_t swept_ = 0;

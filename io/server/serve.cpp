@@ -113,6 +113,9 @@ int serve(const settings& chosen) {
   os_signals.exit_within(chosen.drain_time);
   operations.drain();
   drain(listener, actors);
+  // If this fails, the next start does the same work.
+  (void)catch_failure(
+      [&] { data.content->trim_journal(std::bind_front(&metadata_store::find, &env.metadata)); });
   return EXIT_SUCCESS;
 }
 

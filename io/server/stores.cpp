@@ -80,8 +80,10 @@ stores::stores(const settings& chosen, sql::opening mode)
     fail(errc::wrong_store, "The storage has the store id " + found + " and the database has " +
                                 id +
                                 ". They do not belong together: check --database and --storage.");
-  if (mode == sql::opening::create)
-    metadata = track_last_change(std::move(metadata), *database, *content, changes);
+  if (mode != sql::opening::create) return;
+  metadata = track_last_change(std::move(metadata), *database, *content, changes);
+  if (is_embedded(chosen))
+    content->open_journal(std::bind_front(&metadata_store::find, metadata.get()));
 }
 
 bool is_embedded(const settings& chosen) {

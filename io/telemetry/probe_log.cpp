@@ -12,6 +12,7 @@ spdlog::level::level_enum level_of(probe what) {
     case probe::published:
     case probe::purged:
     case probe::forgotten:
+    case probe::journal_trimmed:
     case probe::event_delivered:
       return spdlog::level::debug;
     case probe::takeover:

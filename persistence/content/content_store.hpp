@@ -123,6 +123,9 @@ struct staged_name {
 template <class Name>
 using visitor = std::function<bool(std::span<const Name>)>;
 
+/// Reads an upload's row. It gives null if there is none.
+using row_finder = std::function<snapshot(const upload_id&)>;
+
 class content_store {
  public:
   virtual ~content_store() = default;
@@ -194,6 +197,14 @@ class content_store {
   /// Replaces the note with at most 512 bytes. It makes nothing durable.
   virtual void write_last_change(const std::string& text) = 0;
   virtual void sync_last_change() = 0;
+
+  /// A store may keep small uploads in a journal, if no other node uses it. The node calls this
+  /// once, before it serves. It restores what a power cut has lost, and switches the journal on.
+  virtual void open_journal(const row_finder& /*find*/) {}
+  /// Whether the journal has records. Does not block.
+  virtual bool needs_trim() const { return false; }
+  /// Makes the files of those records durable by themselves, and then removes the records.
+  virtual void trim_journal(const row_finder& /*find*/) {}
 
   /// Where an application finds published content, in the form of tusd's `Storage` field.
   virtual std::vector<std::pair<std::string, std::string>> address_of(const upload& row) const = 0;

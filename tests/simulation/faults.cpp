@@ -45,8 +45,15 @@ bool faults::strikes(fault kind, std::uint64_t odds) {
 void faults::start_node(std::size_t place) {
   const duration skew = world_.random.up_to(std::chrono::minutes{2}) - std::chrono::minutes{1};
   world_.cluster.clock_skew = world_.chosen.has(fault::clock_skew) ? skew : duration{};
-  world_.nodes[place] = &world_.cluster.start_node();
-  world_.log.trace("node {} starts", number_of(*world_.nodes[place]));
+  simulated_node& node = world_.cluster.add_node();
+  world_.nodes[place] = &node;
+  world_.log.trace("node {} starts", number_of(node));
+  // A start with a journal to replay is the moment for a second fault.
+  if (world_.cluster.limits.single_node && world_.random.one_in(2)) heat_ = 8;
+  if (node.start())
+    world_.reference.after_start();
+  else
+    crash(node);
 }
 
 void faults::restart_later(const simulated_node& node) {

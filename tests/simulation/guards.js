@@ -6,6 +6,8 @@
 const rules = "messages/lifecycle.cpp";
 const disk = "persistence/content/filesystem/";
 const batch = `${disk}file_batch.cpp`;
+const journal = `${disk}journal.cpp`;
+const replay = `${disk}journal_replay.cpp`;
 const writer = `${disk}segment_writer.cpp`;
 
 /**
@@ -28,7 +30,7 @@ function fencedRule(name, more = "") {
 /** @type {Record<string, Edit[]>} */
 export const guards = {
   "sync of a segment": [[batch, "files_.disk().sync_all(files);", ""]],
-  "sync of a segment's name": [[batch, "sync_staging_ |= work.writer.needs_name_synced();", ""]],
+  "sync of a segment's name": [[batch, "sync_staging_ |= writer->needs_name_synced();", ""]],
   "sync of an undo": [
     [writer, "file_->truncate(length_);", "file_->truncate(length_); needs_sync_ = false;"],
   ],
@@ -51,6 +53,20 @@ export const guards = {
     ["actors/session/appender.cpp", " && cause.code != errc::outcome_unknown", ""],
     ["actors/session/appender.cpp", "writer_.reset();\n  const result<> recorded", "const result<> recorded"],
   ],
+
+  "sync of a journal record": [[`${disk}journal_file.cpp`, "file_->sync();", ""]],
+  "sync of a journal file's name": [[`${disk}journal_file.cpp`, "directory.sync();", ""]],
+  "a failed append is not relied on": [[batch, "&& journal_.append(records)", "&& (journal_.append(records), true)"]],
+  "sync before a trim": [[journal, "directory_->sync_file_system();", ""]],
+  "a trim does not cover a later rename": [
+    [journal, "!each->is_retired && each->staged_names", "each->staged_names"],
+  ],
+  "rewriting after a failed trim": [[journal, "if (has_failed_) write_again", "if (false) write_again"]],
+  "no reads after a failed trim": [[journal, "!has_failed_ || row.staged", "true || row.staged"]],
+  "replay at a start": [[journal, "restore(files_.open(), record, find);", "(void)record, (void)find;"]],
+  "sync of a replay": [[journal, "staging.sync_file_system();", "(void)0;"]],
+  "a replay spares ended uploads": [[replay, "!row || has_ended(*row) ||", "!row ||"]],
+  "a replay checks the digest": [[replay, "digest == sha256(record.content)", "!digest.empty()"]],
 
   "token in the mailbox": [
     [

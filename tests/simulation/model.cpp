@@ -217,7 +217,9 @@ void model::check_storage(const modelled_upload& known) {
   const upload& row = *known.row;
   const auto expect = [&](bool holds, const char* rule) { log_.expect(holds, rule, row.id); };
   const std::string published = simulated_cluster::published_path(row.id);
+  const bool is_journaled = !has_ended(row) && is_in_journal(known);
   for (const auto view : {&simulated_disk::visible, &simulated_disk::durable}) {
+    if (is_journaled && (awaits_replay_ || view == &simulated_disk::durable)) continue;
     const auto file = [&](const std::string& path) { return (cluster_.disk.*view)(path); };
     const auto holds_all = [&](const std::string& path) {
       return file(path) != nullptr && *file(path) == known.content;
@@ -239,9 +241,10 @@ void model::check_storage(const modelled_upload& known) {
         const std::string path = simulated_cluster::segment_path(row.id, each.token);
         const std::string* found = file(path);
         if (found == nullptr) return expect(false, "C10: a committed segment has no durable name");
-        expect(each.sealed || row.writing ||
-                   (found->size() == each.length && cluster_.disk.is_synced(path)),
-               "C4: a released segment does not durably have its recorded length");
+        expect(
+            each.sealed || row.writing ||
+                (found->size() == each.length && (is_journaled || cluster_.disk.is_synced(path))),
+            "C4: a released segment does not durably have its recorded length");
         staged.append(*found, 0, each.length);
       }
       expect(staged == known.content, "C10: committed bytes are not durable");
@@ -279,6 +282,11 @@ bool model::is_damaged(const modelled_upload& known) const {
 }
 
 void model::before_disk_call(disk_call call, const std::string& path) {
+  if (path.starts_with(simulated_cluster::journal_directory)) {
+    // A trim ends with this sync, and what it has removed must be durable without the journal.
+    if (call == disk_call::sync_directory) check_all_storage();
+    return;
+  }
   if (call != disk_call::create && call != disk_call::write && call != disk_call::truncate &&
       call != disk_call::rename)
     return;
@@ -296,8 +304,31 @@ void model::before_disk_call(disk_call call, const std::string& path) {
   }
 }
 
-void model::after_power_cut() {
+void model::check_all_storage() {
   for (const auto& [id, known] : uploads_) check_storage(known);
+}
+
+void model::after_power_cut() {
+  awaits_replay_ = true;
+  check_all_storage();
+}
+
+void model::after_start() {
+  awaits_replay_ = false;
+  check_all_storage();
+}
+
+bool model::is_in_journal(const modelled_upload& known) const {
+  const upload& row = *known.row;
+  if (!plan_.limits.single_node || row.staged.segments.empty()) return false;
+  const std::string record =
+      fmt::format("{}.{} {}\n{}", row.id.text(), number_of(row.staged.segments.front().token),
+                  known.content.size(), known.content);
+  const std::string folder(simulated_cluster::journal_directory);
+  return std::ranges::any_of(cluster_.disk.paths_in(folder), [&](const std::string& path) {
+    const std::string* durable = cluster_.disk.durable(path);
+    return durable != nullptr && durable->contains(record);
+  });
 }
 
 void model::examined(const upload& row, const std::string& content) {

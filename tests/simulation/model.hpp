@@ -78,6 +78,11 @@ class model {
   std::vector<snapshot> after_commit();
   void before_disk_call(disk_call call, const std::string& path);
   void after_power_cut();
+  void after_start();
+  /// Until the next start, a file that is in the journal may show other content.
+  void note_lost_pages() { awaits_replay_ = true; }
+  /// Whether a power cut would leave the upload's whole content in the journal.
+  bool is_in_journal(const modelled_upload& known) const;
   void examined(const upload& row, const std::string& content);
   void delivered(const std::string& event_id, event_kind kind, const upload_id& id);
 
@@ -109,6 +114,7 @@ class model {
   void check_progress(modelled_upload& known, const upload& before, const upload& after);
   void check_verdict(const modelled_upload& known, const upload& before, const upload& after);
   void check_storage(const modelled_upload& known);
+  void check_all_storage();
   void check_quota(const std::string& tenant, const usage& before, const usage& peak);
   void check_answer(const request_start& start, const result<snapshot>& answer);
   void check_offset(const request_start& start, const upload& told);
@@ -130,6 +136,7 @@ class model {
   std::set<std::string> delivered_;
   /// For each commit that concerned a tenant, the most that it can have used meanwhile.
   std::vector<tenant_usage> peaks_;
+  bool awaits_replay_ = false;
 };
 
 }  // namespace berth::testing

@@ -6,7 +6,8 @@ namespace {
 /// The filesystem store makes its other calls under locks, where a second thread would wait.
 bool lets_own_node_run(disk_call call) {
   return call == disk_call::create || call == disk_call::write || call == disk_call::truncate ||
-         call == disk_call::sync || call == disk_call::rename;
+         call == disk_call::sync || call == disk_call::rename ||
+         call == disk_call::sync_file_system;
 }
 
 }  // namespace
@@ -18,13 +19,16 @@ disk_fate faults::on_disk(simulated_node& node, disk_call call, const std::strin
   disk_fate fate = disk_fate::succeeds;
   if (strikes(fault::disk_error, 30))
     fate = world_.random.one_in(2) ? disk_fate::refused : disk_fate::botched;
-  if ((call == disk_call::sync || call == disk_call::sync_directory) &&
+  if ((call == disk_call::sync || call == disk_call::sync_directory ||
+       call == disk_call::sync_file_system) &&
       strikes(fault::failed_sync, 4))
     fate = disk_fate::botched;
   world_.log.trace(
       "node {} {} {}{}", number_of(node), name_of(call), path,
       std::array{"", " FAULT refused", " FAULT botched"}.at(static_cast<std::size_t>(fate)));
   world_.reference.before_disk_call(call, path);
+  if (call == disk_call::sync_file_system && fate == disk_fate::botched)
+    world_.reference.note_lost_pages();
   if (call == disk_call::rename) heat_ = 3;
   // Recovery has looked for a publish, and a paused node may be about to make it.
   if (call == disk_call::status && path.starts_with("/store/published/") && !pauses_.empty())
@@ -127,7 +131,7 @@ void faults::damage(modelled_upload& known) {
   }
   const bool is_idle = row.state == upload_state::held ||
                        (row.state == upload_state::uploading && !row.writing && !is_finishing(row));
-  if (!is_idle || row.pins > 0 || row.offset == 0) return;
+  if (!is_idle || row.pins > 0 || row.offset == 0 || world_.reference.is_in_journal(known)) return;
   const segment& last = row.staged.segments.back();
   const std::string path = simulated_cluster::segment_path(row.id, last.token);
   std::string content = *disk.visible(path);

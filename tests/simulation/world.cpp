@@ -7,7 +7,7 @@ namespace berth::testing {
 simulated_node* world::any_node() {
   const std::size_t first = random.below(nodes.size());
   for (std::size_t i = 0; i < nodes.size(); ++i)
-    if (simulated_node* node = nodes[(first + i) % nodes.size()]; node->is_alive()) return node;
+    if (simulated_node* node = nodes[(first + i) % nodes.size()]; node->is_serving()) return node;
   return nullptr;
 }
 

@@ -111,8 +111,17 @@ simulated_node::simulated_node(simulated_cluster& cluster)
     environment_.events = &events_;
     environment_.listener = this;
   }
-  cluster.scheduler.run_as(process_,
-                           [&] { running_.emplace(cluster.scheduler.system(), environment_); });
+}
+
+bool simulated_node::start() {
+  const result<> restored = catch_failure([&] {
+    if (environment_.limits.single_node)
+      content_->open_journal(std::bind_front(&metadata_store::find, metadata_.get()));
+  });
+  if (!restored || !alive_) return false;
+  cluster_.scheduler.run_as(process_,
+                            [&] { running_.emplace(cluster_.scheduler.system(), environment_); });
+  return true;
 }
 
 std::vector<named_actor> simulated_node::actors() const {

@@ -36,6 +36,10 @@ class simulated_node : executor, authenticator, observer, event_sink {
  public:
   explicit simulated_node(simulated_cluster& cluster);
 
+  /// Restores the journal, and starts the actors. Gives false if a fault has stopped that.
+  bool start();
+  bool is_serving() const { return running_.has_value(); }
+
   process_id process() const { return process_; }
   bool is_alive() const { return alive_; }
   /// The node must be alive.
@@ -90,6 +94,7 @@ struct cluster_hooks {
 class simulated_cluster {
  public:
   static constexpr std::string_view staging_directory = "/store/staging/";
+  static constexpr std::string_view journal_directory = "/store/journal/";
   static constexpr std::string_view published_directory = "/store/published/";
 
   explicit simulated_cluster(std::uint64_t seed);
@@ -98,7 +103,12 @@ class simulated_cluster {
   simulated_cluster& operator=(const simulated_cluster&) = delete;
 
   /// The node stays in memory as long as the cluster does.
-  simulated_node& start_node() { return nodes_.emplace_back(*this); }
+  simulated_node& add_node() { return nodes_.emplace_back(*this); }
+  simulated_node& start_node() {
+    simulated_node& added = add_node();
+    added.start();
+    return added;
+  }
   /// Crashes every node, and the disk with them. The database keeps what it committed.
   void cut_power(unsynced_work fate);
 

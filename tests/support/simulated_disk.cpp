@@ -42,7 +42,7 @@ class intercepted_call {
 std::string_view name_of(disk_call call) {
   constexpr auto names = std::to_array<std::string_view>(
       {"create", "open", "status", "read", "write", "truncate", "sync", "rename", "move_to_trash",
-       "remove", "sync_directory", "list", "space"});
+       "remove", "sync_directory", "sync_file_system", "list", "space"});
   return names.at(static_cast<std::size_t>(call));
 }
 
@@ -89,7 +89,13 @@ class simulated_disk::file : public open_file {
     const intercepted_call call = begin(disk_call::sync);
     if (call.is_botched()) disk_.lose_unsynced_pages(*inode_);
     call.report();
+    await_write_back(0, 0);
     sync_content(*inode_);
+  }
+
+  void await_write_back(std::uint64_t /*offset*/, std::uint64_t /*size*/) override {
+    if (std::exchange(inode_->has_unreported_loss, false))
+      fail(errc::unavailable, "The storage failed.", "simulated loss of pages");
   }
 
  private:
@@ -168,11 +174,25 @@ class simulated_disk::directory : public open_directory {
 
   void list(const std::function<bool(std::string_view name)>& visit) override {
     intercepted_call(interceptor_, disk_call::list, prefix_).report();
-    std::vector<std::string> listed;
-    for (const auto& [path, target] : disk_.cached_)
-      if (is_directly_in(prefix_, path)) listed.push_back(path.substr(prefix_.size()));
-    for (const std::string& name : listed)
-      if (!visit(name)) return;
+    for (const std::string& path : disk_.paths_in(prefix_))
+      if (!visit(path.substr(prefix_.size()))) return;
+  }
+
+  bool can_sync_file_system() const override { return true; }
+
+  void sync_file_system() override {
+    const intercepted_call call(interceptor_, disk_call::sync_file_system, prefix_);
+    for (const auto& [path, target] : disk_.cached_) {
+      if (!call.is_botched()) {
+        sync_content(*target);
+      } else if (!target->unsynced.empty()) {
+        disk_.lose_unsynced_pages(*target);
+        target->has_unreported_loss = true;
+      }
+    }
+    call.report();
+    disk_.durable_ = disk_.cached_;
+    disk_.unsynced_.clear();
   }
 
   disk_space space() override {
@@ -312,6 +332,13 @@ std::map<std::string, std::string> simulated_disk::files() const {
   std::map<std::string, std::string> all;
   for (const auto& [path, target] : cached_) all.emplace(path, target->cached);
   return all;
+}
+
+std::vector<std::string> simulated_disk::paths_in(const std::string& folder) const {
+  std::vector<std::string> paths;
+  for (const auto& [path, target] : cached_)
+    if (is_directly_in(folder, path)) paths.push_back(path);
+  return paths;
 }
 
 const std::string* simulated_disk::visible(const std::string& path) const {

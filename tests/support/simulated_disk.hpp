@@ -24,6 +24,7 @@ enum class disk_call : std::uint8_t {
   move_to_trash,
   remove,
   sync_directory,
+  sync_file_system,
   list,
   space,
 };
@@ -60,6 +61,8 @@ class simulated_disk {
 
   /// The content of every file, by path.
   std::map<std::string, std::string> files() const;
+  /// `folder` ends with a slash.
+  std::vector<std::string> paths_in(const std::string& folder) const;
   /// A file's content, or null. The second is what a power cut would leave of it at worst.
   const std::string* visible(const std::string& path) const;
   const std::string* durable(const std::string& path) const;
@@ -83,6 +86,8 @@ class simulated_disk {
     std::string cached;
     std::string durable;
     std::vector<content_change> unsynced;
+    /// A sync of the file system has lost pages, which the file's next sync reports.
+    bool has_unreported_loss = false;
     std::int64_t modified_ns = 0;
     std::int64_t synced_modified_ns = 0;
   };

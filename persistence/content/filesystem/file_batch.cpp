@@ -12,16 +12,15 @@ namespace {
 
 class file_batch final : public content_batch {
  public:
-  file_batch(layout& files, trash& bins) : files_(files), bins_(bins) {}
+  file_batch(layout& files, trash& bins, journal& log)
+      : files_(files), bins_(bins), journal_(log) {}
 
-  void defer(const deferred_sync& work) override {
-    writers_.push_back(&work.writer);
-    sync_staging_ |= work.writer.needs_name_synced();
-  }
+  void defer(const deferred_sync& work) override { writers_.push_back(&work.writer); }
 
   void publish(const upload& row) override {
     if (publish_if_quick(row)) return;
     const std::string name = source_name(row);
+    journal_.expect_intact(row);
     if (digest_of(*read_file(*files_.open().staging, name, source_of(row).length)) != row.digest)
       fail(errc::content_conflict, "The staged content changed after it was verified.", name);
     rename_source(row);
@@ -65,15 +64,19 @@ class file_batch final : public content_batch {
 
   void commit() override {
     auto& [staging, published] = files_.open();
+    const bool is_journaled = append_to_journal();
     std::vector<open_file*> files;
-    for (segment_writer* writer : writers_)
+    for (segment_writer* writer : writers_) {
+      if (is_journaled && writer->fits_journal()) continue;
+      sync_staging_ |= writer->needs_name_synced();
       if (open_file* unsynced = writer->await_data()) files.push_back(unsynced);
+    }
     files_.disk().sync_all(files);
     if (sync_staging_) staging.sync();
     if (sync_published_) published.sync();
     for (const std::size_t bin : unsynced_bins_) bins_.sync(bin);
     if (sync_staging_ || !writers_.empty()) files_.expect_in_place(staging);
-    if (sync_published_) files_.expect_in_place(published);
+    if (sync_published_ || failed_syncs_before_publish_) files_.expect_in_place(published);
     if (failed_syncs_before_publish_)
       published.expect_no_failed_sync_since(*failed_syncs_before_publish_, "of a published file");
     for (const segment_writer* writer : writers_) writer->expect_name_intact();
@@ -81,6 +84,13 @@ class file_batch final : public content_batch {
   }
 
  private:
+  bool append_to_journal() {
+    std::vector<journal_record> records;
+    for (segment_writer* writer : writers_)
+      if (writer->fits_journal()) records.push_back(writer->read_record());
+    return !records.empty() && journal_.append(records);
+  }
+
   void rename_source(const upload& row) {
     auto& [staging, published] = files_.open();
     const std::string name = source_name(row);
@@ -91,12 +101,13 @@ class file_batch final : public content_batch {
       case rename_outcome::name_taken:
         fail(errc::content_conflict, "Other content has the public name.", row.id.text());
       case rename_outcome::renamed:
-        sync_published_ = true;
+        sync_published_ |= !journal_.covers(name);
     }
   }
 
   layout& files_;
   trash& bins_;
+  journal& journal_;
   std::vector<segment_writer*> writers_;
   std::set<std::size_t> unsynced_bins_;
   bool sync_staging_ = false;
@@ -106,8 +117,8 @@ class file_batch final : public content_batch {
 
 }  // namespace
 
-std::unique_ptr<content_batch> make_batch(layout& files, trash& bins) {
-  return std::make_unique<file_batch>(files, bins);
+std::unique_ptr<content_batch> make_batch(layout& files, trash& bins, journal& log) {
+  return std::make_unique<file_batch>(files, bins, log);
 }
 
 }  // namespace berth::on_disk

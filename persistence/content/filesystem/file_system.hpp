@@ -66,7 +66,7 @@ class open_directory {
  public:
   virtual ~open_directory() = default;
 
-  /// Makes an empty file, open for writing. Null if the name is taken.
+  /// Makes an empty file, open for reading and writing. Null if the name is taken.
   virtual std::unique_ptr<open_file> create(const std::string& name) = 0;
   /// Opens an existing file. Returns null if there is no such file.
   virtual std::unique_ptr<open_file> open(const std::string& name, open_mode mode) = 0;
@@ -83,6 +83,12 @@ class open_directory {
   /// Visits the names, without `.` and `..`, until `visit` returns false. `visit` may remove files.
   virtual void list(const std::function<bool(std::string_view name)>& visit) = 0;
   virtual disk_space space() = 0;
+
+  /// Whether `sync_file_system` can be relied on. It cannot on FUSE and NFS. Does not block.
+  virtual bool can_sync_file_system() const = 0;
+  /// Makes the content and the names of all files on this file system durable. A failure is a
+  /// failed sync of each file that was unsynced, which that file's own next sync reports too.
+  virtual void sync_file_system() = 0;
 
   /// Throws if this directory is no longer at the path by which it was opened. Costs one stat.
   virtual void expect_in_place() {}

@@ -107,11 +107,11 @@ class file_store final : public content_store {
       : files_(std::move(disk), std::move(root)), keep_free_(keep_free) {}
 
   content_ptr<content_writer> open_writer(const upload& row) override {
-    return make_content_ptr<segment_writer>(files_.open().staging, row);
+    return make_content_ptr<segment_writer>(files_.open().staging, row, journal_.takes_records());
   }
 
   bool buffers_writes() const override { return false; }
-  std::unique_ptr<content_batch> begin() override { return make_batch(files_, bins_); }
+  std::unique_ptr<content_batch> begin() override { return make_batch(files_, bins_, journal_); }
   std::size_t batch_limit() const override { return 128; }
 
   std::optional<source> make_source(const upload& row) override {
@@ -120,6 +120,7 @@ class file_store final : public content_store {
   }
 
   void read_staged(const upload& row, const std::function<void(content_reader&)>& visit) override {
+    journal_.expect_intact(row);
     expect_segments(staging(), row);
     for (const segment& each : row.staged.segments)
       visit(*read_file(staging(), segment_name(row.id, each.token), each.length, each.sealed));
@@ -139,10 +140,12 @@ class file_store final : public content_store {
   }
 
   content_ptr<content_reader> read_source(const upload& row) override {
+    journal_.expect_intact(row);
     return read_file(staging(), source_name(row), source_of(row).length);
   }
 
   content_ptr<content_reader> read_published(const upload& row) override {
+    journal_.expect_intact(row);
     return read_file_ahead(published(), row.id.text(), row.offset);
   }
 
@@ -204,6 +207,10 @@ class file_store final : public content_store {
   void write_last_change(const std::string& text) override { files_.write_last_change(text); }
   void sync_last_change() override { files_.sync_last_change(); }
 
+  void open_journal(const row_finder& find) override { journal_.open(find); }
+  bool needs_trim() const override { return journal_.needs_trim(); }
+  void trim_journal(const row_finder& find) override { journal_.trim(find); }
+
   std::vector<std::pair<std::string, std::string>> address_of(const upload& row) const override {
     return {{"Type", "filestore"}, {"Path", files_.root() + "/published/" + row.id.text()}};
   }
@@ -214,6 +221,7 @@ class file_store final : public content_store {
 
   layout files_;
   trash bins_{files_};
+  journal journal_{files_};
   std::optional<std::uint64_t> keep_free_;
   assembly_claims assemblies_;
 };

@@ -17,6 +17,7 @@ namespace berth {
 ///     ROOT/staging/ID.TOKEN          a segment
 ///     ROOT/staging/ID.TOKEN-whole    an assembled source
 ///     ROOT/published/ID
+///     ROOT/journal/NUMBER            copies of small files that are not yet synced
 ///     ROOT/trash/DIGIT/ID.TOKEN      a file that is being removed
 ///
 /// It touches nothing until it is used, and refuses with `wrong_store` until it has a store id, so

@@ -172,11 +172,11 @@ class posix_directory final : public open_directory {
         is_local_(is_local(descriptor, inode_)) {}
 
   std::unique_ptr<open_file> create(const std::string& name) override {
-    return open_with(name, O_WRONLY | O_CREAT | O_EXCL, EEXIST);
+    return open_with(name, O_RDWR | O_CREAT | O_EXCL, EEXIST);
   }
 
   std::unique_ptr<open_file> open(const std::string& name, open_mode mode) override {
-    return open_with(name, mode == open_mode::read ? O_RDONLY : O_WRONLY, ENOENT);
+    return open_with(name, mode == open_mode::read ? O_RDONLY : O_RDWR, ENOENT);
   }
 
   std::optional<file_status> status(const std::string& name) override {
@@ -246,6 +246,13 @@ class posix_directory final : public open_directory {
     struct statvfs found{};
     if (::fstatvfs(file_.get(), &found) != 0) fail_with_errno("statvfs", path_);
     return {.available = found.f_bavail * found.f_frsize, .total = found.f_blocks * found.f_frsize};
+  }
+
+  bool can_sync_file_system() const override { return is_local_; }
+
+  void sync_file_system() override {
+    note_blocking_call();
+    if (::syncfs(file_.get()) != 0) fail_with_errno("sync the file system of", path_);
   }
 
   void expect_in_place() override {

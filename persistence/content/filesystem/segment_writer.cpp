@@ -1,11 +1,12 @@
 #include "persistence/content/filesystem/segment_writer.hpp"
 
+#include "persistence/content/filesystem/journal.hpp"
 #include "persistence/content/filesystem/staged_files.hpp"
 
 namespace berth::on_disk {
 
-segment_writer::segment_writer(shared_directory& staging, const upload& row)
-    : staging_(staging), staged_(row.staged) {
+segment_writer::segment_writer(shared_directory& staging, const upload& row, bool may_use_journal)
+    : staging_(staging), staged_(row.staged), may_use_journal_(may_use_journal) {
   const file_status last = expect_segments(*staging_, row);
   if (staged_.segments.empty() || staged_.segments.back().sealed) {
     create_segment(row);
@@ -20,11 +21,19 @@ segment_writer::segment_writer(shared_directory& staging, const upload& row)
 void segment_writer::create_segment(const upload& row) {
   name_ = segment_name(row.id, row.token);
   failed_syncs_before_creation_ = staging_.failed_syncs();
-  if (!staging_->create(name_)) fail_storage("the new segment " + name_ + " exists already");
+  // A small upload's file is made with its first bytes, which saves opening it twice.
+  is_made_ = !may_use_journal_ || row.length.value_or(UINT64_MAX) >= journal::size_limit;
+  if (is_made_) create_file();
   staged_.segments.push_back({.token = row.token});
   staged_.store_state.clear();
   needs_sync_ = true;
   name_is_durable_ = false;
+}
+
+std::unique_ptr<open_file> segment_writer::create_file() {
+  std::unique_ptr<open_file> file = staging_->create(name_);
+  if (!file) fail_storage("the new segment " + name_ + " exists already");
+  return file;
 }
 
 void segment_writer::check_file(const std::optional<file_status>& found) {
@@ -34,6 +43,7 @@ void segment_writer::check_file(const std::optional<file_status>& found) {
 }
 
 void segment_writer::open() {
+  if (!std::exchange(is_made_, true)) file_ = create_file();
   if (file_) return;
   std::unique_ptr<open_file> file = staging_->open(name_, open_mode::write);
   check_file(file ? std::optional(file->status()) : std::nullopt);
@@ -76,7 +86,9 @@ flushed segment_writer::flush(content_batch& batch, after_flush next) {
   expect_name_intact();
   open();
   const file_status status = expect_length(file_->status(), name_, length_);
-  write_back_.start_rest(*file_, length_);
+  fits_journal_ = may_use_journal_ && needs_sync_ && next == after_flush::finish &&
+                  is_single_segment(staged_) && length_ < journal::size_limit;
+  if (!fits_journal_) write_back_.start_rest(*file_, length_);
   if (!needs_sync_) check_file(status);
   if (staged_.store_state != modified_mark) staged_.store_state = modification_time(status);
   staged_.segments.back().length = length_;
@@ -87,6 +99,14 @@ flushed segment_writer::flush(content_batch& batch, after_flush next) {
     made.whole = describe_source(staged_.segments.back().token, false, status);
   batch.defer({*this});
   return made;
+}
+
+journal_record segment_writer::read_record() {
+  journal_record record{.name = name_, .content = std::string(length_, '\0')};
+  if (file_->read(0, record.content) != length_) fail_storage(name_ + " has become shorter");
+  // This throws if the kernel has failed to write the pages, which it may then have dropped.
+  file_->await_write_back(0, length_);
+  return record;
 }
 
 open_file* segment_writer::await_data() {

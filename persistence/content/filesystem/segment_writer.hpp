@@ -4,6 +4,7 @@
 #include <string>
 
 #include "persistence/content/content_store.hpp"
+#include "persistence/content/filesystem/journal_file.hpp"
 #include "persistence/content/filesystem/layout.hpp"
 #include "persistence/content/filesystem/write_back.hpp"
 
@@ -13,13 +14,16 @@ namespace berth::on_disk {
 /// and calls `end_flush`. If the batch fails before that, the writer refuses all further work.
 class segment_writer final : public content_writer {
  public:
-  segment_writer(shared_directory& staging, const upload& row);
+  segment_writer(shared_directory& staging, const upload& row, bool may_use_journal);
 
   void write(std::span<const bytes> chunks) override;
   void undo() override;
   flushed flush(content_batch& batch, after_flush next) override;
   bool closes_at_once() const override { return !file_; }
 
+  /// Whether a record in the journal can take the place of this flush's syncs.
+  bool fits_journal() const { return fits_journal_; }
+  journal_record read_record();
   /// Waits for the write-back. Returns the file if it needs a sync before `end_flush`, else null.
   open_file* await_data();
   /// The staging directory must be synced before `end_flush`.
@@ -31,6 +35,7 @@ class segment_writer final : public content_writer {
   enum class phase : std::uint8_t { ready, write_failed, in_doubt, closed };
 
   void create_segment(const upload& row);
+  std::unique_ptr<open_file> create_file();
   /// Throws unless the file has the expected length (C4). Notes if another program has modified it.
   void check_file(const std::optional<file_status>& found);
   void open();
@@ -39,6 +44,9 @@ class segment_writer final : public content_writer {
   shared_directory& staging_;
   /// The segments as of the last flush. A new segment is listed here as soon as it is created.
   staging staged_;
+  bool may_use_journal_;
+  bool fits_journal_ = false;
+  bool is_made_ = true;
   std::string name_;
   std::uint64_t length_ = 0;
   std::unique_ptr<open_file> file_;
