@@ -1,6 +1,7 @@
 // The compared rows as an SVG bar chart. Each row has its own scale.
 
-import { medians } from "./results.js";
+import { medians, moreIsBetter } from "./results.js";
+import { hasPeers } from "./rows.js";
 import { rounded, units } from "./tables.js";
 
 /** @import { Results } from "./results.js" */
@@ -26,7 +27,7 @@ function panel(results, row) {
     value: medians(rounds)[row.figure],
   }));
   const largest = Math.max(...bars.map((bar) => bar.value));
-  const better = row.figure.endsWith("_per_s") ? "more" : "less";
+  const better = moreIsBetter(row.figure) ? "more" : "less";
   return [
     `<text y="14" font-weight="bold">${escaped(row.title)}</text>`,
     `<text y="31" fill="#59636e">${units[row.figure]}; ${better} is better</text>`,
@@ -45,7 +46,7 @@ function panel(results, row) {
 
 /** @param {Results} results */
 export function chartOf(results) {
-  const rows = results.rows.filter((row) => !row.baseline && results.rounds[row.name]);
+  const rows = results.rows.filter((row) => hasPeers(row) && results.rounds[row.name]);
   const most = Math.max(1, ...rows.map((row) => Object.keys(results.rounds[row.name]).length));
   const panelHeight = 56 + most * lineHeight;
   const [width, height] = [2 * panelWidth + 16, Math.ceil(rows.length / 2) * panelHeight + 16];

@@ -14,7 +14,9 @@ export class Child {
   constructor(program: string, args: string[], options?: SpawnOptions & { lastSignal?: string });
   pid: number;
   ended: boolean;
+  exited: Promise<unknown>;
   stderr: string;
+  background(): Child;
   wait(timeoutMs?: number): Promise<Outcome>;
   end(signal?: string): Promise<Outcome>;
 }
@@ -40,7 +42,8 @@ interface Store {
 interface S3 extends Store {
   bucket: string;
   endpoint: string;
-  env: object;
+  env: Record<string, string>;
+  child: Child;
   expect(
     method: string,
     key: string,
@@ -48,6 +51,24 @@ interface S3 extends Store {
   ): Promise<{ headers: Record<string, string>; body: Buffer }>;
 }
 
+interface SlowDisk {
+  dir: string;
+  delay(millisecondsByKind: Record<string, number>): Promise<void>;
+  throttle(mibPerSecond: number): Promise<void>;
+  skipSyncs(): Promise<void>;
+}
+
+export function mountSlowDisk(): Promise<SlowDisk>;
+export function makeVolume(
+  sizeBytes: number,
+  format: string,
+  imageDir: string,
+): Promise<{ dir: string; device: string }>;
+export function makeTempDirsIn(dir: string): void;
+export function startS3Front(
+  owner: { after(close: () => void): void },
+  s3: S3,
+): Promise<{ endpoint: string; intercept(): void }>;
 export function startServer(test: null, settings: Settings, options: object): Promise<Server>;
 export function copyOnlyUpload(server: Server, count: number): Promise<string>;
 export function startPostgres(): Promise<Store & { url(): string }>;

@@ -7,14 +7,24 @@ import path from "node:path";
 import { generate, startGenerator } from "./generator.js";
 import { berth, content, KiB, MiB, sleep } from "./harness.js";
 import { timeMultipart } from "./multipart.js";
+import { oneRequest } from "./rows.js";
 
 /** @import { Figures, Load, Row } from "./rows.js" */
-/** @import { Starter } from "./servers.js" */
+/** @import { Running, Starter } from "./servers.js" */
 
 /**
- * Runs `work` in a new directory, then empties its files and syncs, so that the next measurement
- * inherits no write-back. The names stay until the run ends, since ext4 without a journal creates
- * files slowly for a minute after many were removed.
+ * Empties the files and syncs, so that the next measurement inherits no write-back. The names stay
+ * until the run ends, since ext4 without a journal creates files slowly for a minute after many
+ * were removed.
+ * @param {string} dir
+ */
+export function emptyFiles(dir) {
+  execFileSync("find", [dir, ..."-type f -size +0 -exec truncate -s 0 {} +".split(" ")]);
+  execFileSync("sync", ["--file-system", dir]);
+}
+
+/**
+ * Runs `work` in a new directory, and then empties its files.
  * @template T
  * @param {string} parent
  * @param {(dir: string) => Promise<T>} work
@@ -24,8 +34,7 @@ export async function inScratch(parent, work) {
   try {
     return await work(dir);
   } finally {
-    execFileSync("find", [dir, ..."-type f -size +0 -exec truncate -s 0 {} +".split(" ")]);
-    execFileSync("sync", ["--file-system", parent]);
+    emptyFiles(dir);
   }
 }
 
@@ -82,6 +91,24 @@ export async function measureAt(row, reach, dir) {
 
 /**
  * @param {Row} row
+ * @param {Running} server
+ * @param {string} dir
+ * @param {number} seed
+ * @returns {Promise<Figures>}
+ */
+export async function measureOn(row, server, dir, seed) {
+  const usesPut = server.takesPut && row.load.dialect === oneRequest;
+  const load = usesPut ? { ...row.load, dialect: "put" } : row.load;
+  const before = await server.countS3Requests?.();
+  const figures = await measureAt({ ...row, load }, { ...server.reach, seed }, dir);
+  if (!server.countS3Requests) return figures;
+  const requests = (await server.countS3Requests()) - Number(before);
+  const chunks = (figures.mib * MiB) / Number(load.chunk);
+  return { ...figures, s3_requests_per_chunk: requests / chunks };
+}
+
+/**
+ * @param {Row} row
  * @param {Starter} start
  * @param {string} parent
  * @param {number} seed
@@ -94,7 +121,7 @@ export function measure(row, start, parent, seed) {
     }
     const server = await start(dir, row.variants ?? []);
     try {
-      return await measureAt(row, { ...server.reach, seed }, dir);
+      return await measureOn(row, server, dir, seed);
     } finally {
       await server.stop();
     }

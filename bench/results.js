@@ -12,6 +12,11 @@
  * @property {string[]} failures
  */
 
+/** @param {string} figure */
+export function moreIsBetter(figure) {
+  return figure.endsWith("_per_s");
+}
+
 /** @param {number[]} values */
 export function median(values) {
   const sorted = [...values].sort((a, b) => a - b);
@@ -29,13 +34,14 @@ export function medians(rounds = []) {
 }
 
 /**
- * The disk's durable rate by its better method, and that of SHA-256.
+ * The disk's durable rate by its better method, the time of a sync, and the rate of SHA-256.
  * @param {Results} results
  */
 export function limitsOf(results) {
   const found = medians(results.limits);
   const disk = Math.max(found.disk_buffered_mib_per_s, found.disk_write_back_mib_per_s);
-  return { disk, sha256: found.sha256_mib_per_s, lower: Math.min(disk, found.sha256_mib_per_s) };
+  const sha256 = found.sha256_mib_per_s;
+  return { disk, syncMs: found.sync_ms, sha256, lower: Math.min(disk, sha256) };
 }
 
 /**
@@ -50,7 +56,9 @@ export function ratioOf(results, row, { figure, of }) {
   const own = find(row.name, "berth");
   if (of === "limit") return own / limitsOf(results).lower;
   if (of === "baseline") return own / find(row.baseline, "berth");
-  return of ? own / find(row.name, of) : own;
+  if (!of) return own;
+  const others = [of].flat().map((server) => find(row.name, server));
+  return own / (moreIsBetter(figure) ? Math.max(...others) : Math.min(...others));
 }
 
 /**

@@ -9,8 +9,10 @@ import { repository, tempDir } from "./harness.js";
 import { chartOf } from "./chart.js";
 import { generate } from "./generator.js";
 import { inScratch, measure, measureAt } from "./measure.js";
-import { allRows, quickRows } from "./rows.js";
+import { allRows, quickRows, runsOn, slowDiskRows } from "./rows.js";
 import { givenPeer, standardPeers, startBerth } from "./servers.js";
+import { sweepSizes } from "./sizes.js";
+import { useSlowDisk } from "./slow-disk.js";
 import { soak } from "./soak.js";
 import { timeStored } from "./stored.js";
 import { markdownOf, rounded, units } from "./tables.js";
@@ -21,19 +23,21 @@ import { markdownOf, rounded, units } from "./tables.js";
 
 const usage = `Usage: ./dev bench [ROW...] [OPTION...]
 
-  --full               every row, and @tus/server and nginx as peers
+  --full               every row, and the peers @tus/server, nginx, seaweedfs and minio
   --peer NAME=PROGRAM  another peer; the targets name tusd and tusd-same-work
   --servers A,B        only these servers
   --rounds N           default 3
   --scale X            multiplies each row's size, count or time
   --seconds N          repeat each row's transfers for so long
+  --slow-disk          keep all data on a disk of 250 MiB/s and 1 ms a sync; needs root
+  --sizes              time berth from 1 KiB to 4 MiB, and name any cliff
   --url URL            run the rows once against a running server, with --key KEY and --pid PID
   --soak MINUTES       a mixed load that samples memory and descriptors
   --stored N           time what might grow with the store, at N uploads and at ten times as many
   --out DIR            default build/bench
-  --publish            put the last run's tables and chart into docs/, and measure nothing
+  --publish            put the last run of each kind into docs/, and measure nothing
 
-Rows (default: ${quickRows.join(", ")}):
+Rows (default: ${quickRows.join(", ")}; on the slow disk: ${slowDiskRows.join(", ")}):
 ${allRows(1)
   .map((row) => `  ${row.name.padEnd(20)} ${row.title}`)
   .join("\n")}`;
@@ -47,7 +51,7 @@ function readArguments() {
     options: {
       ...{ help: toggle, full: toggle, publish: toggle, peer: { ...text, multiple: true } },
       ...{ servers: text, rounds: text, scale: text, seconds: text, soak: text, out: text },
-      ...{ url: text, key: text, pid: text, stored: text },
+      ...{ url: text, key: text, pid: text, stored: text, sizes: toggle, "slow-disk": toggle },
     },
   });
 }
@@ -80,7 +84,8 @@ function chooseRows(names, options) {
     if (!row.once) delete row.load.count;
   }
   if (options.full && names.length === 0) return rows;
-  const named = rows.filter((row) => (names.length ? names : quickRows).includes(row.name));
+  const usual = options["slow-disk"] ? slowDiskRows : quickRows;
+  const named = rows.filter((row) => (names.length ? names : usual).includes(row.name));
   if (options.url) return named;
   return rows.filter((row) => named.some((one) => one === row || one.baseline === row.name));
 }
@@ -104,17 +109,24 @@ function chooseServers(options) {
   });
 }
 
-/** @param {Row[]} rows */
-function newResults(rows) {
+/** This run's command, without its directories, and the machine. */
+function describeRun() {
   const cores = `${os.availableParallelism()} cores (${os.cpus()[0].model})`;
   const words = process.argv.slice(2).map((word) => word.replace(/\/\S*\//g, ""));
-  /** @type {Results} */
-  const results = {
+  return {
     command: ["./dev bench", ...words].join(" "),
     machine: `${cores}, ${Math.round(os.totalmem() / 2 ** 30)} GiB, Linux ${os.release()}`,
-    ...{ rows, limits: [], rounds: {}, failures: [] },
   };
-  return results;
+}
+
+/**
+ * Puts each row soon after its baseline, because a machine's speed drifts.
+ * @param {Row[]} rows
+ */
+function inRunningOrder(rows) {
+  /** @type {(row: Row) => Row[]} */
+  const family = (row) => [row, ...rows.filter((one) => one.baseline === row.name).flatMap(family)];
+  return rows.filter((row) => !rows.some((one) => one.name === row.baseline)).flatMap(family);
 }
 
 /**
@@ -127,10 +139,11 @@ function newResults(rows) {
 async function runRound(results, servers, round, scratch) {
   const first = round % servers.length;
   const order = [...servers.slice(first), ...servers.slice(0, first)];
-  for (const row of results.rows.filter((each) => round === 0 || !each.once)) {
-    for (const [name, start] of order.filter(([each]) => each === "berth" || !row.baseline)) {
+  for (const row of inRunningOrder(results.rows).filter((each) => round === 0 || !each.once)) {
+    for (const [name, start] of order.filter(([each]) => runsOn(row, each))) {
       try {
-        const figures = await measure(row, start, scratch, round + 1);
+        const starter = row.server ? standardPeers[row.server] : start;
+        const figures = await measure(row, starter, scratch, round + 1);
         ((results.rounds[row.name] ??= {})[name] ??= []).push(figures);
         const headline = `${rounded(figures[row.figure])} ${units[row.figure]}`;
         console.error(`round ${round + 1}, ${row.name}, ${name}: ${headline}`);
@@ -149,31 +162,56 @@ async function runRound(results, servers, round, scratch) {
  */
 async function compare(rows, options, out) {
   const servers = chooseServers(options);
-  const results = newResults(rows);
+  /** @type {Results} */
+  const results = { ...describeRun(), rows, limits: [], rounds: {}, failures: [] };
   const scratch = tempDir("bench");
-  const size = `${Math.ceil(1024 * Math.min(1, positive(options, "scale") ?? 1))}MiB`;
+  const slow = options["slow-disk"];
+  const limitMib = (slow ? 256 : 1024) * Math.min(1, positive(options, "scale") ?? 1);
+  const size = `${Math.ceil(limitMib)}MiB`;
+  const stem = path.join(out, slow ? "slow-disk" : "results");
   for (let round = 0; round < (positive(options, "rounds") ?? 3); round++) {
     results.limits.push(await inScratch(scratch, (limits) => generate({ limits, size })));
     await runRound(results, servers, round, scratch);
-    fs.writeFileSync(path.join(out, "results.json"), JSON.stringify(results, null, 2));
-    fs.writeFileSync(path.join(out, "results.md"), `${markdownOf(results)}\n`);
-    fs.writeFileSync(path.join(out, "chart.svg"), chartOf(results));
+    fs.writeFileSync(`${stem}.json`, JSON.stringify(results, null, 2));
+    fs.writeFileSync(`${stem}.md`, `${markdownOf(results)}\n`);
+    if (!slow) fs.writeFileSync(path.join(out, "chart.svg"), chartOf(results));
   }
-  console.log(`\n${markdownOf(results)}\n\nThe tables, JSON and chart are in ${out}.`);
+  console.log(`\n${markdownOf(results)}\n\nThe results are in ${out}.`);
   return results.failures.length === 0;
 }
 
-/** @param {string} out */
+/**
+ * @param {Options} options
+ * @param {string} out
+ */
+async function sweep(options, out) {
+  const [rounds, scale] = [positive(options, "rounds") ?? 3, positive(options, "scale") ?? 1];
+  const { command, machine } = describeRun();
+  const found = await sweepSizes(tempDir("sizes"), rounds, scale);
+  const report = `\`${command}\` on ${machine}.\n\n${found}\n`;
+  fs.writeFileSync(path.join(out, "sizes.md"), report);
+  console.log(`\n${report}`);
+}
+
+/**
+ * Each kind of run has its place in the page. A place keeps its text if `out` has no such run.
+ * @param {string} out
+ */
 function publish(out) {
-  const results = JSON.parse(fs.readFileSync(path.join(out, "results.json"), "utf8"));
   const page = path.join(repository, "docs/performance.md");
-  const figures = `![berth and its peers](performance.svg)\n\n${markdownOf(results)}`;
-  const marked = /(?<=<!-- results -->\n)[^]*(?=<!-- end of results -->)/;
-  fs.writeFileSync(
-    page,
-    fs.readFileSync(page, "utf8").replace(marked, () => `${figures}\n`),
-  );
-  fs.writeFileSync(path.join(repository, "docs/performance.svg"), chartOf(results));
+  const fileOf = (/** @type {string} */ kind) => path.join(out, `${kind}.md`);
+  const kinds = ["results", "slow-disk", "sizes"].filter((kind) => fs.existsSync(fileOf(kind)));
+  if (kinds.length === 0) throw new Error(`there are no results in ${out}`);
+  let text = fs.readFileSync(page, "utf8");
+  for (const kind of kinds) {
+    const place = new RegExp(`(?<=<!-- ${kind} -->\n)[^]*(?=<!-- end of ${kind} -->)`);
+    if (!place.test(text)) throw new Error(`${page} has no mark <!-- ${kind} -->`);
+    text = text.replace(place, () => fs.readFileSync(fileOf(kind), "utf8"));
+  }
+  fs.writeFileSync(page, text);
+  if (kinds.includes("results")) {
+    fs.copyFileSync(path.join(out, "chart.svg"), path.join(repository, "docs/performance.svg"));
+  }
 }
 
 /** Tells whether all went well. A missed target is a result, and no failure. */
@@ -182,6 +220,7 @@ async function main() {
   const out = options.out ?? path.join(repository, "build/bench");
   const minutes = positive(options, "soak");
   fs.mkdirSync(out, { recursive: true });
+  if (options["slow-disk"] && !options.help && !options.publish) await useSlowDisk();
   if (options.help) {
     console.log(usage);
   } else if (options.publish) {
@@ -190,6 +229,8 @@ async function main() {
     const outcome = await soak(tempDir("soak"), minutes);
     fs.writeFileSync(path.join(out, "soak.json"), JSON.stringify(outcome, null, 2));
     return outcome.passed;
+  } else if (options.sizes) {
+    await sweep(options, out);
   } else if (options.stored) {
     console.log(await timeStored(tempDir("stored"), Number(positive(options, "stored"))));
   } else if (options.url) {

@@ -1,11 +1,13 @@
-// The servers that are compared. Each start is on new, empty stores.
+// The servers that are compared. Each start is on new, empty stores, except for SeaweedFS's.
 
 import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
-import { Child, freePort, startServer, until } from "./harness.js";
+import { Child, freePort, startS3, startServer, until } from "./harness.js";
+import { emptyFiles } from "./measure.js";
+import { startSeaweed } from "./seaweedfs.js";
 import { variants } from "./variants.js";
 
 /** @import { Load } from "./rows.js" */
@@ -14,6 +16,8 @@ import { variants } from "./variants.js";
  * @typedef {object} Running
  * @property {Load} reach How the generator finds the server and its processes.
  * @property {() => Promise<unknown>} stop
+ * @property {boolean} [takesPut] It takes a plain PUT as well as tus.
+ * @property {() => Promise<number>} [countS3Requests]
  *
  * @typedef {(dir: string, variants: string[]) => Promise<Running>} Starter
  */
@@ -49,10 +53,11 @@ export async function startBerth(dir, names, settings = {}) {
     await server.close();
     for (const store of setups.flatMap((setup) => setup.store ?? [])) {
       await store.stop();
-      fs.rmSync(store.dir, { recursive: true });
+      emptyFiles(store.dir);
     }
   };
-  return { reach, stop, server };
+  const { countS3Requests } = setups.find((setup) => setup.countS3Requests) ?? {};
+  return { reach, stop, server, takesPut: true, countS3Requests };
 }
 
 /** @param {number} port */
@@ -121,10 +126,22 @@ function nginxCommand(port, dir) {
   return ["/usr/sbin/nginx", "-p", dir, "-c", "nginx.conf", "-e", "stderr"];
 }
 
+/** @type {Starter} */
+async function startMinio() {
+  const s3 = await startS3();
+  const key = `${s3.env.AWS_ACCESS_KEY_ID}:${s3.env.AWS_SECRET_ACCESS_KEY}`;
+  return {
+    reach: { url: `${s3.endpoint}/${s3.bucket}/`, dialect: "s3", key, pid: s3.child.pid },
+    stop: () => s3.stop().then(() => emptyFiles(s3.dir)),
+  };
+}
+
 const nodePeer = fileURLToPath(new URL("node-peer.js", import.meta.url));
 
 /** @type {Record<string, Starter>} */
 export const standardPeers = {
   "@tus/server": peer((port, dir) => [process.execPath, nodePeer, String(port), `${dir}/data`]),
   nginx: peer(nginxCommand, { dialect: "put" }),
+  seaweedfs: startSeaweed,
+  minio: startMinio,
 };

@@ -1,6 +1,7 @@
 // A run as Markdown, aligned so that it reads in a terminal too.
 
 import { limitsOf, medians, ratioOf, verdictOf } from "./results.js";
+import { hasPeers } from "./rows.js";
 
 /** @import { Results } from "./results.js" */
 /** @import { Row, Target } from "./rows.js" */
@@ -13,6 +14,7 @@ export const units = {
   p99_ms: "ms (p99)",
   peak_mib: "MiB of memory",
   cpu_s_per_gib: "CPU s/GiB",
+  s3_requests_per_chunk: "requests a chunk",
 };
 
 /** @param {number | undefined} value */
@@ -39,7 +41,9 @@ function targetsOf(results, row) {
   const describe = (target) => {
     const bound = target.least ? `≥ ${target.least}` : `≤ ${target.most}`;
     const label = target.figure === row.figure ? "" : `${units[target.figure]}: `;
-    const unit = target.of ? `× ${target.of === "baseline" ? row.baseline : target.of}` : "";
+    const { of } = target;
+    const other = Array.isArray(of) ? `the faster of ${of.join(" and ")}` : of;
+    const unit = of ? `× ${of === "baseline" ? row.baseline : other}` : "";
     return `${label}${rounded(ratioOf(results, row, target))}${unit} (${bound})`;
   };
   const unbounded = { figure: row.figure, of: "baseline" };
@@ -86,13 +90,13 @@ function detailTable(results, rows) {
 /** @param {Results} results */
 export function markdownOf(results) {
   const rows = results.rows.filter((row) => results.rounds[row.name]);
-  const compared = rows.filter((row) => !row.baseline);
-  const varied = rows.filter((row) => row.baseline);
-  const { disk, sha256 } = limitsOf(results);
+  const compared = rows.filter(hasPeers);
+  const varied = rows.filter((row) => !hasPeers(row));
+  const { disk, syncMs, sha256 } = limitsOf(results);
   return [
     `\`${results.command}\` on ${results.machine}.`,
     `The disk writes ${rounded(disk)} MiB/s durably, and one core hashes ${rounded(sha256)} MiB/s.
-The lower of the two is the \`limit\`.`,
+The lower of the two is the \`limit\`. Overwriting one block and syncing it takes ${rounded(syncMs)} ms.`,
     ...[compared, varied].map((some) => some.length && headlineTable(results, some)),
     detailTable(results, rows),
     ...results.failures.map((failure) => `Failed: ${failure}`),

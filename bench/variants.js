@@ -12,7 +12,9 @@ import {
   jwtSettings,
   output,
   startPostgres,
+  sleep,
   startS3,
+  startS3Front,
   tempDir,
 } from "./harness.js";
 
@@ -25,6 +27,7 @@ import {
  * @property {object} [options] Of `startServer`.
  * @property {Load} [reach] Options of the generator.
  * @property {{ dir: string, stop: () => Promise<unknown> }} [store] Ends with the server.
+ * @property {() => Promise<number>} [countS3Requests]
  */
 
 /**
@@ -79,6 +82,26 @@ async function s3() {
   return { settings, options: { env: store.env }, store };
 }
 
+/** S3 behind a relay that counts its requests. */
+async function countedS3() {
+  const setup = await s3();
+  // The relay closes when the store stops.
+  const closeWithStore = (/** @type {() => void} */ close) => setup.store.child.exited.then(close);
+  const front = await startS3Front({ after: closeWithStore }, setup.store);
+  let requests = 0;
+  front.intercept = () => requests++;
+  /** Waits until the requests have stopped, for at most 10 s, so that background work counts. */
+  const countS3Requests = async () => {
+    for (let seen = -1, pauses = 0; seen !== requests && pauses < 10; pauses++) {
+      seen = requests;
+      await sleep(1000);
+    }
+    return requests;
+  };
+  const settings = { ...setup.settings, "s3-endpoint": front.endpoint };
+  return { ...setup, settings, countS3Requests };
+}
+
 /** @type {Record<string, () => Promise<Setup>>} */
 export const variants = {
   actor: () => actorPort({ "actor-plain-loopback": true }, {}),
@@ -88,4 +111,5 @@ export const variants = {
   hooks,
   postgres,
   s3,
+  "s3-counted": countedS3,
 };

@@ -11,6 +11,9 @@ struct http_target {
   const corpus& files;
   /// The path that uploads are created at.
   std::string path;
+  /// What follows the path of a PUT, with its question mark.
+  std::string query;
+  std::string host;
   /// From the end of the request line to the end of the fields that every request has.
   std::string common_fields;
   /// How many trickling requests have begun.
@@ -21,7 +24,7 @@ struct http_target {
 class http_client {
  public:
   http_client(asio::io_context& io, asio::ssl::context* tls, http_target& target)
-      : target_(target), connection_(io, tls, target.files) {}
+      : target_(target), connection_(io, tls, target.files, target.work.max_copied_bytes) {}
 
   asio::awaitable<void> connect(const asio::ip::tcp::endpoint& server) {
     return connection_.connect(server);
@@ -39,11 +42,17 @@ class http_client {
                       std::uint64_t body_bytes) const;
   std::string patch_request(std::string_view path, const sample& file, std::uint64_t offset,
                             std::uint64_t size) const;
+  std::string signature_fields(std::string_view method, const std::string& path,
+                               const sample& body) const;
+  std::string put_request(const std::string& path, const sample& file) const;
   std::string put_path(std::uint64_t index) const;
+  bool uses_put() const;
   asio::awaitable<std::string> create(std::string fields);
   asio::awaitable<std::string> create_and_fill(const sample& file, std::string_view fields);
+  asio::awaitable<std::string> create_with_upload(const sample& file);
   asio::awaitable<std::string> concatenate(const sample& file);
-  asio::awaitable<void> expect_offset(std::uint64_t offset);
+  asio::awaitable<std::string> finish_put(std::string path);
+  asio::awaitable<http_answer> expect_offset(std::uint64_t offset);
 
   http_target& target_;
   http_connection connection_;

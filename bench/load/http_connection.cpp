@@ -14,9 +14,6 @@ namespace http = boost::beast::http;
 using boost::beast::error_code;
 using boost::beast::string_view;
 
-/// Up to this size a body leaves in one write with its header.
-constexpr std::uint64_t inline_body_bytes = 64 << 10;
-
 /// Keeps the few fields that matter, and no body.
 class answer_parser final : public http::basic_parser<false> {
  public:
@@ -62,8 +59,9 @@ class answer_parser final : public http::basic_parser<false> {
 
 }  // namespace
 
-http_connection::http_connection(asio::io_context& io, asio::ssl::context* tls, const corpus& files)
-    : files_(files), socket_(io) {
+http_connection::http_connection(asio::io_context& io, asio::ssl::context* tls, const corpus& files,
+                                 std::uint64_t max_copied_bytes)
+    : files_(files), max_copied_bytes_(max_copied_bytes), socket_(io) {
   if (tls != nullptr) secured_.emplace(socket_, *tls);
 }
 
@@ -82,7 +80,7 @@ asio::awaitable<void> http_connection::send(std::string_view head, const sample&
     std::array both{asio::buffer(head), asio::buffer(piece)};
     if (secured_) {
       co_await asio::async_write(*secured_, both, asio::use_awaitable);
-    } else if (piece.size() <= inline_body_bytes) {
+    } else if (piece.size() <= max_copied_bytes_) {
       co_await asio::async_write(socket_, both, asio::use_awaitable);
     } else {
       if (!head.empty()) co_await asio::async_write(socket_, both[0], asio::use_awaitable);

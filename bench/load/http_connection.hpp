@@ -24,11 +24,12 @@ struct http_answer {
   std::string complaint;
 };
 
-/// One keep-alive connection that sends files of the corpus without copying them.
+/// One keep-alive connection that sends files of the corpus.
 class http_connection {
  public:
   /// `tls` is null for plain HTTP.
-  http_connection(asio::io_context& io, asio::ssl::context* tls, const corpus& files);
+  http_connection(asio::io_context& io, asio::ssl::context* tls, const corpus& files,
+                  std::uint64_t max_copied_bytes);
 
   asio::awaitable<void> connect(asio::ip::tcp::endpoint server);
   /// Sends `head`, which may be empty, and then `size` bytes of the file.
@@ -41,6 +42,7 @@ class http_connection {
   asio::awaitable<void> send_from_ring(std::string_view piece);
 
   const corpus& files_;
+  std::uint64_t max_copied_bytes_;
   asio::ip::tcp::socket socket_;
   std::optional<asio::ssl::stream<asio::ip::tcp::socket&>> secured_;
   boost::beast::flat_buffer input_;

@@ -16,11 +16,15 @@ constexpr std::chrono::minutes patience{10};
 constexpr std::size_t untimed_clients = 16;
 
 http_target target_of(const workload& work, const corpus& files, const boost::urls::url& url) {
-  auto fields = " HTTP/1.1\r\nHost: " + std::string(url.encoded_host_and_port()) + "\r\n";
-  if (!work.key.empty()) fields += "Authorization: Bearer " + work.key + "\r\n";
-  if (work.speaks == dialect::tus) fields += "Tus-Resumable: 1.0.0\r\n";
+  std::string host(url.encoded_host_and_port());
+  auto fields = " HTTP/1.1\r\nHost: " + host + "\r\n";
+  if (!work.key.empty() && work.speaks != dialect::s3)
+    fields += "Authorization: Bearer " + work.key + "\r\n";
+  if (work.speaks == dialect::tus || work.speaks == dialect::tus_with_upload)
+    fields += "Tus-Resumable: 1.0.0\r\n";
   if (work.speaks == dialect::draft) fields += "Upload-Draft-Interop-Version: 6\r\n";
-  return {work, files, std::string(url.encoded_path()), fields};
+  auto query = url.has_query() ? "?" + std::string(url.encoded_query()) : "";
+  return {work, files, std::string(url.encoded_path()), query, host, fields};
 }
 
 /// All the clients of a run, on one thread.

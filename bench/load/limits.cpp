@@ -1,6 +1,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <system_error>
 
@@ -36,6 +38,24 @@ double seconds_to_write(const corpus& files, const sample& file, const std::file
   return seconds;
 }
 
+/// The median time to overwrite one block and sync it, which changes no metadata.
+double seconds_to_sync(const corpus& files, const std::filesystem::path& path) {
+  auto block = files.slice({.size = 4096}, 0, 4096);
+  int out = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (out < 0) throw std::system_error(errno, std::generic_category(), path);
+  std::array<double, 51> times{};
+  for (auto& seconds : times) {
+    auto start = steady::now();
+    checked_call(pwrite(out, block.data(), block.size(), 0), path);
+    checked_call(fdatasync(out), path);
+    seconds = seconds_since(start);
+  }
+  std::filesystem::remove(path);
+  close(out);
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
 double seconds_to_hash(const corpus& files, const sample& file) {
   auto start = steady::now();
   running_digest digest;
@@ -58,6 +78,7 @@ nlohmann::json measure_limits(const std::filesystem::path& directory, std::uint6
   auto early = mib / seconds_to_write(files, file, path, true);
   return {{"disk_buffered_mib_per_s", buffered},
           {"disk_write_back_mib_per_s", early},
+          {"sync_ms", seconds_to_sync(files, path) * 1000},
           {"sha256_mib_per_s", mib / seconds_to_hash(files, file)}};
 }
 

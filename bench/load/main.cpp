@@ -29,11 +29,15 @@ void add_options(CLI::App& app, workload& work) {
   const std::map<std::string, operation> operations{{"upload", operation::upload},
                                                     {"download", operation::download},
                                                     {"trickle", operation::trickle}};
-  const std::map<std::string, dialect> dialects{
-      {"tus", dialect::tus}, {"draft", dialect::draft}, {"put", dialect::put}};
+  const std::map<std::string, dialect> dialects{{"tus", dialect::tus},
+                                                {"tus-with-upload", dialect::tus_with_upload},
+                                                {"draft", dialect::draft},
+                                                {"put", dialect::put},
+                                                {"s3", dialect::s3}};
   auto positive = CLI::PositiveNumber;
   app.add_option("--url", work.url, "Where uploads are created: http://, https:// or actor://");
-  app.add_option("--key", work.key, "An API key or JWT")->envname("BERTH_KEY");
+  app.add_option("--key", work.key, "An API key, a JWT, or ACCESS_KEY:SECRET_KEY for S3")
+      ->envname("BERTH_KEY");
   app.add_option("--trust", work.trust, "The CA file of https://, or the certificates of actor://");
   app.add_option("--operation", work.what)->transform(CLI::CheckedTransformer(operations));
   app.add_option("--dialect", work.speaks)->transform(CLI::CheckedTransformer(dialects));
@@ -46,6 +50,8 @@ void add_options(CLI::App& app, workload& work) {
       ->check(positive);
   auto* parts = app.add_option("--parts", work.parts, "Concatenate so many")->check(positive);
   app.add_flag("--checksums", work.checksums, "Send each chunk's SHA-1")->excludes(parts);
+  app.add_option("--copy-up-to", work.max_copied_bytes, "Send larger bodies with sendfile")
+      ->transform(CLI::AsSizeValue(false));
   app.add_option("--check", work.checked, "Read back at most so many uploads");
   app.add_flag("--remove", work.remove, "Delete the uploads in the end");
   app.add_option("--seed", work.seed, "Decides sizes and content");

@@ -14,7 +14,13 @@ enum class operation : std::uint8_t {
   trickle,   ///< Each client keeps one request open for the whole time.
 };
 
-enum class dialect : std::uint8_t { tus, draft, put };
+enum class dialect : std::uint8_t {
+  tus,
+  tus_with_upload,  ///< The request that creates an upload also carries its bytes.
+  draft,
+  put,
+  s3,  ///< A PUT with an AWS signature. The key is `ACCESS_KEY:SECRET_KEY`.
+};
 
 /// One measurement against one server.
 struct workload {
@@ -37,6 +43,8 @@ struct workload {
   /// Above 1, a file is sent in so many parts and concatenated.
   std::size_t parts = 1;
   bool checksums = false;
+  /// Larger bodies are sent with `sendfile`. Others leave in one write with their header.
+  std::uint64_t max_copied_bytes = 64 << 10;
   /// At most so many uploads, evenly spread, are read back and compared.
   std::size_t checked = 1000;
   /// Deletes the uploads in the end.

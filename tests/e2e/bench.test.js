@@ -7,7 +7,21 @@ import http from "node:http";
 import path from "node:path";
 import { test } from "node:test";
 
-import { binary, repository, run, tempDir } from "./support/index.js";
+import { ratioOf } from "../../bench/results.js";
+import { isCliff, stepsOf } from "../../bench/sizes.js";
+import { binary, needsS3, output, repository, run, tempDir } from "./support/index.js";
+import { needsVolume } from "./support/volume.js";
+
+/** Runs one short round, and gives its output and a function that reads its files. */
+async function bench(args, env = {}) {
+  const out = tempDir("bench");
+  const all = ["bench/run.js", ...args, "--scale", "0.002", "--rounds", "1", "--out", out];
+  const stdout = await output(process.execPath, all, {
+    cwd: repository,
+    env: { ...process.env, BERTH: binary, ...env },
+  });
+  return { stdout, read: (name) => fs.readFileSync(path.join(out, name), "utf8") };
+}
 
 /** Stores one PUT at a time, and serves what `change` makes of it. */
 async function generateAgainst(t, change) {
@@ -37,17 +51,49 @@ test("the generator fails a server that returns other bytes than it was sent", a
 });
 
 test("the driver measures a row and its baseline, and writes tables, JSON and a chart", async () => {
-  const out = tempDir("bench");
-  const args = ["actor", "--scale", "0.002", "--rounds", "1", "--out", out];
-  const { code, stdout, stderr } = await run(process.execPath, ["bench/run.js", ...args], {
-    cwd: repository,
-    env: { ...process.env, BERTH: binary },
-  });
-  assert.equal(code, 0, stderr);
+  const { stdout, read } = await bench(["actor"]);
   assert.match(stdout, /`actor`.* [\d.]+× large \(≥ 0\.8\) +\| (met|missed)/);
-  const { rounds } = JSON.parse(fs.readFileSync(path.join(out, "results.json"), "utf8"));
+  const { rounds } = JSON.parse(read("results.json"));
   for (const row of ["large", "actor"]) {
     assert.deepEqual([rounds[row].berth[0].mib, rounds[row].berth[0].checked], [3, 1]);
   }
-  assert.match(fs.readFileSync(path.join(out, "chart.svg"), "utf8"), /One file of 3 MiB/);
+  assert.match(read("chart.svg"), /One file of 3 MiB/);
+});
+
+test("the driver sends signed PutObjects, and counts berth's S3 requests", needsS3, async () => {
+  const { read } = await bench(["s3-put", "s3-chunks"]);
+  const { rounds } = JSON.parse(read("results.json"));
+  assert.ok(rounds["s3-put"].berth[0].checked > 0);
+  assert.ok(rounds["s3-chunks"].berth[0].s3_requests_per_chunk >= 1);
+});
+
+test("a run on the slow disk has its own results, and leaves nothing", needsVolume, async () => {
+  const scratch = tempDir("scratch");
+  const { read } = await bench(["single", "--slow-disk"], { TMPDIR: scratch });
+  assert.ok(JSON.parse(read("slow-disk.json")).rounds.single.berth[0].checked > 0);
+  assert.throws(() => read("results.json"), { code: "ENOENT" });
+  assert.deepEqual(fs.readdirSync(scratch), []);
+  assert.ok(!fs.readFileSync("/proc/mounts", "utf8").includes(scratch));
+});
+
+test("a target that names two peers compares with the faster, and needs both", () => {
+  const row = { name: "row" };
+  const took = (ms) => [{ p50_ms: ms, files_per_s: 1000 / ms }];
+  const results = { rounds: { row: { berth: took(1), quick: took(2), slow: took(4) } } };
+  const of = ["slow", "quick"];
+  assert.equal(ratioOf(results, row, { figure: "p50_ms", of }), 0.5);
+  assert.equal(ratioOf(results, row, { figure: "files_per_s", of }), 2);
+  assert.equal(ratioOf(results, row, { figure: "p50_ms", of: ["slow", "absent"] }), NaN);
+});
+
+test("the sweep takes a jump or a drop for a cliff, and even growth for none", () => {
+  const sizes = [1, 63, 65, 128, 4096];
+  const cliffsIn = (timeOf) => {
+    const steps = stepsOf(sizes, sizes.map(timeOf));
+    return sizes.filter((_, i) => isCliff(steps[i]));
+  };
+  const even = (size) => 100 + size;
+  const jump = (size) => even(size) + (size > 64 ? 200 : 0);
+  const drop = (size) => even(size) + (size > 64 ? 0 : 200);
+  assert.deepEqual([even, jump, drop].map(cliffsIn), [[], [65], [65]]);
 });

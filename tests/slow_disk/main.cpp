@@ -7,6 +7,8 @@
 //
 //   delay KIND MILLISECONDS [NAME...]
 //   clear
+//   throttle MIB_PER_SECOND
+//   skip-syncs
 //   count KIND
 //   evict PATH
 
@@ -19,6 +21,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -31,6 +34,7 @@
 #include <thread>
 
 #include "delays.hpp"
+#include "throttle.hpp"
 
 namespace slow_disk {
 namespace {
@@ -38,6 +42,8 @@ namespace {
 constexpr unsigned max_calls_at_once = 512;
 
 delays rules;  // NOLINT(bugprone-throwing-static-initialization): it only allocates.
+throttle device;
+std::atomic<bool> skips_syncs;
 
 /// An open file or directory. Rules see the path under which it was opened.
 struct handle {
@@ -65,6 +71,14 @@ int result_of(ssize_t returned) {
   return returned < 0 ? -errno : static_cast<int>(returned);
 }
 
+/// Runs a read or a write, and returns when the throttle says that it has ended.
+int throttled(size_t size, const auto& transfer) {
+  const auto end = device.book(size);
+  const int result = result_of(transfer());
+  std::this_thread::sleep_until(end);
+  return result;
+}
+
 int create_file(const char* path, mode_t mode, fuse_file_info* file) {
   // The kernel has already bypassed its cache for O_DIRECT, and libfuse's buffers are not aligned.
   const int descriptor = ::open(delayed("open", path), file->flags & ~O_DIRECT, mode);
@@ -84,6 +98,7 @@ int release_file(const char*, fuse_file_info* file) {
 
 int sync_file(const char*, int only_data, fuse_file_info* file) {
   const int descriptor = delayed("fsync", file);
+  if (skips_syncs) return 0;
   return result_of(only_data != 0 ? ::fdatasync(descriptor) : ::fsync(descriptor));
 }
 
@@ -108,6 +123,10 @@ std::string run_command(fuse* mount, const std::string& line) {
               {std::istream_iterator<std::string>(words), {}});
   } else if (command == "clear") {
     rules.clear();
+  } else if (unsigned rate = 0; command == "throttle" && std::istringstream(subject) >> rate) {
+    device.set_rate(rate);
+  } else if (command == "skip-syncs") {
+    skips_syncs = true;
   } else if (command == "evict") {
     // This fails for a file that the kernel has forgotten, which is cold already.
     ::fuse_invalidate_path(mount, subject.c_str());
@@ -155,10 +174,10 @@ void add_content_calls(fuse_operations& calls) {
     return result_of(::close(::dup(delayed("close", file))));
   };
   calls.read = [](const char*, char* data, size_t size, off_t offset, fuse_file_info* file) {
-    return result_of(::pread(delayed("read", file), data, size, offset));
+    return throttled(size, [&] { return ::pread(delayed("read", file), data, size, offset); });
   };
   calls.write = [](const char*, const char* data, size_t size, off_t offset, fuse_file_info* file) {
-    return result_of(::pwrite(delayed("write", file), data, size, offset));
+    return throttled(size, [&] { return ::pwrite(delayed("write", file), data, size, offset); });
   };
   calls.fallocate = [](const char*, int mode, off_t offset, off_t size, fuse_file_info* file) {
     return result_of(::fallocate(delayed("write", file), mode, offset, size));

@@ -10,6 +10,7 @@ export const KiB = 1024;
 export const MiB = 1024 * KiB;
 
 let root;
+let chosenParent;
 
 /** A new, empty directory that is removed when the test process exits. */
 export function tempDir(name = "dir") {
@@ -19,7 +20,12 @@ export function tempDir(name = "dir") {
     fs.chmodSync(root, 0o711);
     process.on("exit", () => fs.rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
   }
-  return fs.mkdtempSync(path.join(root, `${name}-`));
+  return fs.mkdtempSync(path.join(chosenParent ?? root, `${name}-`));
+}
+
+/** Makes later temporary directories in `dir`, which must itself be temporary. */
+export function makeTempDirsIn(dir) {
+  chosenParent = dir;
 }
 
 /** `size` bytes that look random, and are the same for the same seed. */

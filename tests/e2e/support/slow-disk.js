@@ -86,6 +86,19 @@ class SlowDisk {
   }
 
   /**
+   * Limits reads and writes, taken together, to a rate. They wait in one queue.
+   * @param {number} mibPerSecond Zero removes the limit.
+   */
+  async throttle(mibPerSecond) {
+    await this.#ask("throttle", mibPerSecond);
+  }
+
+  /** From now on a sync takes only its delay, because it is not passed on to the real disk. */
+  async skipSyncs() {
+    await this.#ask("skip-syncs");
+  }
+
+  /**
    * How many calls of a kind have begun to sleep since the mount.
    * @param {string} kind
    */

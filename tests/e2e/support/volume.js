@@ -1,3 +1,4 @@
+// @ts-nocheck: test code, which the benchmark imports too.
 // A private file system on a loop device, which can lose power and run full.
 
 import { execFileSync, spawnSync } from "node:child_process";
@@ -19,8 +20,8 @@ const shutDown = `
   ioctl($root, 0x8004587d, my $flags = pack("L", 2)) or die $!;`;
 
 class Volume {
-  constructor(home) {
-    this.image = path.join(home, "image");
+  constructor(home, imageDir = home) {
+    this.image = path.join(imageDir, "image");
     this.dir = path.join(home, "mount");
   }
 
@@ -62,12 +63,13 @@ const ext4 = (blockBytes) => ["mkfs.ext4", "-q", "-b", blockBytes, "-m", "0", "-
 const formats = {
   ext4: ext4("4096"),
   "ext4 with 1 KiB blocks": ext4("1024"),
+  "ext4 without background work": ["mkfs.ext4", "-q", "-b", "4096", "-E", "lazy_itable_init=0,lazy_journal_init=0"],
   btrfs: ["mkfs.btrfs", "-q"],
 };
 
-/** It is unmounted when the test process exits. */
-export async function makeVolume(sizeBytes, format = "ext4") {
-  const volume = new Volume(tempDir("volume"));
+/** It is unmounted when the test process exits. `imageDir` may choose where its blocks are kept. */
+export async function makeVolume(sizeBytes, format = "ext4", imageDir = undefined) {
+  const volume = new Volume(tempDir("volume"), imageDir);
   fs.mkdirSync(volume.dir);
   fs.writeFileSync(volume.image, "");
   fs.truncateSync(volume.image, sizeBytes);
