@@ -42,6 +42,7 @@ interface Store {
 interface S3 extends Store {
   bucket: string;
   endpoint: string;
+  port: number;
   env: Record<string, string>;
   child: Child;
   expect(
@@ -65,10 +66,10 @@ export function makeVolume(
   imageDir: string,
 ): Promise<{ dir: string; device: string }>;
 export function makeTempDirsIn(dir: string): void;
-export function startS3Front(
+export function startRelay(
   owner: { after(close: () => void): void },
-  s3: S3,
-): Promise<{ endpoint: string; intercept(): void }>;
+  server: { port: number },
+): Promise<{ url: string; up: { alter(piece: Buffer): void } }>;
 export function startServer(test: null, settings: Settings, options: object): Promise<Server>;
 export function copyOnlyUpload(server: Server, count: number): Promise<string>;
 export function startPostgres(): Promise<Store & { url(): string }>;

@@ -11,10 +11,10 @@ import {
   jwt,
   jwtSettings,
   output,
-  startPostgres,
   sleep,
+  startPostgres,
+  startRelay,
   startS3,
-  startS3Front,
   tempDir,
 } from "./harness.js";
 
@@ -82,14 +82,16 @@ async function s3() {
   return { settings, options: { env: store.env }, store };
 }
 
-/** S3 behind a relay that counts its requests. */
+/** S3 behind a relay that counts request lines. */
 async function countedS3() {
   const setup = await s3();
   // The relay closes when the store stops.
   const closeWithStore = (/** @type {() => void} */ close) => setup.store.child.exited.then(close);
-  const front = await startS3Front({ after: closeWithStore }, setup.store);
+  const relay = await startRelay({ after: closeWithStore }, setup.store);
   let requests = 0;
-  front.intercept = () => requests++;
+  relay.up.alter = (piece) => {
+    requests += piece.toString("latin1").split(" HTTP/1.1\r\n").length - 1;
+  };
   /** Waits until the requests have stopped, for at most 10 s, so that background work counts. */
   const countS3Requests = async () => {
     for (let seen = -1, pauses = 0; seen !== requests && pauses < 10; pauses++) {
@@ -98,7 +100,7 @@ async function countedS3() {
     }
     return requests;
   };
-  const settings = { ...setup.settings, "s3-endpoint": front.endpoint };
+  const settings = { ...setup.settings, "s3-endpoint": relay.url };
   return { ...setup, settings, countS3Requests };
 }
 

@@ -1,4 +1,3 @@
-// @ts-nocheck: test code, which the benchmark imports too.
 // A private file system on a loop device, which can lose power and run full.
 
 import { execFileSync, spawnSync } from "node:child_process";
