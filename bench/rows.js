@@ -32,6 +32,8 @@ export const shipped = "tusd";
 export const sameWork = "tusd-same-work";
 export const quickRows = ["large", "medium", "small", "single"];
 export const slowDiskRows = ["large", "chunks", "medium", "single", "beside-large"];
+/** No target names these peers, so one round of them is enough. */
+export const firstRoundOnly = ["@tus/server", "nginx"];
 /** A server that takes a plain PUT gets that instead. */
 export const oneRequest = "tus-with-upload";
 

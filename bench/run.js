@@ -9,7 +9,7 @@ import { repository, tempDir } from "./harness.js";
 import { chartOf } from "./chart.js";
 import { generate } from "./generator.js";
 import { inScratch, measure, measureAt } from "./measure.js";
-import { allRows, quickRows, runsOn, slowDiskRows } from "./rows.js";
+import { allRows, firstRoundOnly, quickRows, runsOn, slowDiskRows } from "./rows.js";
 import { givenPeer, standardPeers, startBerth } from "./servers.js";
 import { sweepSizes } from "./sizes.js";
 import { useSlowDisk } from "./slow-disk.js";
@@ -138,7 +138,8 @@ function inRunningOrder(rows) {
  */
 async function runRound(results, servers, round, scratch) {
   const first = round % servers.length;
-  const order = [...servers.slice(first), ...servers.slice(0, first)];
+  const rotated = [...servers.slice(first), ...servers.slice(0, first)];
+  const order = rotated.filter(([name]) => round === 0 || !firstRoundOnly.includes(name));
   for (const row of inRunningOrder(results.rows).filter((each) => round === 0 || !each.once)) {
     for (const [name, start] of order.filter(([each]) => runsOn(row, each))) {
       try {
