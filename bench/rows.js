@@ -83,6 +83,7 @@ export function allRows(scale) {
 function comparedRows(scale) {
   const seconds = 1.5 * scale;
   const small = { size: "4KiB-32KiB", seconds };
+  const minute = Math.ceil(60 * scale);
   const largeMib = Math.ceil(1024 * scale);
   // More would need more descriptors than many systems allow a process.
   const open = Math.min(8000, Math.ceil(5000 * scale));
@@ -120,9 +121,9 @@ function comparedRows(scale) {
     },
     {
       name: "small-minute",
-      title: `48 clients, files of 4–32 KiB, for ${60 * scale} s`,
+      title: `48 clients, files of 4–32 KiB, for ${minute} s`,
       figure: "files_per_s",
-      load: { ...small, clients: 48, seconds: 60 * scale },
+      load: { ...small, clients: 48, seconds: minute },
       only: [shipped, ...objectStores],
       all: smallTargets,
       once: true,
