@@ -41,8 +41,8 @@ namespace {
 
 constexpr unsigned max_calls_at_once = 512;
 
-delays rules;  // NOLINT(bugprone-throwing-static-initialization): it only allocates.
-throttle device;
+delays rules;     // NOLINT(bugprone-throwing-static-initialization): it only allocates.
+throttle device;  // NOLINT(bugprone-throwing-static-initialization): it only sets numbers.
 std::atomic<bool> skips_syncs;
 
 /// An open file or directory. Rules see the path under which it was opened.
