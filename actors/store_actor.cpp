@@ -1,5 +1,6 @@
 #include "actors/store_actor.hpp"
 #include "messages/authorization.hpp"
+#include "persistence/content/record.hpp"
 
 namespace berth {
 
@@ -40,8 +41,7 @@ error ambiguity(std::string detail) {
 }
 
 void expect_same_store(const environment& env) {
-  if (env.content.store_id() != env.metadata.store_id())
-    fail(errc::wrong_store, "The storage is missing, or belongs to another database.");
+  expect_store_id(env.content.store_id(), env.metadata.store_id());
 }
 
 }  // namespace berth

@@ -3,6 +3,7 @@
 #include <boost/asio/post.hpp>
 
 #include "actors/environment.hpp"
+#include "persistence/content/record.hpp"
 #include "persistence/metadata/catalog.hpp"
 #include "persistence/metadata/outbox.hpp"
 #include "persistence/metadata/sql_store.hpp"
@@ -25,11 +26,6 @@ constexpr query_times overlapping(query_times times) {
 
 constexpr const char* silent_database = "The database does not answer.";
 constexpr const char* silent_storage = "The storage does not answer.";
-
-void expect_store_id(const std::string& found, const std::string& wanted) {
-  if (found != wanted)
-    fail(errc::wrong_store, "The storage is missing, or belongs to another database.");
-}
 
 void measure_database(exposition& out, sql::database& database) {
   upload_counts counts = catalog(database).counts();

@@ -201,7 +201,9 @@ class content_store {
   /// A store may keep small uploads in a journal, if no other node uses it. The node calls this
   /// once, before it serves. It restores what a power cut has lost, and switches the journal on.
   virtual void open_journal(const row_finder& /*find*/) {}
-  /// Whether the journal has records. Does not block.
+  /// Whether the journal has files, from this process or from another.
+  virtual bool has_journal_files() { return false; }
+  /// Whether this process has records in the journal. Does not block.
   virtual bool needs_trim() const { return false; }
   /// Makes the files of those records durable by themselves, and then removes the records.
   virtual void trim_journal(const row_finder& /*find*/) {}

@@ -18,6 +18,12 @@ inline const source& source_of(const upload& row) {
   fail(errc::unavailable, "The storage failed.", std::move(detail));
 }
 
+/// Throws unless the storage has the store id that the database has.
+inline void expect_store_id(const std::string& found, const std::string& wanted) {
+  if (found != wanted)
+    fail(errc::wrong_store, "The storage is missing, or belongs to another database.");
+}
+
 /// Throws the error for something that a row records and the store does not hold.
 [[noreturn]] inline void fail_missing(const std::string& name) {
   fail(errc::content_conflict, "The stored content is missing, or differs from its record.", name);

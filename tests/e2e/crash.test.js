@@ -6,7 +6,7 @@ import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 
-import { assertClean, embedded, stagedPaths } from "./support/embedded.js";
+import { assertClean, embedded, publishedPath, stagedPaths } from "./support/embedded.js";
 import { content, idOf, KiB, MiB, sleep, startServer, until } from "./support/index.js";
 import { makeVolume, needsVolume } from "./support/volume.js";
 
@@ -23,8 +23,10 @@ class Load {
   acknowledgements = 0;
   #touched = new Set();
 
-  constructor(server) {
+  /** `sizeOfNext` gives the length of each new upload. */
+  constructor(server, sizeOfNext) {
     this.server = server;
+    this.sizeOfNext = sizeOfNext;
   }
 
   get unfinished() {
@@ -60,7 +62,7 @@ class Load {
   }
 
   async #create() {
-    const size = [0, below(100), below(64 * KiB), below(64 * KiB), below(2 * MiB)][below(5)];
+    const size = this.sizeOfNext();
     const upload = { size, seed: Math.random(), offset: 0, deferred: size > 0 && below(5) === 0 };
     const whole = !upload.deferred && below(3) === 0 ? content(size, upload.seed) : undefined;
     upload.url = await this.server.create(upload.deferred ? null : size, {}, whole);
@@ -115,19 +117,23 @@ class Load {
     assert.ok(offset >= upload.offset, `the offset fell to ${offset}: ${about}`);
     Object.assign(upload, { offset, complete: offset === upload.size, deleting: false });
     if (!upload.complete) return assert.notEqual((await this.server.get(upload.url)).status, 200);
+    const sent = content(upload.size, upload.seed);
     const served = await this.server.download(upload.url);
-    assert.ok(served.equals(content(upload.size, upload.seed)), `other bytes are served: ${about}`);
+    assert.ok(served.equals(sent), `other bytes are served: ${about}`);
+    const published = fs.readFileSync(publishedPath(this.server, upload.url));
+    assert.ok(published.equals(sent), `other bytes are published: ${about}`);
   }
 }
 
-test("C10: kills and power cuts lose nothing that was acknowledged", needsVolume, async (t) => {
+async function killAndCutPower(t, sizeOfNext) {
   const volume = await makeVolume(2048 * MiB);
   const settings = { "checkpoint-size": "256KiB", "log-level": "warn", lease: "2s", tick: "50ms" };
   const dataDir = path.join(volume.dir, "data");
   const server = await startServer(t, settings, { ...embedded, dataDir });
-  const load = new Load(server);
+  const load = new Load(server, sizeOfNext);
 
   let unsyncedFilesLost = 0;
+  let journalsReplayed = 0;
   const cutPower = async () => {
     const witness = path.join(volume.dir, "unsynced");
     fs.writeFileSync(witness, "never synced", { flag: "wx" });
@@ -140,6 +146,7 @@ test("C10: kills and power cuts lose nothing that was acknowledged", needsVolume
   const faults = [...Array(kills).fill(() => server.kill()), ...Array(powerCuts).fill(cutPower)];
   while (faults.length > 0) {
     await load.runInto(faults.splice(below(faults.length), 1)[0]);
+    if (fs.readdirSync(path.join(dataDir, "journal")).length > 0) journalsReplayed++;
     await server.start();
     await load.verify();
     // What a restarted server says about a dead one's unsynced work has to survive as well.
@@ -158,6 +165,19 @@ test("C10: kills and power cuts lose nothing that was acknowledged", needsVolume
   const complete = load.uploads.filter((each) => each.complete).length;
   t.diagnostic(`${load.acknowledgements} acknowledgements, ${complete} finished uploads`);
   t.diagnostic(`${kills} kills, ${unsyncedFilesLost} power cuts that lost unsynced data`);
+  t.diagnostic(`${journalsReplayed} starts found a journal`);
+  return journalsReplayed;
+}
+
+test("C10: kills and power cuts lose nothing that was acknowledged", needsVolume, (t) =>
+  killAndCutPower(t, () => {
+    return [0, below(100), below(64 * KiB), below(64 * KiB), below(2 * MiB)][below(5)];
+  }),
+);
+
+test("C10: kills and power cuts lose no small upload from the journal", needsVolume, async (t) => {
+  const replays = await killAndCutPower(t, () => below(32 * KiB));
+  assert.ok(replays > 0, "no start found a journal");
 });
 
 test("C10: after a kill in the middle of a PATCH the upload resumes at once", async (t) => {

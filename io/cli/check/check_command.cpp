@@ -44,6 +44,9 @@ int run_check(settings chosen, bool deep, bool as_json) {
                 << '\n';
     std::cout << "Findings: " << findings << '\n';
   }
+  if (findings > 0 && data.content->has_journal_files())
+    std::cerr << "If no server has started since a crash, start one and check again, before you "
+                 "act on a finding. A start restores small files from the journal.\n";
   return findings == 0 ? exit_ok : exit_failed;
 }
 

@@ -208,6 +208,7 @@ class file_store final : public content_store {
   void sync_last_change() override { files_.sync_last_change(); }
 
   void open_journal(const row_finder& find) override { journal_.open(find); }
+  bool has_journal_files() override { return journal_.has_files(); }
   bool needs_trim() const override { return journal_.needs_trim(); }
   void trim_journal(const row_finder& find) override { journal_.trim(find); }
 

@@ -13,22 +13,31 @@ namespace {
 constexpr std::size_t max_files = 16;
 constexpr std::uint64_t max_file_bytes = std::uint64_t{128} << 20;
 
+std::vector<std::string> names_in(open_directory& directory) {
+  std::vector<std::string> names;
+  directory.list([&](std::string_view name) {
+    names.emplace_back(name);
+    return true;
+  });
+  return names;
+}
+
 }  // namespace
+
+bool journal::has_files() const {
+  const std::unique_ptr<open_directory> found = files_.disk().open(path());
+  return found && !names_in(*found).empty();
+}
 
 void journal::open(const row_finder& find) {
   open_directory& staging = *files_.open().staging;
-  const std::string path = files_.root() + "/journal";
   // A full disk must not stop the start. The server then works without a journal.
   if (staging.can_sync_file_system())
-    (void)catch_failure([&] { files_.disk().make_directory(path); });
-  directory_ = files_.disk().open(path);
+    (void)catch_failure([&] { files_.disk().make_directory(path()); });
+  directory_ = files_.disk().open(path());
   if (!directory_) return;
 
-  std::vector<std::string> left;
-  directory_->list([&](std::string_view name) {
-    left.emplace_back(name);
-    return true;
-  });
+  const std::vector<std::string> left = names_in(*directory_);
   for (const std::string& name : left)
     read_journal(*directory_, name, std::nullopt,
                  [&](const journal_record& record) { restore(files_.open(), record, find); });

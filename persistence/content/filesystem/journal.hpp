@@ -27,6 +27,7 @@ class journal {
 
   /// Restores what an earlier process left in the journal, and then starts to take records.
   void open(const row_finder& find);
+  bool has_files() const;
   bool takes_records() const { return takes_records_; }
 
   /// Makes the records durable. If it returns false, the caller must sync their files itself.
@@ -54,6 +55,7 @@ class journal {
   };
   using entry_list = std::list<std::shared_ptr<entry>>;
 
+  std::string path() const { return files_.root() + "/journal"; }
   std::shared_ptr<entry> borrow();
   void write_again(const entry_list& retired, const row_finder& find);
 

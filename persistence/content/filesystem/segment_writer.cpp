@@ -1,5 +1,6 @@
 #include "persistence/content/filesystem/segment_writer.hpp"
 
+#include "base/result.hpp"
 #include "persistence/content/filesystem/journal.hpp"
 #include "persistence/content/filesystem/staged_files.hpp"
 
@@ -120,6 +121,9 @@ void segment_writer::expect_name_intact() const {
 }
 
 void segment_writer::end_flush() {
+  // If the trim wrote all the journal's files at once, other syncs would wait behind them. The
+  // record is durable, and the trim's sync reports a failure.
+  (void)catch_failure([&] { write_back_.start_rest(*file_, length_); });
   write_back_.evict_rest(*file_);
   needs_sync_ = false;
   name_is_durable_ = true;
