@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -11,19 +12,25 @@ namespace berth {
 /// The value of an operation that has nothing to return.
 struct done {};
 
-/// A value, or the error that stands in its place.
+/// A value, or the error that stands in its place. The error is on the heap, because it is large
+/// and rare, and every waiting coroutine holds several results.
 template <class T = done>
 class [[nodiscard]] result {
  public:
   using value_type = T;
 
-  result() : content_(berth::error{.message = "There is no result."}) {}
-  result(T value) : content_(std::move(value)) {}
-  result(berth::error cause) : content_(std::move(cause)) {}
+  result() : content_(std::in_place_index<1>) {}
+  result(T value) : content_(std::in_place_index<0>, std::move(value)) {}
+  result(berth::error cause)
+      : content_(std::in_place_index<1>, std::make_shared<const berth::error>(std::move(cause))) {}
 
   explicit operator bool() const { return content_.index() == 0; }
   bool is(errc code) const { return !*this && error().code == code; }
-  const berth::error& error() const { return std::get<1>(content_); }
+  const berth::error& error() const {
+    static const berth::error missing{.message = "There is no result."};
+    const auto& cause = std::get<1>(content_);
+    return cause ? *cause : missing;
+  }
 
   /// Throws the error as a `failure` if there is no value.
   T& value() & { return const_cast<T&>(std::as_const(*this).value()); }
@@ -36,7 +43,7 @@ class [[nodiscard]] result {
   const T* operator->() const { return &value(); }
 
  private:
-  std::variant<T, berth::error> content_;
+  std::variant<T, std::shared_ptr<const berth::error>> content_;
 };
 
 template <class T>

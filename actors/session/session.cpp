@@ -69,10 +69,15 @@ class session final : public store_actor {
       if (!lent.is(errc::already_complete)) co_return lent.value();
       row_ = co_await load(id_);
       if (!is_complete(*row_)) continue;
-      upload trial = *row_;
-      apply_request(trial, limits(), m.request);
-      co_return opened{.row = row_};
+      co_return open_complete(m.request);
     }
+  }
+
+  /// A complete upload gives no writer, but still refuses a request that contradicts it.
+  opened open_complete(const acquire_writer& request) const {
+    upload trial = *row_;
+    apply_request(trial, limits(), request);
+    return {.row = row_};
   }
 
   task<snapshot> report_offset(principal who) {

@@ -50,13 +50,13 @@ void run_route(const stream& current, const route& mounted, std::string body, re
   }
 }
 
-awaitable<void> serve_route(stream& current, const route& mounted) {
+task<> serve_route(stream& current, const route& mounted) {
   std::string body = co_await current.read_small_body(mounted.max_body_bytes);
   current.answer = co_await current.waiter().wait_for<response>(
       [&](responder deliver) { run_route(current, mounted, std::move(body), std::move(deliver)); });
 }
 
-awaitable<void> serve_preflight(stream& current) {
+task<> serve_preflight(stream& current) {
   current.route = "options";
   current.answer.status = 204;
   current.add_header("Access-Control-Allow-Methods",
@@ -95,7 +95,13 @@ bool is_probe(const stream& current, const route* mounted) {
 
 }  // namespace
 
-awaitable<void> dispatch(stream& current) {
+bool is_paced(const stream& current) {
+  const std::string& method = current.head().method;
+  return (method == "POST" || method == "PATCH" || method == "PUT") && !current.is_over_limit &&
+         find_route(current.settings(), current.path()) == nullptr;
+}
+
+task<> dispatch(stream& current) {
   const options& settings = current.settings();
   const std::string_view path = current.path();
   const route* mounted = find_route(settings, path);

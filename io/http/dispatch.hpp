@@ -5,7 +5,7 @@
 namespace berth::http {
 
 /// Serves one request. It sets the stream's answer, sends the answer itself, or throws.
-using handler = std::function<awaitable<void>(stream&)>;
+using handler = std::function<task<>(stream&)>;
 
 /// Serves the requests at and below the base path. Any thread may call it.
 class endpoint {
@@ -17,8 +17,11 @@ class endpoint {
   virtual void adapt_refusal(stream& current) = 0;
 };
 
+/// Whether the request needs a turn before it is dispatched. Only those that send an upload do.
+bool is_paced(const stream& current);
+
 /// Passes a request to the route or the endpoint that its path names.
-awaitable<void> dispatch(stream& current);
+task<> dispatch(stream& current);
 
 /// Makes the exception that is being handled the answer, or aborts an answer that has begun.
 void answer_with_fault(stream& current);

@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
-#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <unordered_set>
@@ -194,12 +193,20 @@ class listener {
     client->slot().become_idle();
     boost::asio::post(owner.context(), [this, &owner, client = std::move(client)] {
       owner.add(client);
-      boost::asio::co_spawn(owner.context(), client->serve_requests(),
-                            [this, &owner, client](const std::exception_ptr& thrown) {
-                              if (thrown) spdlog::error("A connection ended with an exception.");
-                              owner.remove(client);
-                              count_closed();
-                            });
+      client->start(serve(owner, client));
+    });
+  }
+
+  task<> serve(shard& owner, std::shared_ptr<connection> client) {
+    try {
+      co_await client->serve_requests();
+    } catch (...) {
+      spdlog::error("A connection ended with an exception.");
+    }
+    // Closing the connection destroys this coroutine, so that waits until it has returned.
+    boost::asio::post(owner.context(), [this, &owner, client] {
+      owner.remove(client);
+      count_closed();
     });
   }
 
@@ -230,7 +237,8 @@ class listener {
 
 server::server(const std::vector<boost::asio::io_context*>& contexts, const node& actors,
                options settings)
-    : state_(std::make_shared<server_state>(actors, normalized(std::move(settings)))),
+    : state_(std::make_shared<server_state>(actors, normalized(std::move(settings)),
+                                            contexts.size())),
       listener_(std::make_unique<listener>(contexts, state_)) {}
 
 server::~server() = default;

@@ -125,7 +125,13 @@ caller stream::who() const {
   return from;
 }
 
-awaitable<std::string> stream::read_small_body(std::size_t max_bytes) {
+bool stream::take_turn() {
+  // Until the tenant is known, the credential stands for it.
+  const std::string_view sender = tenant.empty() ? header("Authorization").value_or("") : tenant;
+  return server_.draining || turn_.take(std::hash<std::string_view>{}(sender), deadline_in({}));
+}
+
+task<std::string> stream::read_small_body(std::size_t max_bytes) {
   const duration allowed = settings().body_timeout;
   const deadline limit = deadline_in(allowed);
   const bool never = false;
@@ -139,7 +145,7 @@ awaitable<std::string> stream::read_small_body(std::size_t max_bytes) {
   fail(errc::too_large, "The body may have " + std::to_string(max_bytes) + " bytes.");
 }
 
-awaitable<bool> stream::body_is_empty() {
+task<bool> stream::body_is_empty() {
   if (head_.body_size) co_return *head_.body_size == 0;
   const bool never = false;
   co_await read_body(never);
@@ -162,7 +168,7 @@ void stream::record() const {
        .cause = answer.cause ? &*answer.cause : nullptr});
 }
 
-awaitable<buffer_pool::block> stream::wait_for_buffer() {
+task<buffer_pool::block> stream::wait_for_buffer() {
   const auto slot = std::make_shared<buffer_pool::block>();
   const buffer_pool::ticket place = server_.buffers->take_later(
       tenant, [self = waiter_.weak_from_this(), slot](buffer_pool::block given) {
@@ -181,7 +187,7 @@ awaitable<buffer_pool::block> stream::wait_for_buffer() {
   co_return std::move(*slot);
 }
 
-awaitable<void> stream::run_download(std::function<void()> work) {
+task<> stream::run_download(std::function<void()> work) {
   const auto start = [&](auto then) { server_.actors.run_download(work, std::move(then), tenant); };
   const deadline limit = deadline_in(settings().body_timeout);
   result<> ran = co_await waiter_.wait_for<result<>>(start);
@@ -192,7 +198,7 @@ awaitable<void> stream::run_download(std::function<void()> work) {
   ran.value();
 }
 
-awaitable<bytes> stream::read_content(std::shared_ptr<content_reader> content, byte_range range) {
+task<bytes> stream::read_content(std::shared_ptr<content_reader> content, byte_range range) {
   const buffer_pool::block block = co_await wait_for_buffer();
   const std::size_t size = std::min<std::uint64_t>(range.size, buffer_pool::block_bytes);
   const auto read = [content, block, size, offset = range.first] {

@@ -44,12 +44,20 @@ class stream : boost::noncopyable {
 
   /// Returns the next bytes of the body as soon as there are any. Returns none at the body's end,
   /// or when someone sets `stop` and wakes the waiter.
-  virtual awaitable<bytes> read_body(const bool& stop) = 0;
+  virtual task<bytes> read_body(const bool& stop) = 0;
+  /// Whether the server may work on this request now: see `request_pacer`. Call it in a loop with
+  /// `pause_for_turn`.
+  bool take_turn();
+  http::waiter::suspension pause_for_turn() {
+    return waiter_.pause(deadline_in(request_pacer::longest_turn));
+  }
+  /// Passes the turn on, because the request now only waits for its client.
+  void end_turn() { turn_.end(); }
   /// Reads a whole body into memory, before anyone is authorized. Like a header, it has one
   /// deadline and counts against the server's budget for long requests.
-  awaitable<std::string> read_small_body(std::size_t max_bytes);
+  task<std::string> read_small_body(std::size_t max_bytes);
   /// Whether the body has no bytes. If its size is unknown, this consumes its first bytes.
-  awaitable<bool> body_is_empty();
+  task<bool> body_is_empty();
   /// Says at which offset of its file the body begins, so that its bytes are aligned for the disk.
   void place_body_at(std::uint64_t offset) { body_offset_ = offset; }
   std::uint64_t bytes_received() const { return bytes_received_; }
@@ -63,14 +71,14 @@ class stream : boost::noncopyable {
     answer.headers.emplace_back(name, std::move(value));
   }
   /// Sends a 1xx answer, if the client's version of HTTP has them.
-  virtual awaitable<void> send_interim(unsigned status, header_list headers) = 0;
+  virtual task<> send_interim(unsigned status, header_list headers) = 0;
   /// Sends `answer`, with a range of stored content as its body. The whole content has `length`
   /// bytes.
-  virtual awaitable<void> send_content(std::shared_ptr<content_reader> content,
-                                       std::uint64_t length, byte_range range) = 0;
+  virtual task<> send_content(std::shared_ptr<content_reader> content, std::uint64_t length,
+                              byte_range range) = 0;
   /// Sends `answer` without a length. `send_more` adds to its body until the handler returns.
-  virtual awaitable<void> send_open_answer() = 0;
-  virtual awaitable<void> send_more(std::string_view text) = 0;
+  virtual task<> send_open_answer() = 0;
+  virtual task<> send_more(std::string_view text) = 0;
   bool is_answered() const { return answered_; }
   /// Breaks this stream off, even in the middle of its answer. HTTP/1.1 closes the connection.
   void abort() { aborted_ = true; }
@@ -95,7 +103,7 @@ class stream : boost::noncopyable {
   static constexpr std::size_t ordinary_header_bytes = 4096;
 
   stream(server_state& state, http::waiter& its_waiter, const peer_info& its_peer)
-      : server_(state), waiter_(its_waiter), peer_(its_peer) {}
+      : turn_(state.pacer, its_waiter), server_(state), waiter_(its_waiter), peer_(its_peer) {}
 
   /// Gives the request an id and starts its clock. Call it at the request's first byte.
   void begin();
@@ -105,18 +113,19 @@ class stream : boost::noncopyable {
   /// Once `limit` has passed, throws `request_timeout` with `what` and the allowed seconds.
   static void check_deadline(deadline limit, const char* what, duration allowed);
   /// Waits in line for a body buffer. Throws `overloaded` if none comes in time, or `draining`.
-  awaitable<buffer_pool::block> wait_for_buffer();
+  task<buffer_pool::block> wait_for_buffer();
   /// Runs blocking work on a download thread, and throws what it throws. Once the header is out, an
   /// error would cut the body short, so it then waits up to `body_timeout` for room in the queue.
-  awaitable<void> run_download(std::function<void()> work);
+  task<> run_download(std::function<void()> work);
   /// Reads the start of `range` into one buffer, on a download thread.
-  awaitable<bytes> read_content(std::shared_ptr<content_reader> content, byte_range range);
+  task<bytes> read_content(std::shared_ptr<content_reader> content, byte_range range);
   /// Passes `add` each header of the final answer, except those that frame the message.
   void list_answer_headers(const header_sink& add) const;
   bool answer_has_body() const { return answer.status != 204 && answer.status != 304; }
   /// Reports the finished request to `options::observe`.
   void record() const;
 
+  request_pacer::turn turn_;
   request_head head_;
   std::size_t header_bytes_ = 0;
   std::uint64_t body_offset_ = 0;

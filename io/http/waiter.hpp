@@ -1,20 +1,15 @@
 #pragma once
 
-// Boost 1.81's awaitable.hpp needs <utility> before it.
-#include <utility>
-
-#include <boost/asio/awaitable.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/use_awaitable.hpp>
 #include <chrono>
-#include <functional>
 #include <memory>
 #include <optional>
 
+#include "actors/runtime/task.hpp"
+
 namespace berth::http {
 
-using boost::asio::awaitable;
 using deadline = std::chrono::steady_clock::time_point;
 
 inline deadline deadline_in(std::chrono::milliseconds time) {
@@ -34,30 +29,41 @@ class waiter : public std::enable_shared_from_this<waiter> {
  public:
   explicit waiter(boost::asio::io_context::executor_type thread) : thread_(std::move(thread)) {}
 
+  /// What `pause` returns. It needs no frame of its own.
+  struct [[nodiscard]] suspension : std::suspend_always {
+    waiter& owner;
+    void await_suspend(std::coroutine_handle<> rest) { owner.paused_ = rest; }
+  };
+
+  /// Runs the coroutine until it first pauses, and owns it from then on. It must not throw.
+  void start(task<> work) {
+    coroutine_ = std::move(work);
+    coroutine_.frame().resume();
+  }
+
   /// Suspends the coroutine until something wakes it, or until `limit`.
-  awaitable<void> pause(deadline limit = deadline::max()) {
+  suspension pause(deadline limit = deadline::max()) {
     limit_ = limit;
-    return boost::asio::async_initiate<const boost::asio::use_awaitable_t<>&, void()>(
-        [this](continuation rest) { paused_.emplace(std::move(rest)); },
-        boost::asio::use_awaitable);
+    return {{}, *this};
   }
 
   /// Resumes the coroutine if it is paused. Only the coroutine's own thread may call this.
   void wake() {
-    if (paused_) (*std::exchange(paused_, std::nullopt))();
+    if (paused_) std::exchange(paused_, nullptr).resume();
   }
 
   /// Runs `update` on the coroutine's thread, and wakes the coroutine if `update` returns true.
   /// Any thread may call this.
-  void notify(std::function<bool()> update) {
-    boost::asio::post(thread_, [self = shared_from_this(), update = std::move(update)] {
+  template <class Update>
+  void notify(Update update) {
+    boost::asio::post(thread_, [self = shared_from_this(), update = std::move(update)] mutable {
       if (update()) self->wake();
     });
   }
 
   /// Runs `start`, which must call back exactly once, on any thread, and waits for that value.
   template <class Value, class Start>
-  awaitable<Value> wait_for(Start start) {
+  task<Value> wait_for(Start start) {
     std::optional<Value> slot;
     start([self = shared_from_this(), &slot](Value value) {
       self->notify([&slot, value = std::move(value)]() mutable {
@@ -70,15 +76,17 @@ class waiter : public std::enable_shared_from_this<waiter> {
   }
 
   bool is_overdue(deadline now) const { return paused_ && limit_ <= now; }
-  void destroy_paused_coroutine() { paused_.reset(); }
+  /// The coroutine must be paused or finished.
+  void destroy_coroutine() {
+    paused_ = nullptr;
+    coroutine_ = {};
+  }
 
  private:
-  using continuation =
-      boost::asio::async_result<boost::asio::use_awaitable_t<>, void()>::handler_type;
-
   boost::asio::io_context::executor_type thread_;
   deadline limit_;
-  std::optional<continuation> paused_;
+  task<> coroutine_;
+  std::coroutine_handle<> paused_;
 };
 
 }  // namespace berth::http

@@ -12,7 +12,7 @@ bool leaves_upload_open(errc code) {
 
 }  // namespace
 
-awaitable<result<opened>> ask_create(stream& current, create_upload message) {
+task<result<opened>> ask_create(stream& current, create_upload&& message) {
   result<opened> made = co_await ask_admission(current, std::move(message));
   if (made) current.upload = made->row->id;
   if (made.is(errc::verifying))
@@ -20,7 +20,7 @@ awaitable<result<opened>> ask_create(stream& current, create_upload message) {
   co_return made;
 }
 
-awaitable<result<opened>> ask_acquire(stream& current, std::function<acquire_writer()> parse) {
+task<result<opened>> ask_acquire(stream& current, std::function<acquire_writer()> parse) {
   acquire_writer message;
   try {
     message = parse();
@@ -31,7 +31,7 @@ awaitable<result<opened>> ask_acquire(stream& current, std::function<acquire_wri
   co_return co_await ask_admission(current, std::move(message));
 }
 
-awaitable<snapshot> resumable_row(stream& current, errc failed_with) {
+task<snapshot> resumable_row(stream& current, errc failed_with) {
   if (!leaves_upload_open(failed_with)) co_return nullptr;
   const result<snapshot> found = co_await ask_about<inspect_upload>(current);
   if (!found || found.value()->state != upload_state::uploading || is_finishing(*found.value()))
@@ -39,7 +39,7 @@ awaitable<snapshot> resumable_row(stream& current, errc failed_with) {
   co_return found.value();
 }
 
-awaitable<void> cancel_unreachable(stream& current, opened made) {
+task<> cancel_unreachable(stream& current, opened made) {
   if (!made.writer || current.header("Idempotency-Key")) co_return;
   const withdraw_upload message{made.row->token};
   std::ignore = co_await ask(current, made.writer, message);

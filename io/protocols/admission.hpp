@@ -17,8 +17,8 @@ auto ask(stream& current, Actor receiver, Message message) {
 }
 
 template <class Message>
-auto ask_admission(stream& current, Message message) {
-  return ask(current, current.server().actors.admission(), std::move(message));
+auto ask_admission(stream& current, Message&& message) {
+  return ask(current, current.server().actors.admission(), std::forward<Message>(message));
 }
 
 /// Sends admission a message that names only the caller and the stream's upload.
@@ -27,17 +27,18 @@ auto ask_about(stream& current) {
   return ask_admission(current, Message{current.who(), current.upload});
 }
 
-/// Asks admission to create an upload, and sets the stream's upload if one is made.
-awaitable<result<opened>> ask_create(stream& current, create_upload message);
+/// Asks admission to create an upload, and sets the stream's upload if one is made. The message
+/// is large, so it is passed by reference and must live until the task is awaited.
+task<result<opened>> ask_create(stream& current, create_upload&& message);
 /// Asks for the writer with the message that `parse` returns. If `parse` throws, its error is the
 /// result, and also becomes the stream's answer.
-awaitable<result<opened>> ask_acquire(stream& current, std::function<acquire_writer()> parse);
+task<result<opened>> ask_acquire(stream& current, std::function<acquire_writer()> parse);
 
 /// Returns the upload's row after a failed write, or null if the upload can take no more bytes.
-awaitable<snapshot> resumable_row(stream& current, errc failed_with);
+task<snapshot> resumable_row(stream& current, errc failed_with);
 
 /// Cancels an upload whose creation failed before the client learned its URL. Nobody could resume
 /// it, and this frees its quota at once.
-awaitable<void> cancel_unreachable(stream& current, opened made);
+task<> cancel_unreachable(stream& current, opened made);
 
 }  // namespace berth::protocols

@@ -15,7 +15,7 @@ namespace berth::protocols {
 namespace {
 
 /// Asks admission to open the download. A link or grant in `?token=` replaces the credential.
-awaitable<result<download>> ask_download(stream& current) {
+task<result<download>> ask_download(stream& current) {
   open_download message{current.who(), current.upload};
   for (auto& [name, value] : current.parameters()) {
     if (name != "token") continue;
@@ -136,7 +136,7 @@ std::optional<byte_range> describe_download(stream& current, const download& fou
 
 }  // namespace
 
-awaitable<void> serve_download(stream& current) {
+task<> serve_download(stream& current) {
   const download found = (co_await ask_download(current)).value();
   current.tenant = found.row->tenant;
   if (const std::optional<byte_range> range = describe_download(current, found))

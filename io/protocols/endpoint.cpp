@@ -10,7 +10,7 @@ namespace {
 /// The name of the route, for the log and the metrics, and the handler.
 using choice = std::pair<std::string_view, handler>;
 
-awaitable<void> describe_protocols(stream& current) {
+task<> describe_protocols(stream& current) {
   current.answer.status = 204;
   describe_tus(current);
   describe_ietf(current);
@@ -18,7 +18,7 @@ awaitable<void> describe_protocols(stream& current) {
   co_return;
 }
 
-awaitable<void> refuse_method(stream& current) {
+task<> refuse_method(stream& current) {
   const char* allowed =
       name_in_path(current).empty() ? "OPTIONS, POST, PUT" : "DELETE, GET, HEAD, OPTIONS, PATCH";
   current.answer = problem(fault::method_not_allowed, std::string("Use one of ") + allowed + ".");
@@ -26,7 +26,7 @@ awaitable<void> refuse_method(stream& current) {
   co_return;
 }
 
-awaitable<void> refuse_name(stream&) {
+task<> refuse_name(stream&) {
   fail(errc::not_found, "There is no such upload.");
 }
 
@@ -102,7 +102,7 @@ class upload_endpoint final : public endpoint {
 
 }  // namespace
 
-awaitable<void> refuse_version(stream& current) {
+task<> refuse_version(stream& current) {
   current.answer = problem(fault::unsupported_version,
                            "Send Tus-Resumable: 1.0.0, or Upload-Draft-Interop-Version: 3 to 8. "
                            "For a plain upload, use PUT.");
@@ -110,7 +110,7 @@ awaitable<void> refuse_version(stream& current) {
   co_return;
 }
 
-awaitable<void> terminate_upload(stream& current) {
+task<> terminate_upload(stream& current) {
   (co_await ask_about<cancel_upload>(current)).value();
   current.answer.status = 204;
 }

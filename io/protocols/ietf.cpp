@@ -170,7 +170,7 @@ void add_ietf_progress(stream& current, const upload& row) {
   add_digest(current, row);
 }
 
-awaitable<void> announce_upload(stream& current, const upload& row) {
+task<> announce_upload(stream& current, const upload& row) {
   header_list headers{{"Location", upload_url(current)}};
   add_limits(headers, current, &row);
   return current.send_interim(104, std::move(headers));
@@ -181,7 +181,7 @@ bool overruns(const stream& current, const ietf_transfer& transfer, const upload
   return row.length && transfer.offset <= row.offset && transfer.offset + size > *row.length;
 }
 
-awaitable<void> refuse_transfer(stream& current, const ietf_transfer& transfer, error cause) {
+task<> refuse_transfer(stream& current, const ietf_transfer& transfer, error cause) {
   snapshot row;
   if (!current.upload.text().empty()) row = co_await resumable_row(current, cause.code);
   if (row && (cause.code == errc::too_large || cause.code == errc::length_mismatch) &&
@@ -202,7 +202,7 @@ awaitable<void> refuse_transfer(stream& current, const ietf_transfer& transfer, 
   if (current.answer.status == 413) add_limits(current.answer.headers, current, nullptr);
 }
 
-awaitable<result<opened>> ask_ietf_creation(stream& current, const ietf_transfer& transfer) {
+task<result<opened>> ask_ietf_creation(stream& current, const ietf_transfer& transfer) {
   create_upload message = parse_creation(current);
   if (current.header("Upload-Concat"))
     fail(errc::invalid_request,
@@ -210,7 +210,7 @@ awaitable<result<opened>> ask_ietf_creation(stream& current, const ietf_transfer
   add_name_and_type(current, message.metadata);
   message.length = transfer.length;
   message.write = parse_first_write(current);
-  return ask_create(current, std::move(message));
+  co_return co_await ask_create(current, std::move(message));
 }
 
 /// Gives the outcome of a creation that got no writer: `offset_mismatch` if its body is needed.
@@ -229,7 +229,7 @@ void refuse_stray_fields(const stream& current) {
     fail(errc::invalid_request, "This request may not state an offset, a length or completeness.");
 }
 
-awaitable<void> ietf_create(stream& current) {
+task<> ietf_create(stream& current) {
   ietf_transfer transfer = parse_transfer(current, true);
   result<opened> made = inconsistent_lengths();
   if (infer_length(current, transfer)) made = co_await ask_ietf_creation(current, transfer);
@@ -252,7 +252,7 @@ awaitable<void> ietf_create(stream& current) {
   if (made->reply) apply_hook_reply(*made->reply, current.answer);
 }
 
-awaitable<void> ietf_append(stream& current) {
+task<> ietf_append(stream& current) {
   ietf_transfer transfer = parse_transfer(current, false);
   result<opened> lease = inconsistent_lengths();
   if (infer_length(current, transfer))
@@ -270,7 +270,7 @@ awaitable<void> ietf_append(stream& current) {
   add_ietf_progress(current, *written.value());
 }
 
-awaitable<void> ietf_offset(stream& current) {
+task<> ietf_offset(stream& current) {
   refuse_stray_fields(current);
   const snapshot row = (co_await ask_about<query_offset>(current)).value();
   current.answer.status = 204;
@@ -279,7 +279,7 @@ awaitable<void> ietf_offset(stream& current) {
   current.add_header("Cache-Control", "no-store");
 }
 
-awaitable<void> ietf_terminate(stream& current) {
+task<> ietf_terminate(stream& current) {
   refuse_stray_fields(current);
   const result<> ended = co_await ask_about<cancel_upload>(current);
   current.answer.status = 204;

@@ -20,7 +20,7 @@ void expect_whole_content(const stream& current) {
 
 }  // namespace
 
-awaitable<void> plain_create(stream& current) {
+task<> plain_create(stream& current) {
   expect_whole_content(current);
   create_upload message = parse_creation(current);
   add_name_and_type(current, message.metadata);

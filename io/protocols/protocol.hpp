@@ -15,10 +15,10 @@ using namespace http;
 class unanswered_creations;
 
 /// The handlers that all protocols share.
-awaitable<void> plain_create(stream& current);
-awaitable<void> terminate_upload(stream& current);
-awaitable<void> serve_download(stream& current);
-awaitable<void> refuse_version(stream& current);
+task<> plain_create(stream& current);
+task<> terminate_upload(stream& current);
+task<> serve_download(stream& current);
+task<> refuse_version(stream& current);
 
 /// How to serve a request in one upload protocol. The defaults serve a client that names none.
 struct protocol {

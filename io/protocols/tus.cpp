@@ -88,7 +88,7 @@ void add_tus_progress(stream& current, const upload& row) {
 }
 
 /// Returns the sum of the lengths of a concatenation's parts, if each has a length by now.
-awaitable<std::optional<std::uint64_t>> length_of_parts(stream& current, snapshot row) {
+task<std::optional<std::uint64_t>> length_of_parts(stream& current, snapshot row) {
   std::uint64_t sum = 0;
   for (const upload_id& id : row->parts) {
     inspect_upload message{current.who(), id};
@@ -119,7 +119,7 @@ void describe_tus_upload(stream& current, const upload& row, std::optional<std::
 }
 
 /// Answers a failed PATCH. If the upload can still be resumed, it adds the offset and the expiry.
-awaitable<void> refuse_tus_append(stream& current, const error& cause) {
+task<> refuse_tus_append(stream& current, const error& cause) {
   if (!current.answer.cause) current.answer = problem(cause);
   if (const snapshot row = co_await resumable_row(current, cause.code))
     add_tus_progress(current, *row);
@@ -127,7 +127,7 @@ awaitable<void> refuse_tus_append(stream& current, const error& cause) {
 
 /// Creates the upload, writes any body, and sets the answer. If the bytes are still being verified,
 /// the client gets the URL all the same, so that it does not send them again.
-awaitable<void> create_and_write(stream& current, create_upload message) {
+task<> create_and_write(stream& current, create_upload&& message) {
   const result<opened> made = co_await ask_create(current, std::move(message));
   if (!made) {
     current.answer = problem(made.error());
@@ -150,8 +150,7 @@ awaitable<void> create_and_write(stream& current, create_upload message) {
 /// Creates an empty upload. A client takes a 201 for it as success, so it cannot get the URL before
 /// the verdict. The server makes up an idempotency key, which leads the client's retry to the same
 /// upload.
-awaitable<void> create_empty(stream& current, create_upload message,
-                             unanswered_creations& unanswered) {
+task<> create_empty(stream& current, create_upload&& message, unanswered_creations& unanswered) {
   const std::string request = creation_fingerprint(current);
   const std::string key = unanswered.take(request).value_or(to_hex(random_secret(16)));
   message.idempotency_key = key;
@@ -162,14 +161,14 @@ awaitable<void> create_empty(stream& current, create_upload message,
 }
 
 /// Whether this PATCH sends the last byte again, because `find_resumption` held it back.
-awaitable<bool> repeats_last_byte(stream& current) {
+task<bool> repeats_last_byte(stream& current) {
   const std::optional<resumption> place = co_await find_resumption(current);
   if (!place || !place->length) co_return false;
   co_return parse_count(current.header("Upload-Offset").value_or("")) == place->offset;
 }
 
 /// Answers a PATCH that repeats the last byte: it discards the byte, and waits for the verdict.
-awaitable<void> await_tus_verdict(stream& current) {
+task<> await_tus_verdict(stream& current) {
   acquire_writer message = parse_tus_append(current);
   message.offset.reset();
   message.intent = {};
@@ -183,7 +182,7 @@ awaitable<void> await_tus_verdict(stream& current) {
   add_tus_progress(current, *judged->row);
 }
 
-awaitable<void> tus_create(stream& current, unanswered_creations& unanswered) {
+task<> tus_create(stream& current, unanswered_creations& unanswered) {
   // Some clients send an empty POST chunked and without a type.
   bool has_body = !current.body_finished();
   if (has_body && media_type_of(current) != tus_media_type) {
@@ -200,7 +199,7 @@ awaitable<void> tus_create(stream& current, unanswered_creations& unanswered) {
   if (has_no_bytes) co_await hold_until_verdict(current);
 }
 
-awaitable<void> tus_append(stream& current) {
+task<> tus_append(stream& current) {
   if (current.head().body_size.value_or(1) == 1) {
     if (co_await repeats_last_byte(current)) co_return co_await await_tus_verdict(current);
   }
@@ -218,7 +217,7 @@ awaitable<void> tus_append(stream& current) {
   add_tus_progress(current, *written.value());
 }
 
-awaitable<void> tus_offset(stream& current) {
+task<> tus_offset(stream& current) {
   const result<snapshot> found = co_await ask_about<query_offset>(current);
   if (found.is(errc::verifying) || found.is(errc::gone)) {
     if (const std::optional<resumption> place = co_await find_resumption(current)) {

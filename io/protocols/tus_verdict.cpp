@@ -19,7 +19,7 @@ bool waits_for_verdict(const stream& current) {
 
 }  // namespace
 
-awaitable<std::optional<resumption>> find_resumption(stream& current) {
+task<std::optional<resumption>> find_resumption(stream& current) {
   if (!waits_for_verdict(current)) co_return std::nullopt;
   const result<snapshot> found = co_await ask_about<inspect_upload>(current);
   if (!found) co_return std::nullopt;
@@ -36,7 +36,7 @@ awaitable<std::optional<resumption>> find_resumption(stream& current) {
   co_return std::nullopt;
 }
 
-awaitable<void> hold_until_verdict(stream& current) {
+task<> hold_until_verdict(stream& current) {
   const std::optional<error>& cause = current.answer.cause;
   if (!cause || cause->code != errc::verifying || !waits_for_verdict(current)) co_return;
   const deadline limit = deadline_in(current.settings().longest_verification);

@@ -21,11 +21,11 @@ struct resumption {
 };
 
 /// Returns where to resume an upload that is being verified or was rejected. Otherwise nothing.
-awaitable<std::optional<resumption>> find_resumption(stream& current);
+task<std::optional<resumption>> find_resumption(stream& current);
 
 /// If the answer is the problem `verifying`, sends it and keeps its body open until the verdict.
 /// The client's retry then finds the verdict, however long the checks took.
-awaitable<void> hold_until_verdict(stream& current);
+task<> hold_until_verdict(stream& current);
 
 /// The idempotency keys that the server gave to creations whose clients were told to ask again.
 /// A retry takes its key back, and so finds its upload. Any thread may call.

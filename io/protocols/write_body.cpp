@@ -12,6 +12,8 @@ constexpr duration progress_interval = std::chrono::seconds{2};
 
 /// What the session has said so far. Answers may come after the request has ended.
 struct write_state {
+  /// The request, until it has stopped reading its body.
+  stream* reader = nullptr;
   std::size_t unanswered_bytes = 0;
   /// The session has ended the lease.
   bool refused = false;
@@ -37,6 +39,7 @@ void send_append(waiter& request, const opened& lease, const std::shared_ptr<wri
            const bool was_full = state->is_full();
            state->unanswered_bytes -= size;
            state->keep_first_error(answer);
+           if (state->reader != nullptr && state->unanswered_bytes == 0) state->reader->end_turn();
            return was_full || state->refused;
          });
        });
@@ -56,13 +59,15 @@ void request_progress(waiter& request, const opened& lease,
        });
 }
 
-awaitable<void> report_progress(stream& current, std::uint64_t offset) {
+task<> report_progress(stream& current, std::uint64_t offset) {
   return current.send_interim(104, {{"Upload-Offset", std::to_string(offset)}});
 }
 
 /// Sends the body to the session. It returns without waiting for the answers to the last appends.
-awaitable<void> append_body(stream& current, const opened& lease, bool reports_progress) {
-  const auto state = std::make_shared<write_state>();
+task<> append_body(stream& current, const opened& lease, bool reports_progress) {
+  const auto state = std::make_shared<write_state>(&current);
+  const std::unique_ptr<write_state, void (*)(write_state*)> at_end(
+      state.get(), [](write_state* ended) { ended->reader = nullptr; });
   current.place_body_at(lease.row->offset);
   deadline next_report = deadline_in(progress_interval);
   while (!current.body_finished() && !state->refused) {
@@ -81,14 +86,14 @@ awaitable<void> append_body(stream& current, const opened& lease, bool reports_p
 }
 
 /// An upload that has all its bytes gives no writer, and accepts only an empty body.
-awaitable<result<snapshot>> expect_empty_body(stream& current, snapshot row) {
+task<result<snapshot>> expect_empty_body(stream& current, snapshot row) {
   if (co_await current.body_is_empty()) co_return row;
   fail(errc::already_complete, "The upload has all its bytes.");
 }
 
 }  // namespace
 
-awaitable<result<snapshot>> write_body(stream& current, opened lease, write_terms terms) {
+task<result<snapshot>> write_body(stream& current, opened lease, write_terms terms) {
   current.tenant = lease.row->tenant;
   release_writer last{.token = lease.row->token};
   try {

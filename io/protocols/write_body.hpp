@@ -13,6 +13,6 @@ struct write_terms {
 
 /// Passes the request's body to the writer as it arrives, and releases the writer whatever happens.
 /// Returns the row after the write. On failure, it also sets the stream's answer to the problem.
-awaitable<result<snapshot>> write_body(stream& current, opened lease, write_terms terms);
+task<result<snapshot>> write_body(stream& current, opened lease, write_terms terms);
 
 }  // namespace berth::protocols

@@ -31,13 +31,14 @@ connection::connection(std::shared_ptr<server_state> state, socket_type socket,
   socket_.non_blocking(true);
 }
 
-awaitable<void> connection::serve_requests() {
+task<> connection::serve_requests() {
   const options& settings = server_->settings;
   for (duration idle = settings.header_timeout;; idle = settings.body_timeout) {
     exchange current(*this);
     try {
       if (!co_await current.read_head(deadline_in(idle))) co_return;
       current.is_over_limit = !slot_.begin_request();
+      while (is_paced(current) && !current.take_turn()) co_await current.pause_for_turn();
       co_await dispatch(current);
     } catch (...) {
       current.recognize_unparsed_head();
@@ -52,7 +53,7 @@ awaitable<void> connection::serve_requests() {
   co_await linger();
 }
 
-awaitable<void> connection::wait_for_socket(io_status status, deadline limit) {
+waiter::suspension connection::wait_for_socket(io_status status, deadline limit) {
   const bool for_output = status == io_status::want_write;
   bool& watching = for_output ? watches_output_ : watches_input_;
   if (!std::exchange(watching, true))
@@ -64,7 +65,7 @@ awaitable<void> connection::wait_for_socket(io_status status, deadline limit) {
   return pause(limit);
 }
 
-awaitable<void> connection::wait_to_read(io_status last, deadline limit) {
+waiter::suspension connection::wait_to_read(io_status last, deadline limit) {
   if (last == io_status::want_write || !transport_->holds_input())
     return wait_for_socket(last, limit);
   notify([] { return true; });
@@ -76,7 +77,7 @@ bool connection::write_failed(io_status last, deadline since) const {
          has_passed(since + (server_->draining ? drain_timeout : server_->settings.body_timeout));
 }
 
-awaitable<bool> connection::write_all(std::string_view content, bool more) {
+task<bool> connection::write_all(std::string_view content, bool more) {
   for (deadline since = deadline_in({}); !content.empty();) {
     const io_result sent = transport_->write(content, more);
     content.remove_prefix(sent.size);
@@ -90,7 +91,7 @@ awaitable<bool> connection::write_all(std::string_view content, bool more) {
   co_return true;
 }
 
-awaitable<void> connection::linger() {
+task<> connection::linger() {
   std::string().swap(input);
   transport_->end_output();
   const deadline since = deadline_in({});
@@ -106,7 +107,7 @@ void connection::close() {
     std::ignore = socket_.shutdown(socket_type::shutdown_both, ignored);
   else
     std::ignore = socket_.close(ignored);
-  destroy_paused_coroutine();
+  destroy_coroutine();
 }
 
 }  // namespace berth::http::http1

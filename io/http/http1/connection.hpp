@@ -18,7 +18,7 @@ class connection : public waiter {
              std::unique_ptr<transport> its_transport, peer_info its_peer);
 
   /// Answers requests, one after another, until the connection should be closed.
-  awaitable<void> serve_requests();
+  task<> serve_requests();
   /// Closes the socket, and destroys the coroutine if it still waits.
   void close();
 
@@ -27,13 +27,13 @@ class connection : public waiter {
   transport& io() const { return *transport_; }
 
   /// Pauses until the socket is writable, for `want_write`, or else until it is readable.
-  awaitable<void> wait_for_socket(io_status status, deadline limit);
+  suspension wait_for_socket(io_status status, deadline limit);
   /// Lets other connections run, and pauses until a read that ended with `last` is worth repeating.
-  awaitable<void> wait_to_read(io_status last, deadline limit);
+  suspension wait_to_read(io_status last, deadline limit);
   /// Whether to give up writing: the peer has gone, or too much time has passed since `since`.
   bool write_failed(io_status last, deadline since) const;
   /// Writes all the content. Returns false if it gives up, as `write_failed` decides.
-  awaitable<bool> write_all(std::string_view content, bool more = false);
+  task<bool> write_all(std::string_view content, bool more = false);
 
   const peer_info peer;
   /// The bytes that have been read from the socket, and that no request has used yet.
@@ -45,7 +45,7 @@ class connection : public waiter {
  private:
   /// Drops input until the peer closes, for a bounded time. Closing over unread input resets the
   /// connection, and the peer may lose the last answer.
-  awaitable<void> linger();
+  task<> linger();
 
   std::shared_ptr<server_state> server_;
   connection_limit::slot slot_;

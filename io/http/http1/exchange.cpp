@@ -12,6 +12,9 @@
 namespace berth::http::http1 {
 namespace {
 
+/// Most headers fit in a request's first read. What it takes of the body is held in memory until
+/// the upload has a writer.
+constexpr std::size_t first_read_bytes = 1024;
 /// A download thread sends a file in such pieces, and turns to another download after this time.
 constexpr std::size_t worker_piece_bytes = std::size_t{256} << 10;
 constexpr duration worker_turn{2};
@@ -52,7 +55,7 @@ io_result send_for_one_turn(transport& io, int file, byte_range rest) {
 
 }  // namespace
 
-awaitable<bool> exchange::read_head(deadline idle_limit) {
+task<bool> exchange::read_head(deadline idle_limit) {
   const duration allowed = settings().header_timeout;
   deadline limit = idle_limit;
   io_status status = io_status::want_read;
@@ -78,7 +81,8 @@ awaitable<bool> exchange::read_head(deadline idle_limit) {
 /// Reads little at a time, so that most of a body goes straight into pooled buffers.
 io_status exchange::read_header_bytes() {
   std::array<char, ordinary_header_bytes> buffer;
-  const io_result got = client_.io().read(buffer);
+  const std::size_t size = client_.input.empty() ? first_read_bytes : buffer.size();
+  const io_result got = client_.io().read({buffer.data(), size});
   client_.input.append(buffer.data(), got.size);
   return got.status;
 }
@@ -106,7 +110,7 @@ bool exchange::take_head(std::size_t& searched) {
   return true;
 }
 
-awaitable<bytes> exchange::read_body(const bool& stop) {
+task<bytes> exchange::read_body(const bool& stop) {
   const duration allowed = settings().body_timeout;
   const deadline limit = deadline_in(allowed);
   // The first bytes have probably arrived with the header, so the first read does not wait. Later
@@ -119,13 +123,18 @@ awaitable<bytes> exchange::read_body(const bool& stop) {
   while (!body_finished_ && !stop) {
     if (server().draining) throw failure(shutting_down());
     check_deadline(limit, "The body was silent for", allowed);
-    if (status != io_status::ok) co_await client_.wait_to_read(status, limit);
+    if (status != io_status::ok) {
+      co_await client_.wait_to_read(status, limit);
+      while (!take_turn()) co_await pause_for_turn();
+    }
     buffer_pool::block block = server().buffers->try_take(tenant);
     if (!block) block = co_await wait_for_buffer();
     bytes content = take_body(std::move(block), status);
-    if (content.view.empty()) continue;
-    body_broke_off_ = false;
-    co_return content;
+    if (!content.view.empty()) {
+      body_broke_off_ = false;
+      co_return content;
+    }
+    end_turn();
   }
   body_broke_off_ = false;
   co_return bytes{};
@@ -167,7 +176,7 @@ bytes exchange::take_body(buffer_pool::block block, io_status& status) {
   return server().buffers->keep(tenant, std::move(block), {start, size});
 }
 
-awaitable<void> exchange::send_interim(unsigned status, header_list headers) {
+task<> exchange::send_interim(unsigned status, header_list headers) {
   if (!parser_.is_http_1_1 || is_aborted()) co_return;
   std::string text;
   append_status_line(text, status);
@@ -179,9 +188,9 @@ awaitable<void> exchange::send_interim(unsigned status, header_list headers) {
   co_await send_more(text);
 }
 
-std::string exchange::answer_text(std::optional<std::uint64_t> length) {
+std::string exchange::answer_text(std::optional<std::uint64_t> length, std::string_view body) {
   std::string text;
-  text.reserve(640 + answer.body.size());
+  text.reserve(640 + body.size());
   append_status_line(text, answer.status);
   list_answer_headers([&text](auto name, auto value) { append_field(text, name, value); });
   if (!keeps_alive_ || !parser_.is_http_1_1)
@@ -189,38 +198,42 @@ std::string exchange::answer_text(std::optional<std::uint64_t> length) {
   if (length && answer_has_body()) append_field(text, "Content-Length", std::to_string(*length));
   text += "\r\n";
   if (answer_has_body() && head_.method != "HEAD") {
-    text += answer.body;
-    bytes_sent_ += answer.body.size();
+    text += body;
+    bytes_sent_ += body.size();
   }
   return text;
 }
 
-awaitable<void> exchange::send_answer(std::optional<std::uint64_t> length) {
+task<> exchange::send_answer(std::optional<std::uint64_t> length, std::string_view body) {
   answered_ = true;
   keeps_alive_ =
       parser_.keep_alive && body_finished_ && length && !server().draining && !is_over_limit;
   if (is_aborted()) co_return;
-  const std::string text = answer_text(length);
-  const bool more = length.value_or(0) > answer.body.size() && head_.method != "HEAD";
+  const std::string text = answer_text(length, body);
+  const bool more = length.value_or(0) > body.size() && head_.method != "HEAD";
   if (co_await client_.write_all(text, more)) co_return;
   client_left_ = true;
   abort();
 }
 
-awaitable<void> exchange::send_more(std::string_view text) {
+task<> exchange::send_more(std::string_view text) {
   if (!co_await client_.write_all(text)) abort();
 }
 
-awaitable<void> exchange::send_content(std::shared_ptr<content_reader> content,
-                                       std::uint64_t length, byte_range range) {
+task<> exchange::send_content(std::shared_ptr<content_reader> content, std::uint64_t length,
+                              byte_range range) {
   if (head_.method == "HEAD" || range.size == 0) return send_answer(range.size);
   if (const std::optional<std::string_view> whole = content->in_memory()) {
-    answer.body = whole->substr(range.first, range.size);
     server().bytes_sent.fetch_add(range.size, std::memory_order_relaxed);
-    return send_answer(range.size);
+    return send_from_memory(std::move(content), whole->substr(range.first, range.size));
   }
   if (content->descriptor()) return send_from_file(std::move(content), length, range);
   return send_from_buffers(std::move(content), range);
+}
+
+task<> exchange::send_from_memory([[maybe_unused]] std::shared_ptr<content_reader> owner,
+                                  std::string_view body) {
+  co_await send_answer(body.size(), body);
 }
 
 void exchange::advance(byte_range& rest, std::size_t sent_bytes) {
@@ -230,8 +243,8 @@ void exchange::advance(byte_range& rest, std::size_t sent_bytes) {
   server().bytes_sent.fetch_add(sent_bytes, std::memory_order_relaxed);
 }
 
-awaitable<void> exchange::send_from_file(std::shared_ptr<content_reader> content,
-                                         std::uint64_t length, byte_range rest) {
+task<> exchange::send_from_file(std::shared_ptr<content_reader> content, std::uint64_t length,
+                                byte_range rest) {
   const int file = *content->descriptor();
   co_await send_answer(rest.size);
   hot_file_check cache(file, length);
@@ -253,8 +266,7 @@ awaitable<void> exchange::send_from_file(std::shared_ptr<content_reader> content
   }
 }
 
-awaitable<io_result> exchange::send_on_worker(std::shared_ptr<content_reader> content,
-                                              byte_range rest) {
+task<io_result> exchange::send_on_worker(std::shared_ptr<content_reader> content, byte_range rest) {
   // If the worker's actor crashes, the work may outlive this request. So it owns all that it uses.
   const auto sent = std::make_shared<io_result>();
   const auto send = [owner = client_.shared_from_this(), &io = client_.io(), content, rest, sent] {
@@ -266,8 +278,7 @@ awaitable<io_result> exchange::send_on_worker(std::shared_ptr<content_reader> co
   co_return *sent;
 }
 
-awaitable<void> exchange::send_from_buffers(std::shared_ptr<content_reader> content,
-                                            byte_range rest) {
+task<> exchange::send_from_buffers(std::shared_ptr<content_reader> content, byte_range rest) {
   // Read before the header goes out, so that a store that fails at once gives a proper error.
   bytes piece = co_await read_content(content, rest);
   co_await send_answer(rest.size);

@@ -12,33 +12,37 @@ class exchange final : public stream {
       : stream(client.server(), client, client.peer), client_(client) {}
 
   /// Reads a request's header. Returns false if the connection ends or `idle_limit` passes first.
-  awaitable<bool> read_head(deadline idle_limit);
+  task<bool> read_head(deadline idle_limit);
   /// Notes whether a request that could not be parsed is a HEAD, whose refusal differs.
   void recognize_unparsed_head() {
     if (head_.method.empty() && client_.input.starts_with("HEAD ")) head_.method = "HEAD";
   }
   /// Sends `answer` with this `Content-Length`. Without one, closing the connection ends the body.
-  awaitable<void> send_answer(std::optional<std::uint64_t> length);
+  task<> send_answer(std::optional<std::uint64_t> length) {
+    return send_answer(length, answer.body);
+  }
   bool keeps_alive() const { return keeps_alive_; }
   using stream::record;
 
-  awaitable<bytes> read_body(const bool& stop) override;
+  task<bytes> read_body(const bool& stop) override;
   const field_set& trailers() const override { return parser_.trailers(); }
-  awaitable<void> send_interim(unsigned status, header_list headers) override;
-  awaitable<void> send_content(std::shared_ptr<content_reader> content, std::uint64_t length,
-                               byte_range range) override;
-  awaitable<void> send_open_answer() override { return send_answer(std::nullopt); }
-  awaitable<void> send_more(std::string_view text) override;
+  task<> send_interim(unsigned status, header_list headers) override;
+  task<> send_content(std::shared_ptr<content_reader> content, std::uint64_t length,
+                      byte_range range) override;
+  task<> send_open_answer() override { return send_answer(std::nullopt); }
+  task<> send_more(std::string_view text) override;
 
  private:
   io_status read_header_bytes();
   bool take_head(std::size_t& searched);
   bytes take_body(buffer_pool::block block, io_status& status);
-  std::string answer_text(std::optional<std::uint64_t> length);
-  awaitable<void> send_from_file(std::shared_ptr<content_reader> content, std::uint64_t length,
-                                 byte_range rest);
-  awaitable<io_result> send_on_worker(std::shared_ptr<content_reader> content, byte_range rest);
-  awaitable<void> send_from_buffers(std::shared_ptr<content_reader> content, byte_range rest);
+  std::string answer_text(std::optional<std::uint64_t> length, std::string_view body);
+  task<> send_answer(std::optional<std::uint64_t> length, std::string_view body);
+  task<> send_from_memory(std::shared_ptr<content_reader> owner, std::string_view body);
+  task<> send_from_file(std::shared_ptr<content_reader> content, std::uint64_t length,
+                        byte_range rest);
+  task<io_result> send_on_worker(std::shared_ptr<content_reader> content, byte_range rest);
+  task<> send_from_buffers(std::shared_ptr<content_reader> content, byte_range rest);
   void advance(byte_range& rest, std::size_t sent_bytes);
 
   connection& client_;

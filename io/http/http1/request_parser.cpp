@@ -1,5 +1,6 @@
 #include "io/http/http1/request_parser.hpp"
 
+#include <algorithm>
 #include <boost/beast/http/basic_parser.hpp>
 #include <cstring>
 
@@ -24,7 +25,6 @@ class request_parser::state final : public boost::beast::http::basic_parser<true
     head.method.assign(method.data(), method.size());
     head.target.assign(target.data(), target.size());
     head.may_omit_host = version != 11;
-    head.fields.list.reserve(8);
   }
 
   void on_field_impl(boost::beast::http::field, text name, text value, code&) override {
@@ -57,6 +57,8 @@ class request_parser::state final : public boost::beast::http::basic_parser<true
 
 namespace {
 
+constexpr std::size_t ordinary_fields = 32;
+
 [[noreturn]] void fail_head(const boost::beast::error_code& code) {
   using beast_error = boost::beast::http::error;
   if (code == beast_error::bad_content_length || code == beast_error::bad_transfer_encoding)
@@ -88,6 +90,9 @@ request_head request_parser::parse_head(std::string_view text) {
   state_ = std::make_unique<state>();
   state_->header_limit(UINT32_MAX);
   state_->body_limit(UINT64_MAX);
+  // Every line but the first and the last is a field.
+  const auto lines = static_cast<std::size_t>(std::ranges::count(text, '\n'));
+  state_->head.fields.list.reserve(std::clamp<std::size_t>(lines, 2, ordinary_fields + 2) - 2);
   state::code code;
   state_->put(boost::asio::buffer(text), code);
   if (code) fail_head(code);
