@@ -95,12 +95,6 @@ bool is_probe(const stream& current, const route* mounted) {
 
 }  // namespace
 
-bool is_paced(const stream& current) {
-  const std::string& method = current.head().method;
-  return (method == "POST" || method == "PATCH" || method == "PUT") && !current.is_over_limit &&
-         find_route(current.settings(), current.path()) == nullptr;
-}
-
 task<> dispatch(stream& current) {
   const options& settings = current.settings();
   const std::string_view path = current.path();

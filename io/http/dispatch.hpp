@@ -17,9 +17,6 @@ class endpoint {
   virtual void adapt_refusal(stream& current) = 0;
 };
 
-/// Whether the request needs a turn before it is dispatched. Only those that send an upload do.
-bool is_paced(const stream& current);
-
 /// Passes a request to the route or the endpoint that its path names.
 task<> dispatch(stream& current);
 

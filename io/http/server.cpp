@@ -237,8 +237,7 @@ class listener {
 
 server::server(const std::vector<boost::asio::io_context*>& contexts, const node& actors,
                options settings)
-    : state_(std::make_shared<server_state>(actors, normalized(std::move(settings)),
-                                            contexts.size())),
+    : state_(std::make_shared<server_state>(actors, normalized(std::move(settings)))),
       listener_(std::make_unique<listener>(contexts, state_)) {}
 
 server::~server() = default;

@@ -8,7 +8,6 @@
 #include "io/http/cors.hpp"
 #include "io/http/forwarding.hpp"
 #include "io/http/options.hpp"
-#include "io/http/request_pacer.hpp"
 
 namespace berth {
 class node;
@@ -18,14 +17,13 @@ namespace berth::http {
 
 /// What all connections of one server share, on all threads.
 struct server_state {
-  server_state(const node& its_actors, options its_settings, std::size_t loop_count)
+  server_state(const node& its_actors, options its_settings)
       : actors(its_actors),
         settings(std::move(its_settings)),
         proxies(settings),
         origins(settings.allowed_origins),
         buffers(std::make_shared<buffer_pool>(settings.buffer_bytes)),
-        connections(settings.max_connections),
-        pacer(loop_count * request_pacer::turns_per_loop) {}
+        connections(settings.max_connections) {}
 
   const node& actors;
   /// Here the base path always begins and ends with a slash.
@@ -34,7 +32,6 @@ struct server_state {
   const origin_policy origins;
   const std::shared_ptr<buffer_pool> buffers;
   connection_limit connections;
-  request_pacer pacer;
 
   std::atomic<bool> draining = false;
   std::atomic<std::size_t> open_connections = 0;

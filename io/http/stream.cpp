@@ -125,12 +125,6 @@ caller stream::who() const {
   return from;
 }
 
-bool stream::take_turn() {
-  // Until the tenant is known, the credential stands for it.
-  const std::string_view sender = tenant.empty() ? header("Authorization").value_or("") : tenant;
-  return server_.draining || turn_.take(std::hash<std::string_view>{}(sender), deadline_in({}));
-}
-
 task<std::string> stream::read_small_body(std::size_t max_bytes) {
   const duration allowed = settings().body_timeout;
   const deadline limit = deadline_in(allowed);

@@ -45,14 +45,6 @@ class stream : boost::noncopyable {
   /// Returns the next bytes of the body as soon as there are any. Returns none at the body's end,
   /// or when someone sets `stop` and wakes the waiter.
   virtual task<bytes> read_body(const bool& stop) = 0;
-  /// Whether the server may work on this request now: see `request_pacer`. Call it in a loop with
-  /// `pause_for_turn`.
-  bool take_turn();
-  http::waiter::suspension pause_for_turn() {
-    return waiter_.pause(deadline_in(request_pacer::longest_turn));
-  }
-  /// Passes the turn on, because the request now only waits for its client.
-  void end_turn() { turn_.end(); }
   /// Reads a whole body into memory, before anyone is authorized. Like a header, it has one
   /// deadline and counts against the server's budget for long requests.
   task<std::string> read_small_body(std::size_t max_bytes);
@@ -103,7 +95,7 @@ class stream : boost::noncopyable {
   static constexpr std::size_t ordinary_header_bytes = 4096;
 
   stream(server_state& state, http::waiter& its_waiter, const peer_info& its_peer)
-      : turn_(state.pacer, its_waiter), server_(state), waiter_(its_waiter), peer_(its_peer) {}
+      : server_(state), waiter_(its_waiter), peer_(its_peer) {}
 
   /// Gives the request an id and starts its clock. Call it at the request's first byte.
   void begin();
@@ -125,7 +117,6 @@ class stream : boost::noncopyable {
   /// Reports the finished request to `options::observe`.
   void record() const;
 
-  request_pacer::turn turn_;
   request_head head_;
   std::size_t header_bytes_ = 0;
   std::uint64_t body_offset_ = 0;

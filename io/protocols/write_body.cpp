@@ -12,8 +12,6 @@ constexpr duration progress_interval = std::chrono::seconds{2};
 
 /// What the session has said so far. Answers may come after the request has ended.
 struct write_state {
-  /// The request, until it has stopped reading its body.
-  stream* reader = nullptr;
   std::size_t unanswered_bytes = 0;
   /// The session has ended the lease.
   bool refused = false;
@@ -39,7 +37,6 @@ void send_append(waiter& request, const opened& lease, const std::shared_ptr<wri
            const bool was_full = state->is_full();
            state->unanswered_bytes -= size;
            state->keep_first_error(answer);
-           if (state->reader != nullptr && state->unanswered_bytes == 0) state->reader->end_turn();
            return was_full || state->refused;
          });
        });
@@ -65,9 +62,7 @@ task<> report_progress(stream& current, std::uint64_t offset) {
 
 /// Sends the body to the session. It returns without waiting for the answers to the last appends.
 task<> append_body(stream& current, const opened& lease, bool reports_progress) {
-  const auto state = std::make_shared<write_state>(&current);
-  const std::unique_ptr<write_state, void (*)(write_state*)> at_end(
-      state.get(), [](write_state* ended) { ended->reader = nullptr; });
+  const auto state = std::make_shared<write_state>();
   current.place_body_at(lease.row->offset);
   deadline next_report = deadline_in(progress_interval);
   while (!current.body_finished() && !state->refused) {

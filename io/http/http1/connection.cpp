@@ -38,7 +38,6 @@ task<> connection::serve_requests() {
     try {
       if (!co_await current.read_head(deadline_in(idle))) co_return;
       current.is_over_limit = !slot_.begin_request();
-      while (is_paced(current) && !current.take_turn()) co_await current.pause_for_turn();
       co_await dispatch(current);
     } catch (...) {
       current.recognize_unparsed_head();

@@ -123,10 +123,7 @@ task<bytes> exchange::read_body(const bool& stop) {
   while (!body_finished_ && !stop) {
     if (server().draining) throw failure(shutting_down());
     check_deadline(limit, "The body was silent for", allowed);
-    if (status != io_status::ok) {
-      co_await client_.wait_to_read(status, limit);
-      while (!take_turn()) co_await pause_for_turn();
-    }
+    if (status != io_status::ok) co_await client_.wait_to_read(status, limit);
     buffer_pool::block block = server().buffers->try_take(tenant);
     if (!block) block = co_await wait_for_buffer();
     bytes content = take_body(std::move(block), status);
@@ -134,7 +131,6 @@ task<bytes> exchange::read_body(const bool& stop) {
       body_broke_off_ = false;
       co_return content;
     }
-    end_turn();
   }
   body_broke_off_ = false;
   co_return bytes{};
