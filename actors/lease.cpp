@@ -1,5 +1,7 @@
 #include "actors/lease.hpp"
 
+#include "base/write_priority.hpp"
+
 namespace berth {
 
 lease::lease(store_actor& actor, snapshot row)
@@ -19,6 +21,7 @@ void lease::stage(fenced_rule next) {
 task<> lease::commit() {
   if (staged_.empty()) co_return;
   committing_ = true;
+  const write_priority::claim priority(committed_->length);
   rule all = [staged = std::exchange(staged_, {}), token = token_](upload& row, timestamp now) {
     for (const fenced_rule& each : staged) each(row, now, token);
   };

@@ -1,8 +1,11 @@
 #include "actors/publishing.hpp"
 
+#include "base/write_priority.hpp"
+
 namespace berth {
 
 task<> publish_source(store_actor& actor, snapshot row) {
+  const write_priority::claim priority(row->length);
   const bool published = co_await actor.run_durably(
       [row](content_batch& batch) { return batch.publish_if_quick(*row); });
   if (published) co_return;

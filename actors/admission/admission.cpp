@@ -5,6 +5,7 @@
 #include "actors/admission/new_upload.hpp"
 #include "actors/admission/rate_limiter.hpp"
 #include "actors/store_actor.hpp"
+#include "base/write_priority.hpp"
 #include "messages/authorization.hpp"
 
 namespace berth {
@@ -155,6 +156,7 @@ class admission final : public store_actor {
     std::shared_ptr<const hook_reply> reply;
     if (!m.id) reply = co_await consult_hook(m.from, proposal);
     complete_proposal(*proposal, who);
+    const write_priority::claim priority(proposal->length);
     const result<snapshot> made = co_await attempt(reserve(proposal, who, m.write.has_value()));
     snapshot row;
     if (made.is(errc::duplicate)) row = co_await first_with_key(proposal);

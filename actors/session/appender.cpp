@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/write_priority.hpp"
+
 namespace berth {
 namespace {
 
@@ -210,6 +212,7 @@ task<> appender::checkpoint() {
 
 /// Writes and syncs, then stages the commit of the offset and the digest state. Empties `writer_`.
 task<flushed> appender::flush(std::vector<bytes> last, after_flush next, bool undo) {
+  const write_priority::claim priority(lease_->row().length);
   // A long sync or a truncation would hold up the small files of a shared batch.
   const bool alone =
       undo ? received_ > lease_->row().offset : written_ - lease_->row().offset > 4 * small_bytes;

@@ -13,10 +13,17 @@
 #include <utility>
 #include <vector>
 
+#include "base/write_priority.hpp"
+
 namespace berth {
 namespace {
 
 constexpr std::size_t large_write_bytes = std::size_t{128} << 10;
+/// Writes grow to this size only if their bytes arrive faster than berth stores them. A writer that
+/// waits for its network leaves the disk idle anyway, and so does not give way to small uploads.
+constexpr std::size_t backlog_bytes = std::size_t{1} << 20;
+/// Smaller reads use the page cache, where small files stay after their upload.
+constexpr std::size_t large_read_bytes = std::size_t{512} << 10;
 /// A disk counts as slow after this many direct writes in a row at less than 1 GB/s.
 constexpr int slow_write_limit = 8;
 
@@ -75,11 +82,25 @@ bool write_direct(int descriptor, std::uint64_t offset, std::span<const bytes> b
 
 }  // namespace
 
+std::size_t read_uncached(int descriptor, std::uint64_t offset, std::span<char> buffer) {
+  const std::size_t size = buffer.size() - (buffer.size() % disk_block_bytes);
+  if (size < large_read_bytes || offset % disk_block_bytes != 0 ||
+      !is_aligned(0, {.view = {buffer.data(), size}}))
+    return 0;
+  ::fcntl(descriptor, F_SETFL, O_DIRECT);
+  const ssize_t count = ::pread(descriptor, buffer.data(), size, static_cast<off_t>(offset));
+  ::fcntl(descriptor, F_SETFL, 0);
+  return std::max<ssize_t>(count, 0);
+}
+
 file_output::~file_output() {
   if (takes_large_writes_) --files_with_large_writes;
 }
 
 bool file_output::write(std::uint64_t offset, std::span<const bytes> chunks) {
+  std::size_t size = 0;
+  for (const bytes& chunk : chunks) size += chunk.view.size();
+  if (size >= backlog_bytes) write_priority::of_process().give_way(offset);
   if (!should_bypass(offset, chunks)) return flush() && write_all(descriptor_, offset, chunks);
   if (offset != offset_ + held_.size()) {
     if (!flush()) return false;

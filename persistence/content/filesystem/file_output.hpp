@@ -34,6 +34,11 @@ class file_output : boost::noncopyable {
   std::string held_;
 };
 
+/// Reads whole blocks into a large, aligned buffer, bypassing the page cache. Returns how many
+/// bytes it read, which may be none. The caller reads the rest in the usual way, and so finds any
+/// error.
+std::size_t read_uncached(int descriptor, std::uint64_t offset, std::span<char> buffer);
+
 /// Has the kernel run `fdatasync` on the files side by side, so that they share the flushes of the
 /// disk's cache. False, with `errno` set, if one failed.
 bool sync_at_once(std::span<const int> descriptors);

@@ -64,7 +64,7 @@ class posix_file final : public open_file {
 
   std::size_t read(std::uint64_t offset, std::span<char> buffer) override {
     note_blocking_call();
-    std::size_t filled = 0;
+    std::size_t filled = read_uncached(file_.get(), offset, buffer);
     while (filled < buffer.size()) {
       const std::span<char> rest = buffer.subspan(filled);
       const ssize_t count = TEMP_FAILURE_RETRY(

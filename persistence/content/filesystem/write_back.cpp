@@ -1,5 +1,7 @@
 #include "persistence/content/filesystem/write_back.hpp"
 
+#include "base/write_priority.hpp"
+
 namespace berth::on_disk {
 namespace {
 
@@ -7,6 +9,9 @@ namespace {
 /// that no page is written while it is still being filled.
 constexpr std::uint64_t step_bytes = std::uint64_t{2} << 20;
 constexpr std::uint64_t in_flight_bytes = 8 * step_bytes;
+/// Any sync empties the disk's own cache. While small uploads come by, a large one syncs after so
+/// many bytes, so that they do not find much there.
+constexpr std::uint64_t unsynced_bytes = 4 * step_bytes;
 constexpr std::uint64_t cached_bytes = std::uint64_t{256} << 10;
 
 }  // namespace
@@ -15,6 +20,11 @@ void write_back::pace(open_file& file, std::uint64_t length) {
   const std::uint64_t full = length - (length % step_bytes);
   if (full <= started_) return;
   start_rest(file, full);
+  if (full >= synced_ + unsynced_bytes &&
+      write_priority::of_process().expects_claims(length, write_priority::clock::now())) {
+    file.sync();
+    synced_ = full;
+  }
   if (full <= evicted_ + in_flight_bytes) return;
   const std::uint64_t size = full - in_flight_bytes - evicted_;
   file.await_write_back(evicted_, size);

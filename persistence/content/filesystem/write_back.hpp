@@ -11,9 +11,11 @@ namespace berth::on_disk {
 class write_back {
  public:
   /// The file is durable up to `length`.
-  explicit write_back(std::uint64_t length = 0) : started_(length), evicted_(length) {}
+  explicit write_back(std::uint64_t length = 0)
+      : started_(length), evicted_(length), synced_(length) {}
 
-  /// The file has grown to `length`. Waits if the disk is too far behind.
+  /// The file has grown to `length`. Waits if the disk is too far behind. Beside much smaller
+  /// uploads, it also syncs the file now and then.
   void pace(open_file& file, std::uint64_t length);
   void start_rest(open_file& file, std::uint64_t length);
   /// Drops a file that has been synced from the page cache, unless it is small.
@@ -22,6 +24,7 @@ class write_back {
  private:
   std::uint64_t started_;
   std::uint64_t evicted_;
+  std::uint64_t synced_;
 };
 
 }  // namespace berth::on_disk
