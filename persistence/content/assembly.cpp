@@ -49,7 +49,8 @@ class joiner : boost::noncopyable {
  private:
   void copy(content_reader& reader, std::optional<running_digest>& own) {
     const std::span<char> room(buffer_, buffer_bytes_ - disk_block_bytes);
-    for (std::uint64_t offset = 0; const std::size_t size = reader.read(offset, room);) {
+    std::uint64_t offset = 0;
+    while (const std::size_t size = reader.read(offset, room)) {
       // The bytes move to the same place within a block as they will have in the source.
       char* const start = buffer_ + (length_ % disk_block_bytes);
       std::memmove(start, buffer_, size);
