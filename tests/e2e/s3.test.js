@@ -9,6 +9,7 @@ import { assertClean } from "./support/embedded.js";
 import {
   content,
   idOf,
+  KiB,
   metadataField,
   MiB,
   needsS3,
@@ -52,6 +53,28 @@ test(
     assert.deepEqual(await staged(), []);
   },
 );
+
+test("chunks of 256 KiB take at most 2.5 S3 requests each", needsS3, async (t) => {
+  const front = await startS3Front(t, await sharedS3());
+  const { server, staged } = await serverOnS3(t);
+  await server.restart({ "s3-endpoint": front.endpoint });
+  const requests = [];
+  // Reconciliation lists all of the bucket once at the start.
+  const isRoutine = /store-id|last-change|staging%2F$|uploads\?uploads=$/;
+  front.intercept = ({ method, url }) => {
+    if (!isRoutine.test(url)) requests.push(`${method} ${url}`);
+  };
+
+  const chunks = 70;
+  const bytes = content(chunks * 256 * KiB);
+  const url = await server.create(bytes.length);
+  for (let offset = 0; offset < bytes.length; )
+    offset = await server.append(url, offset, bytes.subarray(offset, offset + 256 * KiB));
+  await until(async () => (await staged()).length === 0, "staging to be empty");
+  t.diagnostic(`${requests.length} requests for ${chunks} chunks`);
+  assert.ok(requests.length > chunks && requests.length <= 2.5 * chunks, requests.join("\n"));
+  assert.ok((await server.download(url)).equals(bytes));
+});
 
 test("C6: on S3, a check reads the content while it has no public name", needsS3, async (t) => {
   const seen = [];

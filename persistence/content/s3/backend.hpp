@@ -6,6 +6,7 @@
 #include <string>
 
 #include "persistence/content/object/part_buffer.hpp"
+#include "persistence/content/object/piece_cache.hpp"
 #include "persistence/content/object/request_window.hpp"
 #include "persistence/content/s3/bucket.hpp"
 
@@ -30,8 +31,8 @@ struct backend {
 
   /// These remove what no row needs, in the background. If that fails, or too many removals are
   /// waiting, reconciliation removes it later.
-  void remove_later(const std::string& key) {
-    post_removal([this, key] { objects.remove(key); });
+  void remove_later(std::vector<std::string> keys) {
+    if (!keys.empty()) post_removal([this, keys = std::move(keys)] { objects.remove_all(keys); });
   }
   void abort_later(const multipart& upload) {
     post_removal([this, upload] { objects.abort(upload); });
@@ -41,6 +42,7 @@ struct backend {
   client requests;
   bucket objects{requests};
   part_pool buffers;
+  piece_cache recent_pieces{options.buffer_bytes / 4};
   /// A job on these threads must not own the backend, whose destructor waits for them.
   boost::asio::thread_pool request_threads{32};
   /// Copies within the bucket take long, so they have threads of their own.

@@ -4,6 +4,10 @@
 #include <array>
 #include <charconv>
 #include <chrono>
+#include <ranges>
+
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
 
 namespace berth::s3 {
 namespace {
@@ -43,8 +47,10 @@ void turn_page(request& page, const fields& markers, const std::string& prefix) 
 
 }  // namespace
 
-void bucket::put(const std::string& key, payload body) {
-  client_.send({.method = "PUT", .key = key, .body = body});
+std::string bucket::put(const std::string& key, payload body, std::string body_digest) {
+  return client_
+      .send({.method = "PUT", .key = key, .body = body, .body_digest = std::move(body_digest)})
+      .stream->header("etag");
 }
 
 void bucket::put_if_absent(const std::string& key, payload body) {
@@ -83,6 +89,30 @@ void bucket::remove(const std::string& key) {
   client_.send({.method = "DELETE", .key = key, .tolerated = {"NoSuchKey"}});
 }
 
+void bucket::remove_all(std::span<const std::string> keys) {
+  constexpr std::size_t max_keys = 1000;
+  for (; keys.size() > max_keys; keys = keys.subspan(max_keys)) remove_all(keys.first(max_keys));
+  if (keys.empty()) return;
+  if (keys.size() == 1) return remove(keys.front());
+  std::string list =
+      "<Delete xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\"><Quiet>true</Quiet>";
+  for (const std::string& key : keys)
+    list += "<Object><Key>" + escape_xml(client_.prefix() + key) + "</Key></Object>";
+  list += "</Delete>";
+  running_checksum md5(checksum_algorithm::md5);
+  md5.update(list);
+  const std::array<std::string_view, 1> body{list};
+  const reply outcome = client_.send({.method = "POST",
+                                      .query = {{"delete", ""}},
+                                      .headers = {{"content-md5", to_base64(md5.finish().value)},
+                                                  {"content-type", "application/xml"}},
+                                      .body = body,
+                                      .expected_root = "DeleteResult"});
+  for (const xml_element& each : outcome.document.children)
+    if (each.name == "Error" && each["Code"].text != "NoSuchKey")
+      fail_storage(printable("removing '" + each["Key"].text + "': " + each["Code"].text));
+}
+
 void bucket::remove_unless_marked(const std::string& key) {
   constexpr std::chrono::seconds max_look_age{2};
   const auto looked_at = std::chrono::steady_clock::now();
@@ -105,19 +135,33 @@ void bucket::remove_unless_marked(const std::string& key) {
 
 bool bucket::list(const std::string& prefix,
                   const std::function<bool(const std::vector<std::string>&)>& visit) {
-  request page{.query = {{"list-type", "2"}, {"prefix", client_.prefix() + prefix}},
-               .expected_root = "ListBucketResult"};
+  request page = first_page(prefix);
   for (;;) {
     const xml_element listing = client_.send(page).document;
-    std::vector<std::string> keys;
-    for (const xml_element& each : listing.children)
-      if (each.name == "Contents" && each["Key"].text.starts_with(client_.prefix() + prefix))
-        keys.push_back(each["Key"].text.substr(client_.prefix().size()));
-    if (!visit(keys)) return false;
+    if (!visit(objects_in(listing, prefix) | std::views::keys | std::ranges::to<std::vector>()))
+      return false;
     if (!is_truncated(listing)) return true;
     const std::string token = required(listing["NextContinuationToken"].text, prefix, "next page");
     turn_page(page, {{"continuation-token", token}}, prefix);
   }
+}
+
+std::map<std::string, std::string> bucket::list_etags(const std::string& prefix) {
+  return objects_in(client_.send(first_page(prefix)).document, prefix);
+}
+
+request bucket::first_page(const std::string& prefix) const {
+  return {.query = {{"list-type", "2"}, {"prefix", client_.prefix() + prefix}},
+          .expected_root = "ListBucketResult"};
+}
+
+std::map<std::string, std::string> bucket::objects_in(const xml_element& listing,
+                                                      const std::string& prefix) const {
+  std::map<std::string, std::string> etags;
+  for (const xml_element& each : listing.children)
+    if (each.name == "Contents" && each["Key"].text.starts_with(client_.prefix() + prefix))
+      etags[each["Key"].text.substr(client_.prefix().size())] = each["ETag"].text;
+  return etags;
 }
 
 multipart bucket::create_multipart(const std::string& key, bool marked) {

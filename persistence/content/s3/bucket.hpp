@@ -36,7 +36,8 @@ class bucket {
  public:
   explicit bucket(client& requests) : client_(requests) {}
 
-  void put(const std::string& key, payload body);
+  /// Returns the ETag. `body_digest` is the body's raw SHA-256, if the caller has that already.
+  std::string put(const std::string& key, payload body, std::string body_digest = {});
   /// Like `put`, but leaves an existing object as it is.
   void put_if_absent(const std::string& key, payload body);
   std::optional<std::uint64_t> size_of(const std::string& key);
@@ -49,11 +50,15 @@ class bucket {
   /// The bytes from `offset` up to `end`, which is greater. Null if the object does not have them.
   std::unique_ptr<exchange> stream(const std::string& key, std::uint64_t offset, std::uint64_t end);
   void remove(const std::string& key);
+  /// Removes objects, with one request for each 1,000.
+  void remove_all(std::span<const std::string> keys);
   /// Removes an object, unless it has the metadata `berth-approved`.
   void remove_unless_marked(const std::string& key);
   /// Visits a page at a time, until `visit` returns false. Returns whether it reached the end.
   bool list(const std::string& prefix,
             const std::function<bool(const std::vector<std::string>&)>& visit);
+  /// Returns the ETags of the first 1,000 objects with this prefix, by key.
+  std::map<std::string, std::string> list_etags(const std::string& prefix);
 
   /// Begins a multipart upload. With `marked`, its object gets the metadata `berth-approved`.
   multipart create_multipart(const std::string& key, bool marked = false);
@@ -74,6 +79,11 @@ class bucket {
                        const std::function<bool(const std::vector<multipart>&)>& visit);
 
  private:
+  request first_page(const std::string& prefix) const;
+  /// Returns the ETags in a page of a listing, by key.
+  std::map<std::string, std::string> objects_in(const xml_element& listing,
+                                                const std::string& prefix) const;
+
   client& client_;
 };
 

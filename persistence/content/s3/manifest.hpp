@@ -46,6 +46,7 @@ struct run {
 struct piece {
   std::string key;
   std::uint64_t length = 0;
+  /// The first 8 bytes of the SHA-256, in hex.
   std::string checksum;
 };
 

@@ -6,6 +6,13 @@
 #include "base/encoding.hpp"
 
 namespace berth::s3 {
+namespace {
+
+std::string checksum_from(const std::string& digest) {
+  return to_hex(digest.substr(0, 8));
+}
+
+}  // namespace
 
 std::size_t object_reader::read(std::uint64_t offset, std::span<char> buffer) {
   std::size_t filled = 0;
@@ -45,10 +52,15 @@ std::optional<std::string> object_reader::redirect(std::string_view content_type
                                     {"response-content-disposition", std::string(disposition)}});
 }
 
-std::string checksum_of(payload content) {
+void store_piece(backend& shared, piece& named, payload content) {
   running_digest digest;
-  for (const std::string_view each : content) digest.update(each);
-  return to_hex(digest.value().substr(0, 8));
+  for (const std::string_view each : content) {
+    digest.update(each);
+    named.length += each.size();
+  }
+  named.checksum = checksum_from(digest.value());
+  const std::string etag = shared.objects.put(named.key, content, digest.value());
+  shared.recent_pieces.keep({.key = named.key, .etag = etag, .checksum = named.checksum}, content);
 }
 
 std::shared_ptr<part_buffer> read_back(const std::shared_ptr<backend>& shared,
@@ -57,11 +69,26 @@ std::shared_ptr<part_buffer> read_back(const std::shared_ptr<backend>& shared,
   for (const piece& each : pieces) length += each.length;
   auto whole = std::make_shared<part_buffer>(shared->buffers);
   whole->reserve_for_read_back(length);
+  std::optional<std::map<std::string, std::string>> etags;
   for (const piece& each : pieces) {
+    // A copy counts only if the bucket still holds the same (C4). One listing shows that for all
+    // pieces, but a single piece is cheaper to read.
+    auto copy = shared->recent_pieces.take(each.key);
+    if (copy && !etags && pieces.size() > 1)
+      etags = shared->objects.list_etags(each.key.substr(0, each.key.rfind('/') + 1));
+    if (copy && etags && !copy->etag.empty() && (*etags)[each.key] == copy->etag &&
+        copy->checksum == each.checksum) {
+      whole->append(copy->content);
+      continue;
+    }
+    running_digest digest;
     object_reader reader(shared, {each});
-    const std::uint64_t start = whole->size();
-    read_all(reader, [&](std::string_view chunk) { whole->append(chunk); }, part_pool::block_bytes);
-    if (checksum_of(whole->views(start)) != each.checksum) fail_missing(each.key);
+    const auto take = [&](std::string_view chunk) {
+      digest.update(chunk);
+      whole->append(chunk);
+    };
+    read_all(reader, take, part_pool::block_bytes);
+    if (checksum_from(digest.value()) != each.checksum) fail_missing(each.key);
   }
   return whole;
 }

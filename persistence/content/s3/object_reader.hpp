@@ -37,10 +37,10 @@ class object_reader final : public content_reader {
   std::uint64_t stream_offset_ = 0;
 };
 
-/// Returns the value for `piece::checksum`: the first 8 bytes of the SHA-256, in hex.
-std::string checksum_of(payload content);
+/// Stores a piece of a tail, sets its length and checksum, and keeps a copy for `read_back`.
+void store_piece(backend& shared, piece& named, payload content);
 
-/// Reads pieces of a tail into memory. Throws `content_conflict` if one has changed.
+/// Reads pieces of one tail into memory. Throws `content_conflict` if one has changed.
 std::shared_ptr<part_buffer> read_back(const std::shared_ptr<backend>& shared,
                                        std::span<const piece> pieces);
 

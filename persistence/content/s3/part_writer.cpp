@@ -9,8 +9,9 @@
 namespace berth::s3 {
 namespace {
 
-/// Once the tail has this many pieces, its last ones are merged.
-constexpr std::size_t max_pieces = 12;
+/// Once the tail has this many pieces, its last ones are merged. Requests of 160 KiB or more
+/// fill a part before that.
+constexpr std::size_t max_pieces = 32;
 /// Parts grow to this size while there is memory to spare, since fewer parts cost S3 less work.
 constexpr std::uint64_t large_part_bytes = std::uint64_t{16} << 20;
 
@@ -60,14 +61,14 @@ part_writer::part_writer(std::shared_ptr<backend> shared, const upload& row)
 }
 
 void part_writer::expect_last_bytes() {
-  if (!current_.runs.empty()) {
+  if (!current_.tail.empty()) {
+    shared_->objects.expect_size(current_.tail.back().key, current_.tail.back().length);
+  } else if (!current_.runs.empty()) {
     const run& last = current_.runs.back();
     const int number = last.parts.back().second;
     const std::optional<part_list> found = shared_->objects.list_parts(last.upload, number, number);
     if (!found || !found->contains(number)) fail_missing(last.upload.key);
   }
-  if (!current_.tail.empty())
-    shared_->objects.expect_size(current_.tail.back().key, current_.tail.back().length);
 }
 
 void part_writer::begin_operation() {
@@ -75,7 +76,7 @@ void part_writer::begin_operation() {
   failed_ = true;
   // The writer is still in use, so its last flush was committed.
   if (flushed_.spent.empty()) return;
-  for (const std::string& key : std::exchange(flushed_.spent, {})) shared_->remove_later(key);
+  shared_->remove_later(std::exchange(flushed_.spent, {}));
   current_.spent.clear();
 }
 
@@ -110,7 +111,7 @@ void part_writer::undo() {
   buffer_.clear();
   window_.emplace(shared_->request_threads);
   for (const piece& each : current_.tail)
-    if (!is_in_tail(flushed_, each)) shared_->remove_later(each.key);
+    if (!is_in_tail(flushed_, each)) shared_->remove_later({each.key});
   for (std::size_t i = flushed_.runs.size(); i < current_.runs.size(); ++i)
     shared_->abort_later(current_.runs[i].upload);
   // A part that was given up may still arrive, so its number stays used.
@@ -193,11 +194,8 @@ void part_writer::send_piece() {
       merged += length;
     }
   const std::shared_ptr<part_buffer> older = take_pieces(count);
-  const std::vector<std::string_view> views = joined(*older, *fresh);
-  current_.tail.push_back({.key = staged_key(id_, token_, ++serial_),
-                           .length = older->size() + fresh->size(),
-                           .checksum = checksum_of(views)});
-  shared_->objects.put(current_.tail.back().key, views);
+  piece& added = current_.tail.emplace_back(staged_key(id_, token_, ++serial_));
+  store_piece(*shared_, added, joined(*older, *fresh));
 }
 
 std::shared_ptr<part_buffer> part_writer::take_pieces(std::size_t count) {
@@ -207,7 +205,7 @@ std::shared_ptr<part_buffer> part_writer::take_pieces(std::size_t count) {
     if (is_in_tail(flushed_, each))
       current_.spent.push_back(each.key);
     else
-      shared_->remove_later(each.key);
+      shared_->remove_later({each.key});
   current_.tail.resize(current_.tail.size() - count);
   return content;
 }

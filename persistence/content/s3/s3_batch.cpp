@@ -56,7 +56,7 @@ class s3_batch final : public content_batch {
   }
 
   void remove_leftovers(const upload& row) override {
-    for (const std::string& key : publication_of(row).content.staged_keys()) objects_.remove(key);
+    objects_.remove_all(publication_of(row).content.staged_keys());
     if (may_have_strays(row)) sweep(row.id);
   }
 
@@ -72,7 +72,7 @@ class s3_batch final : public content_batch {
     objects_.list_multiparts(published_key(id), abort_all);
     objects_.list_multiparts(staging_folder(id), abort_all);
     objects_.list(staging_folder(id), [&](const std::vector<std::string>& keys) {
-      for (const std::string& key : keys) objects_.remove(key);
+      objects_.remove_all(keys);
       return true;
     });
   }

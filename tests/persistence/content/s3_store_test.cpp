@@ -1,11 +1,13 @@
 // What is particular to S3, on a real server.
 
 #include <algorithm>
+#include <array>
 #include <future>
 #include <list>
 
 #include "content_fixture.hpp"
 #include "messages/lifecycle.hpp"
+#include "persistence/content/object/piece_cache.hpp"
 #include "persistence/content/s3/manifest.hpp"
 #include "persistence/content/s3/s3_store.hpp"
 
@@ -54,13 +56,75 @@ TEST_CASE("an approved upload whose parts the server has dropped is not tried fo
   CHECK(catch_failure([&] { file.publish(); }).is(errc::content_conflict));
 }
 
+TEST_CASE("C4: a node's copies do not hide a piece that has changed in the bucket", "[minio]") {
+  content_fixture fixture(storage_kind::s3);
+  driven_upload file(*fixture.store, "a", 16);
+  for (const char* text : {"first", "other", "third"}) file.append(text);
+  const std::string first = s3::manifest_of(file.row).tail.at(0).key;
+  SECTION("changed") {
+    fixture.overwrite(first, "worst");
+  }
+  SECTION("missing") {
+    fixture.objects->remove(first);
+  }
+  CHECK(error_from([&] { file.append("."); }).code == errc::content_conflict);
+}
+
+TEST_CASE("C4: a lost multipart upload is a conflict once the tail fills a part", "[minio]") {
+  content_fixture fixture(storage_kind::s3);
+  const std::string part = sample_bytes(s3::min_part_bytes);
+  driven_upload file(*fixture.store, "a", 3 * part.size());
+  file.append(part);
+  file.append("tail");
+  fixture.objects->abort(s3::manifest_of(file.row).runs.at(0).upload);
+  CHECK(error_from([&] { file.append(part); }).code == errc::content_conflict);
+}
+
+TEST_CASE("the cache of pieces drops its oldest copies to stay within its size") {
+  piece_cache cache(25'000);
+  const auto keep = [&](const char* key, std::size_t size) {
+    const std::string content(size, *key);
+    cache.keep({.key = key}, std::array{std::string_view(content)});
+  };
+  for (const char* key : {"a", "b", "c", "c"}) keep(key, 10'000);
+  keep("too large", 30'000);
+  CHECK_FALSE(cache.take("a"));
+  CHECK_FALSE(cache.take("too large"));
+  CHECK((cache.take("b").value().content == std::string(10'000, 'b')));
+  CHECK(cache.take("c"));
+  CHECK_FALSE(cache.take("c"));
+}
+
+TEST_CASE("a removal of several objects fails if S3 refuses one of them") {
+  const scripted_server server(
+      {{.body = "<DeleteResult><Error><Key>a&amp;</Key><Code>NoSuchKey</Code></Error>"
+                "<Error><Key>b</Key><Code>AccessDenied</Code></Error></DeleteResult>"}});
+  s3::client requests("s3://bucket", {.endpoint = server.url()},
+                      s3::aws_environment(aws_test_keys()));
+  const std::vector<std::string> keys{"a&", "b"};
+  CHECK(error_from([&] { s3::bucket(requests).remove_all(keys); }).detail.contains("AccessDenied"));
+  REQUIRE(server.requests().size() == 1);
+  CHECK(server.requests().front().contains("<Key>a&amp;</Key>"));
+}
+
+TEST_CASE("a removal of several objects is repeated if its answer is not a whole result") {
+  const scripted_server server(
+      {{.body = GENERATE(as<std::string>{}, "", "<DeleteResult><Error><Key>b</Key>",
+                         "<Error><Code>InternalError</Code></Error>")},
+       {.body = "<DeleteResult/>"}});
+  s3::client requests("s3://bucket", {.endpoint = server.url()},
+                      s3::aws_environment(aws_test_keys()));
+  s3::bucket(requests).remove_all(std::vector<std::string>{"a", "b"});
+  CHECK(server.requests().size() == 2);
+}
+
 TEST_CASE("single bytes make a tail of few pieces", "[minio]") {
   content_fixture fixture(storage_kind::s3);
-  const std::string content = sample_bytes(40);
+  const std::string content = sample_bytes(80);
   driven_upload file(*fixture.store, "a", content.size());
   for (const char each : content) {
     file.append({&each, 1});
-    CHECK(s3::manifest_of(file.row).tail.size() <= 12);
+    CHECK(s3::manifest_of(file.row).tail.size() <= 32);
   }
   CHECK(fixture.holds_only(file.row));
   CHECK(file.finish() == content);
