@@ -61,14 +61,14 @@ part_writer::part_writer(std::shared_ptr<backend> shared, const upload& row)
 }
 
 void part_writer::expect_last_bytes() {
-  if (!current_.tail.empty()) {
-    shared_->objects.expect_size(current_.tail.back().key, current_.tail.back().length);
-  } else if (!current_.runs.empty()) {
+  if (!current_.runs.empty()) {
     const run& last = current_.runs.back();
     const int number = last.parts.back().second;
     const std::optional<part_list> found = shared_->objects.list_parts(last.upload, number, number);
     if (!found || !found->contains(number)) fail_missing(last.upload.key);
   }
+  if (!current_.tail.empty())
+    shared_->objects.expect_size(current_.tail.back().key, current_.tail.back().length);
 }
 
 void part_writer::begin_operation() {

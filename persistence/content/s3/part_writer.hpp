@@ -24,7 +24,7 @@ class part_writer final : public content_writer {
   const manifest& content() const { return flushed_; }
 
  private:
-  /// Checks the piece or part with the last bytes (C4). Others are checked when they are used.
+  /// Checks the last part and the last piece (C4). The others are checked when they are used.
   void expect_last_bytes();
   void begin_operation();
   bool has_open_run() const { return !current_.runs.empty() && current_.runs.back().is_open(); }

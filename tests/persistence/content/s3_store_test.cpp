@@ -70,14 +70,14 @@ TEST_CASE("C4: a node's copies do not hide a piece that has changed in the bucke
   CHECK(error_from([&] { file.append("."); }).code == errc::content_conflict);
 }
 
-TEST_CASE("C4: a lost multipart upload is a conflict once the tail fills a part", "[minio]") {
+TEST_CASE("C4: a lost multipart upload is a conflict at the next append, even behind a tail", "[minio]") {
   content_fixture fixture(storage_kind::s3);
   const std::string part = sample_bytes(s3::min_part_bytes);
   driven_upload file(*fixture.store, "a", 3 * part.size());
   file.append(part);
   file.append("tail");
   fixture.objects->abort(s3::manifest_of(file.row).runs.at(0).upload);
-  CHECK(error_from([&] { file.append(part); }).code == errc::content_conflict);
+  CHECK(error_from([&] { file.append("."); }).code == errc::content_conflict);
 }
 
 TEST_CASE("the cache of pieces drops its oldest copies to stay within its size") {
