@@ -25,8 +25,18 @@ write_priority& write_priority::of_process() {
 }
 
 void write_priority::give_way(std::uint64_t offset) {
-  while (const auto until = pause_until(offset, clock::now()))
+  while (const auto until = pause_until(offset, clock::now())) {
     std::this_thread::sleep_until(*until);
+    note_wake_up(*until, clock::now());
+  }
+}
+
+void write_priority::note_wake_up(clock::time_point due, clock::time_point now) {
+  const std::scoped_lock lock(mutex_);
+  if (due != step_ends_at_ || now <= due) return;
+  even_at_ += 2 * (now - due);
+  step_ends_at_ = now;
+  if (even_at_ - now >= longest_pause) writers_turn_ends_at_ = even_at_;
 }
 
 std::optional<write_priority::clock::time_point> write_priority::pause_until(

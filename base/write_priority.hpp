@@ -45,6 +45,8 @@ class write_priority {
   void give_way(std::uint64_t offset);
   /// The time at which that writer should ask again, or nothing if it may write now.
   std::optional<clock::time_point> pause_until(std::uint64_t offset, clock::time_point now);
+  /// A writer that was to pause until `due` has woken. If it is late, that counts as a pause too.
+  void note_wake_up(clock::time_point due, clock::time_point now);
   /// Whether that writer would have had to give way to a recent claim.
   bool expects_claims(std::uint64_t offset, clock::time_point now);
 

@@ -156,7 +156,6 @@ class admission final : public store_actor {
     std::shared_ptr<const hook_reply> reply;
     if (!m.id) reply = co_await consult_hook(m.from, proposal);
     complete_proposal(*proposal, who);
-    const write_priority::claim priority(proposal->length);
     const result<snapshot> made = co_await attempt(reserve(proposal, who, m.write.has_value()));
     snapshot row;
     if (made.is(errc::duplicate)) row = co_await first_with_key(proposal);
@@ -188,20 +187,20 @@ class admission final : public store_actor {
     co_return reply;
   }
 
-  pending<snapshot> reserve(snapshot proposal, const principal& who, bool writes) {
+  task<snapshot> reserve(snapshot proposal, const principal& who, bool writes) {
+    const write_priority::claim priority(proposal->length);
     const auto create = [&times = limits().times, proposal, writes](upload& row, timestamp now) {
       row = *proposal;
       rules::create(row, now, times);
       if (writes) rules::renew(row, now, times, row.token, false);
     };
-    return ask(
-        actors().changes.get(),
-        change{.id = proposal->id,
-               .creates = true,
-               .rule = create,
-               .grant_count = who.granted ? std::optional(who.granted->max_count) : std::nullopt,
-               .grant_expires_at =
-                   who.granted ? std::optional(who.granted->expires_at) : std::nullopt});
+    change wanted{
+        .id = proposal->id,
+        .creates = true,
+        .rule = create,
+        .grant_count = who.granted ? std::optional(who.granted->max_count) : std::nullopt,
+        .grant_expires_at = who.granted ? std::optional(who.granted->expires_at) : std::nullopt};
+    co_return co_await ask(actors().changes.get(), std::move(wanted));
   }
 
   /// Finds the upload that has the proposal's id and idempotency key, since a hook may give a

@@ -212,7 +212,6 @@ task<> appender::checkpoint() {
 
 /// Writes and syncs, then stages the commit of the offset and the digest state. Empties `writer_`.
 task<flushed> appender::flush(std::vector<bytes> last, after_flush next, bool undo) {
-  const write_priority::claim priority(lease_->row().length);
   // A long sync or a truncation would hold up the small files of a shared batch.
   const bool alone =
       undo ? received_ > lease_->row().offset : written_ - lease_->row().offset > 4 * small_bytes;
@@ -222,12 +221,15 @@ task<flushed> appender::flush(std::vector<bytes> last, after_flush next, bool un
     if (!last.empty()) writer->write(last);
     return writer->flush(batch, next);
   };
-  const auto in_own_batch = [work](const environment& env) {
+  const auto in_own_batch = [work, length = lease_->row().length](const environment& env) {
+    // An earlier claim would pause the large writes that hold the lanes for which this job waits.
+    const write_priority::claim priority(length);
     const std::unique_ptr<content_batch> batch = env.content.begin();
     flushed outcome = work(*batch);
     batch->commit();
     return outcome;
   };
+  const write_priority::claim priority(alone ? std::nullopt : lease_->row().length);
   flushed outcome = co_await (alone ? actor_.run(actor_.actors().transfers, in_own_batch)
                                     : actor_.run_durably(std::move(work)));
   const upload& before = lease_->row();

@@ -71,8 +71,9 @@ void refuse_new_storage(sql::database& database) {
        "The storage has no store id, though the database has been used with one. Is it mounted, "
        "and is --storage right? A new storage would leave " +
            uploads(count_uploads(database)) +
-           " behind. To take them along, stop the server and copy store-id, published/ and "
-           "staging/ from the earlier storage; unfinished uploads resume only from one directory "
+           " behind. To take them along, stop the server and copy store-id, published/, "
+           "staging/ and journal/ from the earlier storage; unfinished uploads resume only from "
+           "one directory "
            "to another. To leave them on purpose, give another --data-dir and an empty database.");
 }
 

@@ -62,6 +62,14 @@ void reload(http::server& listener) {
   if (!reloaded) spdlog::error("The certificate was not reloaded: {}", describe(reloaded.error()));
 }
 
+void trim_journal(stores& data) {
+  const result<> trimmed = catch_failure([&] {
+    data.content->trim_journal(std::bind_front(&metadata_store::find, data.metadata.get()));
+  });
+  if (!trimmed)
+    spdlog::error("The journal is left for the next start: {}", describe(trimmed.error()));
+}
+
 void drain(http::server& listener, const node& actors) {
   spdlog::info("draining");
   const auto drained = std::make_shared<std::latch>(2);
@@ -104,6 +112,9 @@ int serve(const settings& chosen) {
   http::server listener(loops.contexts(), actors, operations.mounted_on(http_options_of(chosen)));
   operations.watch(listener);
 
+  // This runs when the loops and the workers have stopped, so nothing is added to the journal
+  // later.
+  const std::shared_ptr<void> last_trim(nullptr, [&](void*) { trim_journal(data); });
   const event_loops::running running(loops, pool);
   const auto actor_port = open_actor_port(chosen, actors, data.changes, listener.buffers(),
                                           operations.actor_requests());
@@ -113,9 +124,6 @@ int serve(const settings& chosen) {
   os_signals.exit_within(chosen.drain_time);
   operations.drain();
   drain(listener, actors);
-  // If this fails, the next start does the same work.
-  (void)catch_failure(
-      [&] { data.content->trim_journal(std::bind_front(&metadata_store::find, &env.metadata)); });
   return EXIT_SUCCESS;
 }
 

@@ -56,4 +56,16 @@ TEST_CASE("A claim that never ends takes half of the writers' time, however many
   CHECK(most_in_a_row * write_priority::step == write_priority::longest_pause);
 }
 
+TEST_CASE("A writer that wakes late still gets its turn after the longest pause") {
+  write_priority priority;
+  const write_priority::claim endless(small_length, priority);
+  const auto began = write_priority::clock::now();
+  auto now = began;
+  while (const auto until = priority.pause_until(far_offset, now)) {
+    now = *until + (2 * write_priority::step);
+    priority.note_wake_up(*until, now);
+    REQUIRE(now - began <= write_priority::longest_pause + (3 * write_priority::step));
+  }
+}
+
 }  // namespace berth

@@ -180,6 +180,18 @@ test("C10: kills and power cuts lose no small upload from the journal", needsVol
   assert.ok(replays > 0, "no start found a journal");
 });
 
+test("C10: a journal on another file system than the files is not used", needsVolume, async (t) => {
+  const volume = await makeVolume(256 * MiB);
+  const server = await startServer(t, { tick: "1h" }, embedded);
+  const journal = path.join(server.dataDir, "journal");
+  await server.stop();
+  fs.rmSync(journal, { recursive: true, force: true });
+  fs.symlinkSync(volume.dir, journal);
+  await server.start();
+  await server.upload(content(KiB));
+  assert.deepEqual(fs.readdirSync(volume.dir), ["lost+found"]);
+});
+
 test("C10: after a kill in the middle of a PATCH the upload resumes at once", async (t) => {
   const server = await startServer(t, {}, embedded);
   const bytes = content(3 * MiB);

@@ -45,6 +45,9 @@ bool faults::strikes(fault kind, std::uint64_t odds) {
 void faults::start_node(std::size_t place) {
   const duration skew = world_.random.up_to(std::chrono::minutes{2}) - std::chrono::minutes{1};
   world_.cluster.clock_skew = world_.chosen.has(fault::clock_skew) ? skew : duration{};
+  // A single node has SQLite, which settles a dead process's commit when the file is opened.
+  if (world_.cluster.limits.single_node && world_.cluster.database.has_late_commit())
+    world_.cluster.database.land_late_commit();
   simulated_node& node = world_.cluster.add_node();
   world_.nodes[place] = &node;
   world_.log.trace("node {} starts", number_of(node));

@@ -56,17 +56,21 @@ export const guards = {
 
   "sync of a journal record": [[`${disk}journal_file.cpp`, "file_->sync();", ""]],
   "sync of a journal file's name": [[`${disk}journal_file.cpp`, "directory.sync();", ""]],
-  "a failed append is not relied on": [[batch, "&& journal_.append(records)", "&& (journal_.append(records), true)"]],
-  "sync before a trim": [[journal, "directory_->sync_file_system();", ""]],
+  "a failed append is not relied on": [
+    [batch, "!journal_.append(records))", "(journal_.append(records), false))"],
+  ],
+  "sync before a trim": [[journal, "    sync_all_files();\n  } catch", "  } catch"]],
   "a trim does not cover a later rename": [
     [journal, "!each->is_retired && each->staged_names", "each->staged_names"],
   ],
   "rewriting after a failed trim": [[journal, "if (has_failed_) write_again", "if (false) write_again"]],
-  "no reads after a failed trim": [[journal, "!has_failed_ || row.staged", "true || row.staged"]],
-  "replay at a start": [[journal, "restore(files_.open(), record, find);", "(void)record, (void)find;"]],
-  "sync of a replay": [[journal, "staging.sync_file_system();", "(void)0;"]],
-  "a replay spares ended uploads": [[replay, "!row || has_ended(*row) ||", "!row ||"]],
-  "a replay checks the digest": [[replay, "digest == sha256(record.content)", "!digest.empty()"]],
+  "the digest of an unsynced file": [
+    [`${disk}filesystem_store.cpp`, "journal_.has_record_of(row) &&", "false &&"],
+  ],
+  "replay at a start": [[journal, "replay.restore(record);", "(void)record, (void)replay;"]],
+  "sync of a replay": [[journal, "if (is_usable) sync_all_files();", ""]],
+  "a replay spares ended uploads": [[replay, "has_ended(row) || ", ""]],
+  "a replay checks the digest": [[replay, "digest == sha256(content)", "digest != content"]],
 
   "token in the mailbox": [
     [

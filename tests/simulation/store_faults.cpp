@@ -122,7 +122,7 @@ void faults::damage(modelled_upload& known) {
   if (known.damaged || world_.cluster.database.has_late_commit() || stalls_ > 0) return;
   if (row.state == upload_state::publishing && !known.published_under && row.approved_source) {
     const std::string source = simulated_cluster::segment_path(row.id, row.approved_source->token);
-    const bool squats = world_.random.one_in(2);
+    const bool squats = world_.random.one_in(2) && !world_.reference.is_in_journal(known);
     world_.log.trace("FAULT {} {}", row.id.text(), squats ? "has its name taken" : "vanishes");
     known.damaged = true;
     if (squats) return disk.overwrite(simulated_cluster::published_path(row.id), "Squatter");

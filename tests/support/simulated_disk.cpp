@@ -178,7 +178,7 @@ class simulated_disk::directory : public open_directory {
       if (!visit(path.substr(prefix_.size()))) return;
   }
 
-  bool can_sync_file_system() const override { return true; }
+  bool syncs_with(const open_directory& /*other*/) const override { return true; }
 
   void sync_file_system() override {
     const intercepted_call call(interceptor_, disk_call::sync_file_system, prefix_);

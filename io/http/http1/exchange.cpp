@@ -81,7 +81,8 @@ task<bool> exchange::read_head(deadline idle_limit) {
 /// Reads little at a time, so that most of a body goes straight into pooled buffers.
 io_status exchange::read_header_bytes() {
   std::array<char, ordinary_header_bytes> buffer;
-  const std::size_t size = client_.input.empty() ? first_read_bytes : buffer.size();
+  const std::size_t size =
+      client_.input.empty() && !client_.slot().is_evicted() ? first_read_bytes : buffer.size();
   const io_result got = client_.io().read({buffer.data(), size});
   client_.input.append(buffer.data(), got.size);
   return got.status;

@@ -20,13 +20,13 @@ class file_batch final : public content_batch {
   void publish(const upload& row) override {
     if (publish_if_quick(row)) return;
     const std::string name = source_name(row);
-    journal_.expect_intact(row);
     if (digest_of(*read_file(*files_.open().staging, name, source_of(row).length)) != row.digest)
       fail(errc::content_conflict, "The staged content changed after it was verified.", name);
     rename_source(row);
   }
 
   bool publish_if_quick(const upload& row) override {
+    journal_.expect_intact(row);
     const source& approved = source_of(row);
     const std::string name = source_name(row);
     const std::optional<file_status> found = files_.open().staging->status(name);
@@ -64,10 +64,10 @@ class file_batch final : public content_batch {
 
   void commit() override {
     auto& [staging, published] = files_.open();
-    const bool is_journaled = append_to_journal();
+    const std::vector<segment_writer*> journaled = append_to_journal();
     std::vector<open_file*> files;
     for (segment_writer* writer : writers_) {
-      if (is_journaled && writer->fits_journal()) continue;
+      if (std::ranges::contains(journaled, writer)) continue;
       sync_staging_ |= writer->needs_name_synced();
       if (open_file* unsynced = writer->await_data()) files.push_back(unsynced);
     }
@@ -84,11 +84,18 @@ class file_batch final : public content_batch {
   }
 
  private:
-  bool append_to_journal() {
+  /// Returns the writers whose files need no sync, because the journal now has them.
+  std::vector<segment_writer*> append_to_journal() {
+    std::vector<segment_writer*> taken;
     std::vector<journal_record> records;
-    for (segment_writer* writer : writers_)
-      if (writer->fits_journal()) records.push_back(writer->read_record());
-    return !records.empty() && journal_.append(records);
+    for (segment_writer* writer : writers_) {
+      // A replay could not tell someone else's file under the public name from a torn one of ours.
+      if (!writer->fits_journal() || files_.open().published->status(writer->id().text())) continue;
+      taken.push_back(writer);
+      records.push_back(writer->read_record());
+    }
+    if (records.empty() || !journal_.append(records)) taken.clear();
+    return taken;
   }
 
   void rename_source(const upload& row) {

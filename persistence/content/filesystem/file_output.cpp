@@ -13,15 +13,10 @@
 #include <utility>
 #include <vector>
 
-#include "base/write_priority.hpp"
-
 namespace berth {
 namespace {
 
 constexpr std::size_t large_write_bytes = std::size_t{128} << 10;
-/// Writes grow to this size only if their bytes arrive faster than berth stores them. A writer that
-/// waits for its network leaves the disk idle anyway, and so does not give way to small uploads.
-constexpr std::size_t backlog_bytes = std::size_t{1} << 20;
 /// Smaller reads use the page cache, where small files stay after their upload.
 constexpr std::size_t large_read_bytes = std::size_t{512} << 10;
 /// A disk counts as slow after this many direct writes in a row at less than 1 GB/s.
@@ -98,9 +93,6 @@ file_output::~file_output() {
 }
 
 bool file_output::write(std::uint64_t offset, std::span<const bytes> chunks) {
-  std::size_t size = 0;
-  for (const bytes& chunk : chunks) size += chunk.view.size();
-  if (size >= backlog_bytes) write_priority::of_process().give_way(offset);
   if (!should_bypass(offset, chunks)) return flush() && write_all(descriptor_, offset, chunks);
   if (offset != offset_ + held_.size()) {
     if (!flush()) return false;

@@ -84,8 +84,9 @@ class open_directory {
   virtual void list(const std::function<bool(std::string_view name)>& visit) = 0;
   virtual disk_space space() = 0;
 
-  /// Whether `sync_file_system` can be relied on. It cannot on FUSE and NFS. Does not block.
-  virtual bool can_sync_file_system() const = 0;
+  /// Whether `sync_file_system` can be relied on, and covers `other` too. It cannot on FUSE and
+  /// NFS. Does not block.
+  virtual bool syncs_with(const open_directory& other) const = 0;
   /// Makes the content and the names of all files on this file system durable. A failure is a
   /// failed sync of each file that was unsynced, which that file's own next sync reports too.
   virtual void sync_file_system() = 0;

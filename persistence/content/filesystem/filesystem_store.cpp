@@ -107,7 +107,9 @@ class file_store final : public content_store {
       : files_(std::move(disk), std::move(root)), keep_free_(keep_free) {}
 
   content_ptr<content_writer> open_writer(const upload& row) override {
-    return make_content_ptr<segment_writer>(files_.open().staging, row, journal_.takes_records());
+    // A part is synced by itself, since its concatenation reads it without comparing its digest.
+    const bool may_use_journal = journal_.takes_records() && row.kind == upload_kind::plain;
+    return make_content_ptr<segment_writer>(files_.open().staging, row, may_use_journal);
   }
 
   bool buffers_writes() const override { return false; }
@@ -140,13 +142,11 @@ class file_store final : public content_store {
   }
 
   content_ptr<content_reader> read_source(const upload& row) override {
-    journal_.expect_intact(row);
-    return read_file(staging(), source_name(row), source_of(row).length);
+    return checked(row, read_file(staging(), source_name(row), source_of(row).length));
   }
 
   content_ptr<content_reader> read_published(const upload& row) override {
-    journal_.expect_intact(row);
-    return read_file_ahead(published(), row.id.text(), row.offset);
+    return checked(row, read_file_ahead(published(), row.id.text(), row.offset));
   }
 
   whereabouts locate(const upload& row) override {
@@ -217,6 +217,13 @@ class file_store final : public content_store {
   }
 
  private:
+  /// Until a file is synced, the kernel may drop bytes that it failed to write, and tell nobody.
+  content_ptr<content_reader> checked(const upload& row, content_ptr<content_reader> content) {
+    if (journal_.has_record_of(row) && digest_of(*content) != row.digest)
+      fail_storage("the file of " + row.id.text() + " differs from its copy in the journal");
+    return content;
+  }
+
   open_directory& staging() { return *files_.open().staging; }
   open_directory& published() { return *files_.open().published; }
 

@@ -16,7 +16,8 @@ constexpr std::uint64_t max_file_bytes = std::uint64_t{128} << 20;
 std::vector<std::string> names_in(open_directory& directory) {
   std::vector<std::string> names;
   directory.list([&](std::string_view name) {
-    names.emplace_back(name);
+    // Any other name is not berth's, such as lost+found.
+    if (name.find_first_not_of("0123456789") == name.npos) names.emplace_back(name);
     return true;
   });
   return names;
@@ -30,23 +31,33 @@ bool journal::has_files() const {
 }
 
 void journal::open(const row_finder& find) {
-  open_directory& staging = *files_.open().staging;
+  directories& places = files_.open();
   // A full disk must not stop the start. The server then works without a journal.
-  if (staging.can_sync_file_system())
+  if (places.staging->syncs_with(*places.published))
     (void)catch_failure([&] { files_.disk().make_directory(path()); });
   directory_ = files_.disk().open(path());
   if (!directory_) return;
+  const bool is_usable =
+      directory_->syncs_with(*places.staging) && directory_->syncs_with(*places.published);
 
   const std::vector<std::string> left = names_in(*directory_);
+  // The data directory may have been copied to a place where each file needs its own sync.
+  const journal_replay replay(places, find, !is_usable);
   for (const std::string& name : left)
     read_journal(*directory_, name, std::nullopt,
-                 [&](const journal_record& record) { restore(files_.open(), record, find); });
+                 [&](const journal_record& record) { replay.restore(record); });
   if (!left.empty()) {
-    if (staging.can_sync_file_system()) staging.sync_file_system();
+    if (is_usable) sync_all_files();
     for (const std::string& name : left) directory_->remove(name);
     directory_->sync();
   }
-  takes_records_ = staging.can_sync_file_system();
+  takes_records_ = is_usable;
+}
+
+void journal::sync_all_files() {
+  directory_->sync_file_system();
+  // On ext4 without its own journal, `syncfs` leaves its last writes in the disk's cache.
+  directory_->sync();
 }
 
 /// Each thread appends to a file of its own, so none waits for another's sync.
@@ -99,12 +110,18 @@ bool journal::covers(const std::string& name) const {
   });
 }
 
-void journal::expect_intact(const upload& row) const {
-  if (!has_failed_ || row.staged.segments.empty()) return;
+bool journal::has_record_of(const upload& row) const {
+  if (row.staged.segments.empty()) return false;
   const std::string name = segment_name(row.id, row.staged.segments.front().token);
   const std::scoped_lock lock(mutex_);
-  for (const std::shared_ptr<entry>& each : entries_)
-    if (each->staged_names.contains(name)) fail_storage("a failed sync covered " + name);
+  return std::ranges::any_of(entries_, [&](const std::shared_ptr<entry>& each) {
+    return each->staged_names.contains(name);
+  });
+}
+
+void journal::expect_intact(const upload& row) const {
+  if (has_failed_ && has_record_of(row))
+    fail_storage("a failed sync covered the file of " + row.id.text());
 }
 
 bool journal::needs_trim() const {
@@ -124,7 +141,7 @@ void journal::trim(const row_finder& find) {
   if (retired.empty()) return;
   if (has_failed_) write_again(retired, find);
   try {
-    directory_->sync_file_system();
+    sync_all_files();
   } catch (const failure&) {
     const std::scoped_lock lock(mutex_);
     has_failed_ = true;
@@ -141,9 +158,10 @@ void journal::trim(const row_finder& find) {
 
 /// The kernel forgets the pages that it failed to write, so a second sync alone would not do.
 void journal::write_again(const entry_list& retired, const row_finder& find) {
+  const journal_replay replay(files_.open(), find, false);
   for (const std::shared_ptr<entry>& each : retired)
     read_journal(*directory_, each->name, each->durable_bytes,
-                 [&](const journal_record& record) { rewrite(files_.open(), record, find); });
+                 [&](const journal_record& record) { replay.rewrite(record); });
 }
 
 }  // namespace berth::on_disk

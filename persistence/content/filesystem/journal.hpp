@@ -36,6 +36,7 @@ class journal {
   /// Whether the next trim will cover a change that has just been made to this staged file's name.
   /// Until then, its record makes up for the loss of either name.
   bool covers(const std::string& name) const;
+  bool has_record_of(const upload& row) const;
   /// Throws if a failed sync may have spoiled the row's file, and it is not yet written again.
   void expect_intact(const upload& row) const;
 
@@ -57,6 +58,7 @@ class journal {
 
   std::string path() const { return files_.root() + "/journal"; }
   std::shared_ptr<entry> borrow();
+  void sync_all_files();
   void write_again(const entry_list& retired, const row_finder& find);
 
   layout& files_;

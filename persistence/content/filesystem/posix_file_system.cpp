@@ -248,7 +248,10 @@ class posix_directory final : public open_directory {
     return {.available = found.f_bavail * found.f_frsize, .total = found.f_blocks * found.f_frsize};
   }
 
-  bool can_sync_file_system() const override { return is_local_; }
+  bool syncs_with(const open_directory& other) const override {
+    const std::optional<inode>& theirs = static_cast<const posix_directory&>(other).inode_;
+    return is_local_ && theirs && inode_->at(0) == theirs->at(0) && inode_->at(1) == theirs->at(1);
+  }
 
   void sync_file_system() override {
     note_blocking_call();

@@ -7,7 +7,7 @@
 namespace berth::on_disk {
 
 segment_writer::segment_writer(shared_directory& staging, const upload& row, bool may_use_journal)
-    : staging_(staging), staged_(row.staged), may_use_journal_(may_use_journal) {
+    : staging_(staging), staged_(row.staged), id_(row.id), may_use_journal_(may_use_journal) {
   const file_status last = expect_segments(*staging_, row);
   if (staged_.segments.empty() || staged_.segments.back().sealed) {
     create_segment(row);
@@ -22,19 +22,11 @@ segment_writer::segment_writer(shared_directory& staging, const upload& row, boo
 void segment_writer::create_segment(const upload& row) {
   name_ = segment_name(row.id, row.token);
   failed_syncs_before_creation_ = staging_.failed_syncs();
-  // A small upload's file is made with its first bytes, which saves opening it twice.
-  is_made_ = !may_use_journal_ || row.length.value_or(UINT64_MAX) >= journal::size_limit;
-  if (is_made_) create_file();
+  if (!staging_->create(name_)) fail_storage("the new segment " + name_ + " exists already");
   staged_.segments.push_back({.token = row.token});
   staged_.store_state.clear();
   needs_sync_ = true;
   name_is_durable_ = false;
-}
-
-std::unique_ptr<open_file> segment_writer::create_file() {
-  std::unique_ptr<open_file> file = staging_->create(name_);
-  if (!file) fail_storage("the new segment " + name_ + " exists already");
-  return file;
 }
 
 void segment_writer::check_file(const std::optional<file_status>& found) {
@@ -44,7 +36,6 @@ void segment_writer::check_file(const std::optional<file_status>& found) {
 }
 
 void segment_writer::open() {
-  if (!std::exchange(is_made_, true)) file_ = create_file();
   if (file_) return;
   std::unique_ptr<open_file> file = staging_->open(name_, open_mode::write);
   check_file(file ? std::optional(file->status()) : std::nullopt);

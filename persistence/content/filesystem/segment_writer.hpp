@@ -23,6 +23,7 @@ class segment_writer final : public content_writer {
 
   /// Whether a record in the journal can take the place of this flush's syncs.
   bool fits_journal() const { return fits_journal_; }
+  const upload_id& id() const { return id_; }
   journal_record read_record();
   /// Waits for the write-back. Returns the file if it needs a sync before `end_flush`, else null.
   open_file* await_data();
@@ -35,7 +36,6 @@ class segment_writer final : public content_writer {
   enum class phase : std::uint8_t { ready, write_failed, in_doubt, closed };
 
   void create_segment(const upload& row);
-  std::unique_ptr<open_file> create_file();
   /// Throws unless the file has the expected length (C4). Notes if another program has modified it.
   void check_file(const std::optional<file_status>& found);
   void open();
@@ -44,9 +44,9 @@ class segment_writer final : public content_writer {
   shared_directory& staging_;
   /// The segments as of the last flush. A new segment is listed here as soon as it is created.
   staging staged_;
+  upload_id id_;
   bool may_use_journal_;
   bool fits_journal_ = false;
-  bool is_made_ = true;
   std::string name_;
   std::uint64_t length_ = 0;
   std::unique_ptr<open_file> file_;

@@ -1,5 +1,7 @@
 #include "persistence/content/filesystem/write_back.hpp"
 
+#include <utility>
+
 #include "base/write_priority.hpp"
 
 namespace berth::on_disk {
@@ -13,10 +15,15 @@ constexpr std::uint64_t in_flight_bytes = 8 * step_bytes;
 /// many bytes, so that they do not find much there.
 constexpr std::uint64_t unsynced_bytes = 4 * step_bytes;
 constexpr std::uint64_t cached_bytes = std::uint64_t{256} << 10;
+/// Writes grow to this size only if their bytes arrive faster than berth stores them. A writer that
+/// waits for its network leaves the disk idle anyway, and so does not give way to small uploads.
+constexpr std::uint64_t backlog_bytes = std::uint64_t{1} << 20;
 
 }  // namespace
 
 void write_back::pace(open_file& file, std::uint64_t length) {
+  if (length - std::exchange(paced_, length) >= backlog_bytes)
+    write_priority::of_process().give_way(length);
   const std::uint64_t full = length - (length % step_bytes);
   if (full <= started_) return;
   start_rest(file, full);

@@ -12,10 +12,10 @@ class write_back {
  public:
   /// The file is durable up to `length`.
   explicit write_back(std::uint64_t length = 0)
-      : started_(length), evicted_(length), synced_(length) {}
+      : started_(length), evicted_(length), synced_(length), paced_(length) {}
 
   /// The file has grown to `length`. Waits if the disk is too far behind. Beside much smaller
-  /// uploads, it also syncs the file now and then.
+  /// uploads, it also pauses, and syncs the file now and then.
   void pace(open_file& file, std::uint64_t length);
   void start_rest(open_file& file, std::uint64_t length);
   /// Drops a file that has been synced from the page cache, unless it is small.
@@ -25,6 +25,7 @@ class write_back {
   std::uint64_t started_;
   std::uint64_t evicted_;
   std::uint64_t synced_;
+  std::uint64_t paced_;
 };
 
 }  // namespace berth::on_disk

@@ -63,6 +63,8 @@ TEST_CASE_METHOD(journal_fixture,
   };
   CHECK(error_from([&] { store->trim_journal(find); }).code == errc::unavailable);
   faults = nullptr;
+  // The kernel drops the bytes that it could not write.
+  disk.overwrite("/store/published/a", std::string(5, '\0'));
   CHECK(error_from([&] { store->read_published(file->row); }).code == errc::unavailable);
   store->trim_journal(find);
   CHECK(read_whole(*store->read_published(file->row)) == "hello");
@@ -79,6 +81,37 @@ TEST_CASE_METHOD(journal_fixture, "C10: a file that the journal cannot take is s
   other.append("world");
   disk.cut_power(unsynced_work::dropped);
   CHECK(disk.files().at("/store/staging/b.1") == "world");
+}
+
+TEST_CASE_METHOD(journal_fixture,
+                 "C11: a replay leaves someone else's file under the public name") {
+  disk.overwrite("/store/published/b", "theirs");
+  file.emplace(*store, "b", 5);
+  file->append("world");
+  file->approve();
+  restart_after(unsynced_work::dropped);
+  CHECK(disk.files().at("/store/published/b") == "theirs");
+  CHECK(disk.files().at("/store/staging/b.1") == "world");
+}
+
+TEST_CASE_METHOD(journal_fixture,
+                 "a start passes an intact file that it cannot write, and a foreign name") {
+  file->publish();
+  disk.overwrite("/store/journal/lost+found", "theirs");
+  faults = [](disk_call call, const std::string&) {
+    return call == disk_call::write ? disk_fate::refused : disk_fate::succeeds;
+  };
+  open_again()->open_journal(find);
+  disk.cut_power(unsynced_work::dropped);
+  CHECK(disk.files().at("/store/published/a") == "hello");
+  CHECK(disk.paths_in("/store/journal/") == std::vector<std::string>{"/store/journal/lost+found"});
+}
+
+TEST_CASE_METHOD(journal_fixture, "a replay keeps the bytes of an upload whose row is damaged") {
+  disk.cut_power(unsynced_work::dropped);
+  open_again()->open_journal(
+      [](const upload_id&) -> snapshot { fail(errc::internal, "Damaged."); });
+  CHECK(disk.files().at("/store/staging/a.1") == "hello");
 }
 
 }  // namespace berth::testing
