@@ -78,7 +78,9 @@ flushed segment_writer::flush(content_batch& batch, after_flush next) {
   expect_name_intact();
   open();
   const file_status status = expect_length(file_->status(), name_, length_);
-  fits_journal_ = may_use_journal_ && needs_sync_ && next == after_flush::finish &&
+  // A replay writes the whole file, so a failure of it could harm bytes that an earlier flush has
+  // made durable.
+  fits_journal_ = may_use_journal_ && !name_is_durable_ && next == after_flush::finish &&
                   is_single_segment(staged_) && length_ < journal::size_limit;
   if (!fits_journal_) write_back_.start_rest(*file_, length_);
   if (!needs_sync_) check_file(status);

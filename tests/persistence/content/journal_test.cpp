@@ -114,4 +114,13 @@ TEST_CASE_METHOD(journal_fixture, "a replay keeps the bytes of an upload whose r
   CHECK(disk.files().at("/store/staging/a.1") == "hello");
 }
 
+TEST_CASE_METHOD(journal_fixture,
+                 "C10: a file with bytes from an earlier request is synced by itself") {
+  driven_upload other(*store, "b", 10);
+  other.append("hello");
+  other.append("world");
+  disk.cut_power(unsynced_work::dropped);
+  CHECK(disk.files().at("/store/staging/b.1") == "helloworld");
+}
+
 }  // namespace berth::testing
