@@ -48,15 +48,18 @@ hook_json object_of_pairs(const header_list& pairs) {
 hook_json file_info(const upload& row, const header_list& storage) {
   hook_json parts;
   for (const auto& part : row.parts) parts.push_back(part.text());
-  return {{"ID", storage.empty() ? "" : row.id.text()},
-          {"Size", row.length.value_or(0)},
-          {"SizeIsDeferred", !row.length && row.kind != upload_kind::concatenation},
-          {"Offset", row.offset},
-          {"MetaData", object_of_pairs(row.metadata.pairs())},
-          {"IsPartial", row.kind == upload_kind::part},
-          {"IsFinal", row.kind == upload_kind::concatenation},
-          {"PartialUploads", parts},
-          {"Storage", storage.empty() ? hook_json() : object_of_pairs(storage)}};
+  // An initializer list would make a temporary array of each pair, and then copy it.
+  hook_json info;
+  info["ID"] = storage.empty() ? "" : row.id.text();
+  info["Size"] = row.length.value_or(0);
+  info["SizeIsDeferred"] = !row.length && row.kind != upload_kind::concatenation;
+  info["Offset"] = row.offset;
+  info["MetaData"] = object_of_pairs(row.metadata.pairs());
+  info["IsPartial"] = row.kind == upload_kind::part;
+  info["IsFinal"] = row.kind == upload_kind::concatenation;
+  info["PartialUploads"] = std::move(parts);
+  info["Storage"] = storage.empty() ? hook_json() : object_of_pairs(storage);
+  return info;
 }
 
 /// Returns the member with this name in any case, or null. Throws if it has another type.
@@ -160,19 +163,21 @@ std::string format_hook_call(const hook_call& call) {
   const upload& row = call.row;
   auto request = hook_json::parse(call.request, nullptr, false);
   if (!request.is_object()) request = hook_json::parse(describe_request({}));
-  return hook_text(
-      {{"Type", call.type},
-       {"Event", {{"Upload", file_info(row, call.storage)}, {"HTTPRequest", std::move(request)}}},
-       {"Berth",
-        {{"EventID", call.id},
-         {"Time", to_rfc3339(call.at)},
-         {"Tenant", row.tenant},
-         {"Owner", row.owner},
-         {"Path", row.path},
-         {"Grant", row.allowed.grant_id},
-         {"State", name_of(row.state)},
-         {"SHA256", to_hex(row.digest)},
-         {"Reason", row.outcome ? row.outcome->reason : ""}}}});
+  hook_json body;
+  body["Type"] = call.type;
+  body["Event"]["Upload"] = file_info(row, call.storage);
+  body["Event"]["HTTPRequest"] = std::move(request);
+  hook_json& own = body["Berth"];
+  own["EventID"] = call.id;
+  own["Time"] = to_rfc3339(call.at);
+  own["Tenant"] = row.tenant;
+  own["Owner"] = row.owner;
+  own["Path"] = row.path;
+  own["Grant"] = row.allowed.grant_id;
+  own["State"] = name_of(row.state);
+  own["SHA256"] = to_hex(row.digest);
+  own["Reason"] = row.outcome ? row.outcome->reason : "";
+  return hook_text(body);
 }
 
 result<hook_answer> parse_hook_answer(std::string_view text) {

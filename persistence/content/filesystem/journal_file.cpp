@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <sstream>
+#include <vector>
 
 #include "persistence/content/filesystem/journal.hpp"
 #include "persistence/content/record.hpp"
@@ -30,14 +31,19 @@ void journal_writer::create(open_directory& directory, const std::string& name,
 }
 
 std::uint64_t journal_writer::append(std::span<const journal_record> records) {
-  std::string text;
-  for (const journal_record& each : records)
-    text.append(each.name + ' ' + std::to_string(each.content.size()) + '\n').append(each.content);
-  const std::uint64_t start = std::exchange(end_, next_block(end_ + text.size()));
-  const bool grows_ahead = end_ > length_ && text.size() < journal::size_limit;
+  static const std::string zeros(max_growth_bytes + disk_block_bytes, '\0');
+  std::vector<bytes> chunks;
+  std::size_t size = 0;
+  for (const journal_record& each : records) {
+    chunks.push_back(bytes::of(each.name + ' ' + std::to_string(each.content.size()) + '\n'));
+    size += chunks.back().view.size() + each.content.size();
+    chunks.push_back({.view = each.content});
+  }
+  const std::uint64_t start = std::exchange(end_, next_block(end_ + size));
+  const bool grows_ahead = end_ > length_ && size < journal::size_limit;
   length_ = std::max(length_, end_ + (grows_ahead ? std::min(4 * start, max_growth_bytes) : 0));
-  text.resize((grows_ahead ? length_ : end_) - start);
-  file_->write(start, std::array{bytes{.view = text}});
+  chunks.push_back({.view = {zeros.data(), (grows_ahead ? length_ : end_) - start - size}});
+  file_->write(start, chunks);
   file_->sync();
   return end_;
 }
