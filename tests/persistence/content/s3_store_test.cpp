@@ -70,7 +70,8 @@ TEST_CASE("C4: a node's copies do not hide a piece that has changed in the bucke
   CHECK(error_from([&] { file.append("."); }).code == errc::content_conflict);
 }
 
-TEST_CASE("C4: a lost multipart upload is a conflict at the next append, even behind a tail", "[minio]") {
+TEST_CASE("C4: a lost multipart upload is a conflict at the next append, even behind a tail",
+          "[minio]") {
   content_fixture fixture(storage_kind::s3);
   const std::string part = sample_bytes(s3::min_part_bytes);
   driven_upload file(*fixture.store, "a", 3 * part.size());
