@@ -30,6 +30,7 @@ void faults::install_hooks() {
   }
   cluster.hooks.loses_wake_up = [this] { return world_.chosen.has(fault::lost_wake_up); };
   cluster.hooks.work_delay = [this] {
+    if (std::exchange(delays_next_work_, false)) return 2 * world_.chosen.limits.tick;
     if (!strikes(fault::slow_work, 12)) return duration{};
     return world_.random.up_to(world_.random.one_in(4) ? world_.chosen.limits.times.lease * 2
                                                        : duration{300});
@@ -53,6 +54,7 @@ void faults::start_node(std::size_t place) {
   world_.log.trace("node {} starts", number_of(node));
   // A start with a journal to replay is the moment for a second fault.
   if (world_.cluster.limits.single_node && world_.random.one_in(2)) heat_ = 8;
+  world_.reference.before_start();
   if (node.start())
     world_.reference.after_start();
   else
@@ -141,7 +143,7 @@ void faults::stall(simulated_node& node, bool whole_node) {
 void faults::inside_call(simulated_node& node, bool whole_node) {
   constexpr std::size_t max_nested_stalls = 3;
   if (std::exchange(stalls_next_call_, false) && stalls_ < max_nested_stalls) {
-    stall(node, true);
+    stall(node, whole_node);
   } else if (strikes(fault::crash, 150)) {
     world_.log.trace("FAULT crash inside a call");
     crash(node);

@@ -56,6 +56,9 @@ class faults {
   std::uint64_t heat_ = 0;
   std::size_t stalls_ = 0;
   bool stalls_next_call_ = false;
+  /// The publish of an upload in the journal can be held back until after the next trim has begun.
+  bool delays_next_work_ = false;
+  timestamp publish_delayed_until_{};
   /// The node whose call came last.
   simulated_node* caller_ = nullptr;
   std::uint64_t pause_count_ = 0;

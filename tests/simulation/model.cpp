@@ -295,6 +295,7 @@ void model::before_disk_call(disk_call call, const std::string& path) {
       uploads_.find(upload_id::parse(name.substr(0, name.rfind('.'))).value_or(upload_id{}));
   if (found == uploads_.end()) return log_.expect(false, "C2: a file was made before its row");
   auto& [id, known] = *found;
+  log_.expect(!ended_before_start_.contains(id), "C9: a start wrote an ended upload's file", id);
   if (call == disk_call::rename) {
     log_.expect(known.was(upload_state::publishing), "C6: published before the approval", id);
     if (!known.published_under) known.published_under = known.row->token;
@@ -313,7 +314,13 @@ void model::after_power_cut() {
   check_all_storage();
 }
 
+void model::before_start() {
+  for (const auto& [id, known] : uploads_)
+    if (plan_.limits.single_node && has_ended(*known.row)) ended_before_start_.insert(id);
+}
+
 void model::after_start() {
+  ended_before_start_.clear();
   awaits_replay_ = false;
   check_all_storage();
 }

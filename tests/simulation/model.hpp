@@ -78,6 +78,7 @@ class model {
   std::vector<snapshot> after_commit();
   void before_disk_call(disk_call call, const std::string& path);
   void after_power_cut();
+  void before_start();
   void after_start();
   /// Until the next start, a file that is in the journal may show other content.
   void note_lost_pages() { awaits_replay_ = true; }
@@ -137,6 +138,8 @@ class model {
   /// For each commit that concerned a tenant, the most that it can have used meanwhile.
   std::vector<tenant_usage> peaks_;
   bool awaits_replay_ = false;
+  /// While a single node starts: the uploads that had ended before.
+  std::set<upload_id> ended_before_start_;
 };
 
 }  // namespace berth::testing

@@ -14,7 +14,9 @@ bool lets_own_node_run(disk_call call) {
 
 disk_fate faults::on_disk(simulated_node& node, disk_call call, const std::string& path) {
   if (world_.is_client_reading) return disk_fate::succeeds;
-  inside_call(node, !lets_own_node_run(call));
+  // The journal holds no lock during its calls.
+  const bool is_journal = path.starts_with(simulated_cluster::journal_directory);
+  inside_call(node, !lets_own_node_run(call) && !is_journal);
   if (!node.is_alive()) return disk_fate::refused;
   disk_fate fate = disk_fate::succeeds;
   if (strikes(fault::disk_error, 30))
@@ -23,13 +25,23 @@ disk_fate faults::on_disk(simulated_node& node, disk_call call, const std::strin
        call == disk_call::sync_file_system) &&
       strikes(fault::failed_sync, 4))
     fate = disk_fate::botched;
+  // Few runs write to a journal, so each of them may tear a record, whatever its plan.
+  if (is_journal && call == disk_call::write && !world_.calm && world_.random.one_in(5))
+    fate = disk_fate::botched;
   world_.log.trace(
       "node {} {} {}{}", number_of(node), name_of(call), path,
       std::array{"", " FAULT refused", " FAULT botched"}.at(static_cast<std::size_t>(fate)));
   world_.reference.before_disk_call(call, path);
   if (call == disk_call::sync_file_system && fate == disk_fate::botched)
     world_.reference.note_lost_pages();
-  if (call == disk_call::rename) heat_ = 3;
+  if (call == disk_call::rename || call == disk_call::sync_file_system) heat_ = 3;
+  // A publish may come between a trim's sync and its removal of the records.
+  if (call == disk_call::sync_file_system &&
+      world_.cluster.scheduler.now() < publish_delayed_until_)
+    stalls_next_call_ = !world_.calm;
+  // A torn record matters only if the node goes down before the next trim, so make that happen.
+  if (is_journal && call == disk_call::write && fate == disk_fate::botched)
+    world_.cluster.scheduler.post(process_id::none, [this, &node] { crash(node); }, duration{100});
   // Recovery has looked for a publish, and a paused node may be about to make it.
   if (call == disk_call::status && path.starts_with("/store/published/") && !pauses_.empty())
     stalls_next_call_ = !world_.calm;
@@ -61,6 +73,11 @@ void faults::on_commit() {
   for (const snapshot& row : world_.reference.after_commit()) {
     if (row->state != upload_state::publishing) continue;
     heat_ = 2;
+    if (world_.strikes(fault::slow_work, 2) &&
+        world_.reference.is_in_journal(world_.reference.at(row->id))) {
+      publish_delayed_until_ = world_.cluster.scheduler.now() + (2 * world_.chosen.limits.tick);
+      delays_next_work_ = true;
+    }
     if (world_.strikes(fault::damage, 3)) damage(world_.reference.at(row->id));
     if (caller_ != nullptr && world_.strikes(fault::pause, 2)) pause(*caller_);
   }

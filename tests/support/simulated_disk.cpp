@@ -59,7 +59,7 @@ class simulated_disk::file : public open_file {
     const intercepted_call call = begin_change(disk_call::write);
     std::string data;
     for (const bytes& chunk : chunks) data += chunk.view;
-    if (call.is_botched()) data.resize(disk_.random_.between(0, data.size()));
+    if (call.is_botched()) data.resize(disk_.torn_length(data.size()));
     const std::uint64_t limit = inode_->cached.size() + disk_.available();
     const bool overflows = offset + data.size() > limit;
     if (overflows) data.resize(limit - std::min(limit, offset));
@@ -289,7 +289,7 @@ simulated_disk::inode simulated_disk::surviving(const inode& target, unsynced_wo
     if (fate == unsynced_work::dropped || (fate == unsynced_work::torn && random_.one_in(3)))
       continue;
     if (fate == unsynced_work::torn && !change.data.empty()) {
-      const std::size_t written = random_.between(1, change.data.size());
+      const std::size_t written = std::max<std::size_t>(torn_length(change.data.size()), 1);
       const std::size_t size = random_.one_in(2) ? written : change.data.size();
       change.data.resize(written);
       change.data.resize(size);
@@ -316,6 +316,11 @@ void simulated_disk::cut_power(unsynced_work fate) {
     target = fresh;
   }
   cached_ = durable_;
+}
+
+/// Half of the tears fall near the start, because a write to the journal is mostly padding.
+std::size_t simulated_disk::torn_length(std::size_t size) {
+  return random_.between(0, random_.one_in(2) ? size : std::min<std::size_t>(size, 48));
 }
 
 std::uint64_t simulated_disk::used() const {

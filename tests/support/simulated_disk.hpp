@@ -107,6 +107,7 @@ class simulated_disk {
   void lose_unsynced_pages(inode& target);
   void sync_names(const std::string& prefix);
   inode surviving(const inode& target, unsynced_work fate);
+  std::size_t torn_length(std::size_t size);
   std::uint64_t available() const;
 
   seeded_random random_;
