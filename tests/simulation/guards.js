@@ -68,6 +68,7 @@ export const guards = {
     [`${disk}filesystem_store.cpp`, "journal_.has_record_of(row) &&", "false &&"],
   ],
   "replay at a start": [[journal, "replay.restore(record);", "(void)record, (void)replay;"]],
+  "sync of the journal before a replay": [[`${disk}journal_file.cpp`, "if (!end) file->sync();", ""]],
   "sync of a replay": [[journal, "if (is_usable) sync_all_files();", ""]],
   "a replay spares ended uploads": [[replay, "has_ended(row) || ", ""]],
   "a replay checks the digest": [[replay, "digest == sha256(content)", "digest != content"]],

@@ -53,6 +53,8 @@ void read_journal(open_directory& directory, const std::string& name,
                   const std::function<void(const journal_record&)>& visit) {
   const std::unique_ptr<open_file> file = directory.open(name, open_mode::read);
   if (!file) return;
+  // A replay overwrites files, so what it reads must not be only in the page cache.
+  if (!end) file->sync();
   std::array<char, max_line_bytes> buffer{};
   for (std::uint64_t offset = 0; offset < end.value_or(UINT64_MAX);) {
     const std::string_view ahead(buffer.data(), file->read(offset, buffer));
