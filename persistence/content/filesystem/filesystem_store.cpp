@@ -219,6 +219,8 @@ class file_store final : public content_store {
  private:
   /// Until a file is synced, the kernel may drop bytes that it failed to write, and tell nobody.
   content_ptr<content_reader> checked(const upload& row, content_ptr<content_reader> content) {
+    // What appears in place of a missing file may be another file, so the caller compares it.
+    if (row.content_missing) return content;
     if (journal_.has_record_of(row) && digest_of(*content) != row.digest)
       fail_storage("the file of " + row.id.text() + " differs from its copy in the journal");
     return content;

@@ -72,6 +72,14 @@ TEST_CASE_METHOD(journal_fixture,
   CHECK(disk.files().at("/store/published/a") == "hello");
 }
 
+TEST_CASE_METHOD(journal_fixture, "another file in place of a missing one is no storage failure") {
+  file->publish();
+  disk.overwrite("/store/published/a", "HELLO");
+  REQUIRE(error_from([&] { store->read_published(file->row); }).code == errc::unavailable);
+  file->row.content_missing = true;
+  CHECK(read_whole(*store->read_published(file->row)) == "HELLO");
+}
+
 TEST_CASE_METHOD(journal_fixture, "C10: a file that the journal cannot take is synced by itself") {
   faults = [](disk_call call, const std::string& path) {
     return call == disk_call::write && path.contains("journal") ? disk_fate::botched
